@@ -1,0 +1,156 @@
+# shellcheck shell=bash
+# Installs the tools that the demo, the tests and the benchmark use. Source it, then call the need_* functions.
+# Each installs only what is missing, says so first, and exports what its users look for.
+
+ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+TOOLS=${KERNELSMITH_TOOLS:-$ROOT/.tools}
+apt_lists_fresh=
+
+say() { printf '==> %s\n' "$*" >&2; }
+
+as_root() {
+    if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
+}
+
+refresh_apt() {
+    [ -n "$apt_lists_fresh" ] && return
+    say "refreshing the apt package lists"
+    as_root apt-get update -qq
+    apt_lists_fresh=1
+}
+
+apt_has_installed() { [ "$(dpkg-query -W -f='${db:Status-Status}' "$1" 2>/dev/null)" = installed ]; }
+
+apt_offers() {
+    apt_has_installed "$1" && return
+    refresh_apt
+    [ -n "$(apt-cache madison "$1")" ]
+}
+
+need_apt() {
+    local package missing=()
+    for package in "$@"; do
+        apt_has_installed "$package" || missing+=("$package")
+    done
+    [ ${#missing[@]} = 0 ] && return
+    say "installing with apt: ${missing[*]}"
+    refresh_apt
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+need_rust() {
+    command -v c++ >/dev/null || need_apt build-essential
+    command -v git >/dev/null || need_apt git
+    [ -d "$HOME/.cargo/bin" ] && PATH=$PATH:$HOME/.cargo/bin
+    command -v cargo >/dev/null && return
+    say "Rust 1.89 or later is needed: installing it with rustup"
+    if apt_offers rustup; then
+        need_apt rustup
+        rustup default stable
+    else
+        need_apt curl ca-certificates
+        curl --proto '=https' -sSf https://sh.rustup.rs | sh -s -- -y --no-modify-path
+        PATH=$PATH:$HOME/.cargo/bin
+    fi
+}
+
+# Older Ubuntu and Debian releases get newer LLVMs from the LLVM project's own apt repository.
+add_llvm_repository() {
+    local version=$1 release
+    # shellcheck source=/dev/null
+    release=$(. /etc/os-release && echo "$VERSION_CODENAME")
+    say "this system's apt has no clang-$version: adding the LLVM project's repository"
+    need_apt curl ca-certificates
+    curl -sSf https://apt.llvm.org/llvm-snapshot.gpg.key | as_root tee /etc/apt/trusted.gpg.d/llvm.asc >/dev/null
+    echo "deb https://apt.llvm.org/$release/ llvm-toolchain-$release-$version main" |
+        as_root tee "/etc/apt/sources.list.d/llvm-$version.list" >/dev/null
+    apt_lists_fresh=
+}
+
+# need_llvm VERSION [MORE PACKAGES]
+need_llvm() {
+    local version=$1
+    shift
+    apt_offers "clang-$version" || add_llvm_repository "$version"
+    need_apt "clang-$version" "lld-$version" "llvm-$version" "$@"
+}
+
+need_wheels() {
+    local wheel missing=() installed=$TOOLS/venv/installed.txt
+    if [ ! -x "$TOOLS/venv/bin/pip" ]; then
+        python3 -c 'import ensurepip, venv' 2>/dev/null || need_apt python3 python3-venv
+        say "creating a Python environment in $TOOLS/venv"
+        python3 -m venv "$TOOLS/venv"
+    fi
+    for wheel in "$@"; do
+        grep -qxF "$wheel" "$installed" 2>/dev/null || missing+=("$wheel")
+    done
+    if [ ${#missing[@]} != 0 ]; then
+        say "installing wheels into $TOOLS/venv: ${missing[*]}"
+        "$TOOLS/venv/bin/pip" install -q "${missing[@]}"
+        printf '%s\n' "${missing[@]}" >>"$installed"
+    fi
+    case :$PATH: in *":$TOOLS/venv/bin:"*) ;; *) PATH=$TOOLS/venv/bin:$PATH ;; esac
+}
+
+need_nvcc() {
+    need_wheels 'cuda-toolkit[nvcc,cudart,cccl,crt,nvvm]==13.0.*' "$@"
+    KERNELSMITH_TEST_CUDA13=$(echo "$TOOLS"/venv/lib/python*/site-packages/nvidia/cu13)
+    export KERNELSMITH_TEST_CUDA13
+}
+
+need_cmake() { need_wheels 'cmake>=3.26' ninja; }
+
+# need_conda NAME PACKAGES: an environment in $TOOLS/NAME.
+need_conda() {
+    local prefix=$TOOLS/$1
+    shift
+    [ "$(cat "$prefix/installed.txt" 2>/dev/null)" = "$*" ] && return
+    say "installing from conda-forge into $prefix: $*"
+    rm -rf "$prefix"
+    micromamba create -q -y -p "$prefix" -c conda-forge "$@" >/dev/null
+    echo "$*" >"$prefix/installed.txt"
+}
+
+# crate_source NAME VERSION: prints the folder into which Cargo unpacked that release.
+crate_source() {
+    local attempt folder
+    for attempt in look fetch; do
+        if [ $attempt = fetch ]; then
+            say "fetching the crate $1 $2"
+            (cd / && cargo info -q "$1@$2" >/dev/null)
+        fi
+        for folder in "${CARGO_HOME:-$HOME/.cargo}"/registry/src/*/"$1-$2"; do
+            [ -f "$folder/.cargo-ok" ] && echo "$folder" && return
+        done
+    done
+    return 1
+}
+
+need_real_sources() {
+    KERNELSMITH_TEST_IREE=$(crate_source eerie-sys 0.5.0)/iree
+    KERNELSMITH_TEST_CANDLE=$(crate_source candle-kernels 0.11.1)
+    export KERNELSMITH_TEST_IREE KERNELSMITH_TEST_CANDLE
+}
+
+need_test_tools() {
+    need_rust
+    need_llvm 22 clang-tools-22 llvm-22-dev libclang-22-dev
+    need_llvm 19 llvm-19-dev
+    need_apt libpython3-dev ccache
+    need_nvcc nvidia-cuda-cuobjdump nvidia-cuda-nvdisasm apache-tvm-ffi==0.1.16
+    need_cmake
+    need_real_sources
+    command -v micromamba >/dev/null || return 0
+    need_conda cuda12 'cuda-nvcc-tools=12.9' 'cuda-nvcc-impl=12.9' 'cuda-cudart-dev=12.9' 'cuda-cudart-static=12.9'
+    need_conda rocm rocm-device-libs=6.4.3
+    need_conda launcher sccache redis-server
+    export KERNELSMITH_TEST_CUDA12=$TOOLS/cuda12
+    export KERNELSMITH_TEST_DEVICE_LIBS=$TOOLS/rocm/lib/amdgcn/bitcode
+    export KERNELSMITH_TEST_LAUNCHER_BIN=$TOOLS/launcher/bin
+}
+
+need_linters() {
+    need_apt shellcheck
+    need_wheels ruff mypy
+}

@@ -1,0 +1,142 @@
+//! From selectors, as people type them, to the targets to build.
+
+use super::toolchain::Toolchain;
+use crate::builder::{ArchRequest, Context};
+use crate::embedded::amdgpu::{TargetId, generic_of};
+use crate::host::text;
+use crate::{Error, Result};
+
+pub(super) const ECOSYSTEM_VARIABLES: [&str; 4] =
+    ["IREE_HAL_AMDGPU_DEVICE_BINARY_TARGETS", "GPU_TARGETS", "AMDGPU_TARGETS", "PYTORCH_ROCM_ARCH"];
+
+const DEFAULT: &str = "gfx9-generic gfx90a gfx9-4-generic gfx10-1-generic gfx10-3-generic gfx11-generic gfx12-generic";
+const ALL: &str = "gfx9-generic gfx908 gfx90a gfx9-4-generic gfx10-1-generic gfx10-3-generic gfx11-generic \
+                   gfx1170 gfx1171 gfx1172 gfx12-generic gfx12-5-generic";
+
+/// Each family's names, and its chips without `gfx`.
+const FAMILIES: &[(&str, &str)] = &[
+    ("dcgpu-all", "908 90a 940 941 942 950"),
+    ("dgpu-all", "900 902 904 906 909 1010 1011 1012 1013 1030 1031 1032 1034 1100 1101 1102 1200 1201 1250 1251"),
+    ("igpu-all", "90c 1033 1035 1036 1103 1150 1151 1152 1153"),
+    ("gfx900-dgpu", "900"),
+    ("gfx906-dgpu", "906"),
+    ("gfx908-dcgpu", "908"),
+    ("gfx90a-dcgpu", "90a"),
+    ("gfx90c-igpu", "90c"),
+    ("gfx94X-all gfx94X-dcgpu", "940 941 942"),
+    ("gfx950-all gfx950-dcgpu", "950"),
+    ("gfx101X-all gfx101X-dgpu", "1010 1011 1012 1013"),
+    ("gfx103X-all", "1030 1031 1032 1033 1034 1035 1036"),
+    ("gfx103X-dgpu", "1030 1031 1032 1034"),
+    ("gfx103X-igpu", "1033 1035 1036"),
+    ("gfx110X-all", "1100 1101 1102 1103"),
+    ("gfx110X-dgpu", "1100 1101 1102"),
+    ("gfx110X-igpu", "1103"),
+    ("gfx115X-all gfx115X-igpu", "1150 1151 1152 1153"),
+    ("gfx117X-all", "1170 1171 1172"),
+    ("gfx120X-all", "1200 1201"),
+    ("gfx125X-all", "1250 1251"),
+];
+
+#[derive(Debug, Default, PartialEq, Eq)]
+pub(super) struct Choice {
+    /// Target IDs, each once. Those that the user named are here even when they are not to be had.
+    pub targets: Vec<String>,
+    /// What the default set or `all` holds and is not to be had.
+    pub left_out: Vec<String>,
+}
+
+/// LLVM's gfx11-generic does not cover gfx117x, and their own generic target is newer than LLVM 22.
+fn folded(chip: &str) -> &str {
+    generic_of(chip).filter(|generic| *generic != "gfx11-7-generic").unwrap_or(chip)
+}
+
+/// `has` tells which processors are to be had.
+pub(super) fn choose(request: &ArchRequest, fold: bool, has: impl Fn(&str) -> bool) -> Result<Choice> {
+    let mut choice = Choice::default();
+    let default = ["default".to_owned()];
+    for written in if request.texts.is_empty() { &default[..] } else { &request.texts } {
+        let selector = written.to_ascii_lowercase();
+        let family = FAMILIES.iter().find(|(names, _)| names.split(' ').any(|name| name.eq_ignore_ascii_case(written)));
+        if let Some((_, set)) = [("default", DEFAULT), ("all", ALL)].into_iter().find(|(name, _)| *name == selector) {
+            for target in set.split(' ') {
+                if has(target) { &mut choice.targets } else { &mut choice.left_out }.push(target.into());
+            }
+        } else if let Some((_, chips)) = family {
+            // Where the generic target is newer than the compiler, the chip itself may not be.
+            let target = |chip: String| if !has(folded(&chip)) && has(&chip) { chip } else { folded(&chip).into() };
+            choice.targets.extend(chips.split(' ').map(|number| target(format!("gfx{number}"))));
+        } else {
+            let id = TargetId::parse(&selector).ok_or_else(|| {
+                Error::input(format!("{}: `{written}` is not a target ID", request.origin))
+                    .help("write it as in `gfx90a`, `gfx90a:xnack+` or `gfx90a:sramecc+:xnack-`")
+            })?;
+            choice
+                .targets
+                .push(TargetId { processor: if fold { folded(id.processor) } else { id.processor }, ..id }.to_string());
+        }
+    }
+    Ok(Choice { targets: text::unique(choice.targets), left_out: text::unique(choice.left_out) })
+}
+
+pub(super) fn processor(target: &str) -> &str {
+    target.split(':').next().unwrap_or(target)
+}
+
+/// The targets to build, checked against the compiler.
+pub(super) fn resolve(cx: &Context<'_>, fold: bool, toolchain: &Toolchain) -> Result<Vec<String>> {
+    let has = |name: &str| toolchain.processors.iter().any(|known| known == name);
+    let Choice { targets, left_out } = choose(&cx.archs, fold, has)?;
+    let compiler = toolchain.name();
+    if let Some(unknown) = targets.iter().map(|target| processor(target)).find(|name| !has(name)) {
+        let origin = &cx.archs.origin;
+        if generic_of(unknown).is_some() || ALL.split(' ').any(|known| known == unknown) {
+            return Err(Error::input(format!("{origin} asks for `{unknown}`, which {compiler} cannot build"))
+                .help("use another LLVM, or leave this target out"));
+        }
+        let families = FAMILIES.iter().flat_map(|(names, _)| names.split(' '));
+        let known = toolchain.processors.iter().map(String::as_str).chain(families).chain(["all", "default"]);
+        return Err(Error::input(format!("{origin}: `{unknown}` is no AMD target or family that {compiler} knows"))
+            .help(format!("the nearest are {}", text::nearest(unknown, known).join(", "))));
+    }
+    if targets.is_empty() {
+        return Err(
+            Error::input(format!("{compiler} can build none of {}", left_out.join(", "))).help("use LLVM 19 or later")
+        );
+    }
+    if !left_out.is_empty() {
+        cx.host.warn(format!("{compiler} cannot build {}; left out", left_out.join(", ")));
+    }
+    Ok(targets)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn chosen(list: &str, fold: bool, lacking: &[&str]) -> (String, String) {
+        let request = ArchRequest::new(&[list.into()], "test").unwrap_or_default();
+        let choice = choose(&request, fold, |name| !lacking.contains(&name)).unwrap();
+        (choice.targets.join(" "), choice.left_out.join(" "))
+    }
+
+    #[test]
+    fn families_fold_and_named_chips_stay_unless_asked() {
+        let list = "GFX110x-ALL; gfx942,gfx90a:XNACK+:sramecc-  dcgpu-all gfx1100";
+        assert_eq!(
+            chosen(list, false, &[]).0,
+            "gfx11-generic gfx942 gfx90a:sramecc-:xnack+ gfx908 gfx90a gfx9-4-generic gfx1100"
+        );
+        assert_eq!(chosen(list, true, &[]).0, "gfx11-generic gfx9-4-generic gfx90a:sramecc-:xnack+ gfx908 gfx90a");
+        assert_eq!(chosen("gfx117X-all", true, &[]).0, "gfx1170 gfx1171 gfx1172");
+    }
+
+    #[test]
+    fn only_sets_shrink() {
+        let six = "gfx9-generic gfx90a gfx10-1-generic gfx10-3-generic gfx11-generic gfx12-generic";
+        assert_eq!(chosen("", false, &["gfx9-4-generic"]), (six.into(), "gfx9-4-generic".into()));
+        assert_eq!(chosen("all", false, &["gfx1170", "gfx12-5-generic"]).1, "gfx1170 gfx12-5-generic");
+        assert_eq!(chosen("gfx950", false, &["gfx950"]), ("gfx950".into(), String::new()));
+        assert_eq!(chosen("gfx125X-all", false, &["gfx12-5-generic"]).0, "gfx1250 gfx1251");
+    }
+}

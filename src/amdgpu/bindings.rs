@@ -1,0 +1,1 @@
+//! Bindings for a header that the host and an AMD device share.

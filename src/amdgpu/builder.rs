@@ -1,0 +1,195 @@
+//! The settings of an AMD build.
+
+use std::path::{Path, PathBuf};
+
+use super::device_libs::Choice;
+use super::toolchain::ToolSettings;
+use super::{archs, bzl, plan, reader};
+use crate::Result;
+use crate::builder::{Common, Context, ModuleInfo, Plan, Vendor, kernel_builder};
+use crate::host::Host;
+
+/// Compiles C, OpenCL C and HIP sources into one module, with a code object for each AMD architecture.
+///
+/// ```no_run
+/// kernelsmith::AmdgpuBuild::new("blit")
+///     .files(["kernels/*.c"])
+///     .include("include")
+///     .archs(["gfx90a", "gfx110X-all"])
+///     .compile()?;
+/// # Ok::<(), kernelsmith::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct AmdgpuBuild {
+    pub(super) common: Common,
+    pub(super) tools: ToolSettings,
+    pub(super) device_libs: Choice,
+    pub(super) source_lists: Vec<(PathBuf, String)>,
+    pub(super) link_flags: Vec<String>,
+    pub(super) exported: Vec<String>,
+    pub(super) minimize: bool,
+    pub(super) fold_to_generic: bool,
+    pub(super) bundle: bool,
+    pub(super) keep_intermediates: bool,
+    #[cfg(feature = "python-pass")]
+    pub(super) python_passes: Vec<crate::PythonPass>,
+}
+
+impl AmdgpuBuild {
+    /// `name` is an identifier, and is the module's name too.
+    pub fn new(name: impl AsRef<str>) -> Self {
+        Self {
+            common: Common::new(name.as_ref()),
+            tools: ToolSettings::default(),
+            device_libs: Choice::default(),
+            source_lists: Vec::new(),
+            link_flags: Vec::new(),
+            exported: Vec::new(),
+            minimize: true,
+            fold_to_generic: false,
+            bundle: false,
+            keep_intermediates: false,
+            #[cfg(feature = "python-pass")]
+            python_passes: Vec::new(),
+        }
+    }
+
+    /// Adds the C files that a `.bzl` file assigns to `variable` as a list of strings, relative to that file.
+    pub fn files_from_bzl(&mut self, bzl: impl AsRef<Path>, variable: &str) -> &mut Self {
+        self.source_lists.push((bzl.as_ref().into(), variable.into()));
+        self
+    }
+
+    /// Whether to drop every symbol but the kernels' descriptors, as is the default. No kernel is ever dropped.
+    pub fn minimize(&mut self, minimize: bool) -> &mut Self {
+        self.minimize = minimize;
+        self
+    }
+
+    /// Keeps a device variable when minimizing, so that the host can look it up.
+    pub fn export_symbol(&mut self, name: impl AsRef<str>) -> &mut Self {
+        self.exported.push(name.as_ref().into());
+        self
+    }
+
+    /// Builds a named chip as its generic target, which more chips load but which lacks some instructions.
+    pub fn fold_to_generic(&mut self, fold: bool) -> &mut Self {
+        self.fold_to_generic = fold;
+        self
+    }
+
+    /// Embeds one clang offload bundle of all architectures, as `hipModuleLoadData` takes it.
+    pub fn bundle(&mut self, bundle: bool) -> &mut Self {
+        self.bundle = bundle;
+        self
+    }
+
+    /// Passes one argument to lld.
+    pub fn link_flag(&mut self, text: impl AsRef<str>) -> &mut Self {
+        self.link_flags.push(text.as_ref().into());
+        self
+    }
+
+    /// Puts each object's bitcode and unminimized form in a folder `OBJECT.work` beside it.
+    pub fn keep_intermediates(&mut self, keep: bool) -> &mut Self {
+        self.keep_intermediates = keep;
+        self
+    }
+
+    /// Uses this clang: a path, or a name on PATH.
+    pub fn clang(&mut self, program: impl AsRef<Path>) -> &mut Self {
+        self.tools.clang = Some(program.as_ref().into());
+        self
+    }
+
+    /// Uses this lld.
+    pub fn lld(&mut self, program: impl AsRef<Path>) -> &mut Self {
+        self.tools.lld = Some(program.as_ref().into());
+        self
+    }
+
+    /// Uses this llvm-objcopy.
+    pub fn objcopy(&mut self, program: impl AsRef<Path>) -> &mut Self {
+        self.tools.objcopy = Some(program.as_ref().into());
+        self
+    }
+
+    /// Looks for the LLVM tools in this folder first.
+    pub fn tool_dir(&mut self, dir: impl AsRef<Path>) -> &mut Self {
+        self.tools.tool_dirs.push(dir.as_ref().into());
+        self
+    }
+
+    /// Looks for the tools, the device libraries and HIP's headers in this ROCm installation.
+    pub fn rocm_path(&mut self, dir: impl AsRef<Path>) -> &mut Self {
+        self.tools.rocm_roots.push(dir.as_ref().into());
+        self
+    }
+
+    /// Takes clang's own headers, such as `<stdint.h>`, from this folder.
+    pub fn resource_include(&mut self, dir: impl AsRef<Path>) -> &mut Self {
+        self.tools.resource_include = Some(dir.as_ref().into());
+        self
+    }
+
+    /// Uses the ROCm device libraries in this folder, the one that holds `ocml.bc`.
+    pub fn device_libs(&mut self, dir: impl AsRef<Path>) -> &mut Self {
+        self.device_libs = Choice::Folder(dir.as_ref().into());
+        self
+    }
+
+    /// Uses no device libraries, even where they are installed.
+    pub fn no_device_libs(&mut self) -> &mut Self {
+        self.device_libs = Choice::Off;
+        self
+    }
+}
+
+kernel_builder!(AmdgpuBuild);
+
+impl Vendor for AmdgpuBuild {
+    fn common(&self) -> &Common {
+        &self.common
+    }
+
+    fn arch_variables(&self) -> (String, Vec<&'static str>) {
+        ("KERNELSMITH_AMDGPU_ARCH_LIST".into(), archs::ECOSYSTEM_VARIABLES.into())
+    }
+
+    fn more_sources(&self, host: &Host) -> Result<Vec<PathBuf>> {
+        let lists = self.source_lists.iter().map(|(file, variable)| bzl::sources(host, &host.absolute(file), variable));
+        Ok(lists.collect::<Result<Vec<_>>>()?.concat())
+    }
+
+    fn settings(&self, cx: &Context<'_>) -> Result<Vec<(String, String)>> {
+        let switches = [
+            ("minimize", "false", !self.minimize),
+            ("fold_to_generic", "true", self.fold_to_generic),
+            ("bundle", "true", self.bundle),
+            ("keep_intermediates", "true", self.keep_intermediates),
+            ("device_libs", "off", self.device_libs == Choice::Off),
+        ];
+        let set = switches.into_iter().filter(|(.., is_set)| *is_set).map(|(name, value, _)| (name, value));
+        let link_flags = self.link_flags.iter().map(|flag| ("link_flag", flag.as_str()));
+        let exported = self.exported.iter().map(|symbol| ("export_symbol", symbol.as_str()));
+        let settings = set.chain(link_flags).chain(exported).map(|(name, value)| (name.into(), value.into()));
+        #[cfg(feature = "python-pass")]
+        let settings = settings.chain(super::python::settings(self, cx));
+        let _ = cx;
+        Ok(settings.collect())
+    }
+
+    fn wanted_archs(&self, cx: &Context<'_>, available: &[String]) -> Result<Vec<String>> {
+        let has = |processor: &str| available.iter().any(|arch| arch == processor);
+        let choice = archs::choose(&cx.archs, self.fold_to_generic, has)?;
+        Ok(if choice.targets.is_empty() { choice.left_out } else { choice.targets })
+    }
+
+    fn plan(&self, cx: &Context<'_>) -> Result<Plan> {
+        plan::plan(self, cx)
+    }
+
+    fn read_foreign(&self, cx: &Context<'_>, file: &Path) -> Result<ModuleInfo> {
+        Ok(ModuleInfo { name: self.common.name.clone(), objects: cx.read_objects(file, "amdgpu", reader::read)? })
+    }
+}

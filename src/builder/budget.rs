@@ -1,0 +1,102 @@
+//! Required kernels, and limits on what a kernel takes.
+
+use std::collections::BTreeSet;
+
+use super::{Built, Common, KernelInfo, sources};
+use crate::host::{Host, text};
+use crate::{Error, ErrorKind, Resources, Result};
+
+/// Upper limits on a kernel's [`Resources`].
+///
+/// ```
+/// let lean = kernelsmith::Budget::new().registers(64).spills(0);
+/// ```
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[must_use]
+pub struct Budget(Resources);
+
+impl Budget {
+    /// No limits.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// At most this many registers per thread; on AMD, vector registers.
+    pub fn registers(self, most: u32) -> Self {
+        Self(Resources { registers: Some(most), ..self.0 })
+    }
+
+    /// At most this many of AMD's scalar registers.
+    pub fn scalar_registers(self, most: u32) -> Self {
+        Self(Resources { scalar_registers: Some(most), ..self.0 })
+    }
+
+    /// At most this many bytes of statically sized shared memory.
+    pub fn shared_memory(self, most: u32) -> Self {
+        Self(Resources { shared_memory: Some(most), ..self.0 })
+    }
+
+    /// At most this many bytes of stack per thread.
+    pub fn stack(self, most: u32) -> Self {
+        Self(Resources { stack: Some(most), ..self.0 })
+    }
+
+    /// At most this many spilled registers.
+    pub fn spills(self, most: u32) -> Self {
+        Self(Resources { spills: Some(most), ..self.0 })
+    }
+}
+
+/// What each of [`Resources::to_array`] counts.
+const UNITS: [&str; 6] =
+    ["registers", "scalar registers", "bytes of shared memory", "bytes of stack", "spilled registers", "threads"];
+
+pub(super) fn enforce(host: &Host, common: &Common, built: &Built) -> Result<()> {
+    let matching = |glob: &str| -> Result<Vec<(&str, &KernelInfo)>> {
+        let pattern = sources::pattern(glob)?;
+        let all = built.objects().flat_map(|object| object.kernels.iter().map(|kernel| (object.arch.as_str(), kernel)));
+        Ok(all.filter(|(_, kernel)| pattern.matches(&kernel.name)).collect())
+    };
+    let unknown = |glob: &str| {
+        let names = built.objects().flat_map(|object| &object.kernels).map(|kernel| kernel.name.as_str());
+        format!("no kernel matches `{glob}`; the nearest are: {}", text::nearest(glob, names).join(", "))
+    };
+    let mut faults = Vec::new();
+    for glob in &common.required_kernels {
+        let present: BTreeSet<_> = matching(glob)?.into_iter().map(|(arch, _)| arch).collect();
+        if present.is_empty() {
+            faults.push(unknown(glob));
+            continue;
+        }
+        let lacking = built.objects().map(|object| object.arch.as_str()).filter(|arch| !present.contains(arch));
+        faults.extend(lacking.map(|arch| format!("the required kernel `{glob}` is missing for {arch}")));
+    }
+    for (glob, Budget(limits)) in &common.budgets {
+        let kernels = matching(glob)?;
+        if kernels.is_empty() {
+            faults.push(unknown(glob));
+            continue;
+        }
+        for (index, limit) in limits.to_array().into_iter().enumerate() {
+            let (Some(limit), unit) = (limit, UNITS[index]) else { continue };
+            let known = kernels
+                .iter()
+                .filter_map(|(arch, kernel)| Some((arch, &kernel.name, kernel.resources.to_array()[index]?)));
+            if known.clone().next().is_none() {
+                host.warn(format!(
+                    "the budget of {limit} {unit} for `{glob}` was not checked: these objects do not hold that number"
+                ));
+            }
+            let over = known.filter(|(_, _, used)| *used > limit);
+            faults.extend(
+                over.map(|(arch, name, used)| format!("`{name}` takes {used} {unit} on {arch}; its budget is {limit}")),
+            );
+        }
+    }
+    if faults.is_empty() {
+        return Ok(());
+    }
+    Err(Error::new(ErrorKind::Budget, format!("the kernels of `{}` do not meet their requirements", common.name))
+        .detail(text::unique(faults).join("\n"))
+        .help("change the kernel, or its `budget` or `require_kernel`; a C++ kernel goes by its mangled name"))
+}

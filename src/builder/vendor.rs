@@ -1,0 +1,69 @@
+//! What a vendor supplies. All else that the kernel builders do is written once, in this folder.
+
+use std::fmt::Debug;
+use std::path::{Path, PathBuf};
+
+use super::{Built, Common, Context, ModuleInfo};
+use crate::Result;
+use crate::engine::Graph;
+use crate::host::Host;
+
+/// Reads the outputs back, once the steps have run.
+pub(crate) type ReadBack = Box<dyn FnOnce(&Context<'_>) -> Result<Built>>;
+
+pub(crate) struct Plan {
+    pub graph: Graph,
+    pub read_back: ReadBack,
+}
+
+/// Only [`Vendor::plan`] may look for tools or run them: the rest also serves prebuilt folders and `DOCS_RS`.
+pub(crate) trait Vendor: Debug + Send + Sync {
+    fn common(&self) -> &Common;
+
+    /// Our variable for the architectures, then the ecosystem's in the order in which they count.
+    fn arch_variables(&self) -> (String, Vec<&'static str>);
+
+    /// The `cfg`s that [`Built::cfgs`] can hold.
+    fn cfg_names(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// Sources that come from elsewhere than `file` and `files`, as absolute paths.
+    fn more_sources(&self, _host: &Host) -> Result<Vec<PathBuf>> {
+        Ok(Vec::new())
+    }
+
+    /// The modules that a build would make. Without a toolchain they are generated empty.
+    fn module_names(&self, _cx: &Context<'_>) -> Result<Vec<String>> {
+        Ok(vec![self.common().name.clone()])
+    }
+
+    /// The vendor's own settings and variables that change the result, by name, for the prebuilt manifest.
+    ///
+    /// Those at their default are left out, so that a setting added later does not outdate a manifest.
+    /// Paths go through [`Host::show`]. Which tool is used is no setting.
+    fn settings(&self, cx: &Context<'_>) -> Result<Vec<(String, String)>>;
+
+    /// The architectures that `cx.archs` asks for, spelled as in [`Built::archs`].
+    ///
+    /// `available` are those of a prebuilt folder, for a word such as `all` that means whatever there is.
+    fn wanted_archs(&self, cx: &Context<'_>, available: &[String]) -> Result<Vec<String>>;
+
+    /// Finds the toolchain and turns the builder into steps, whose outputs lie in `cx.out_dir` or `cx.work_dir`.
+    ///
+    /// An error of the kind `ToolchainMissing` may become a skip.
+    fn plan(&self, cx: &Context<'_>) -> Result<Plan>;
+
+    /// Reads an object made elsewhere, with each `path` set to `file`. Modules of one name are merged.
+    fn read_foreign(&self, cx: &Context<'_>, file: &Path) -> Result<ModuleInfo>;
+}
+
+/// A builder that [`Kernels::add`](super::Kernels::add) takes. Only this crate implements it.
+pub trait Builder {
+    #[doc(hidden)]
+    fn __erase(&self) -> Erased;
+}
+
+/// A builder of any vendor. Other crates cannot name this type, which seals [`Builder`].
+#[derive(Clone, Debug)]
+pub struct Erased(pub(crate) std::sync::Arc<dyn Vendor>);

@@ -1,0 +1,4 @@
+//! CMake projects.
+
+/// Builds and links a CMake project.
+pub struct CMakeRuntime;

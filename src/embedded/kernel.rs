@@ -1,0 +1,125 @@
+//! A kernel's signature and resources, as read back from its object.
+
+/// An entry point that a driver can launch.
+#[derive(Clone, Copy, Debug)]
+pub struct Kernel {
+    name: &'static str,
+    args: &'static [Arg],
+    arg_buffer_size: u32,
+    resources: Resources,
+}
+
+impl Kernel {
+    #[doc(hidden)]
+    pub const fn __new(
+        name: &'static str,
+        args: &'static [Arg],
+        arg_buffer_size: u32,
+        limits: [Option<u32>; 6],
+    ) -> Self {
+        Self { name, args, arg_buffer_size, resources: Resources::from_array(limits) }
+    }
+
+    /// The symbol to ask the driver for: mangled if it is C++, and without AMD's `.kd`.
+    pub const fn name(&self) -> &'static str {
+        self.name
+    }
+
+    /// The arguments that the caller passes, in order. AMD's hidden arguments are not among them.
+    pub const fn args(&self) -> &'static [Arg] {
+        self.args
+    }
+
+    /// The size in bytes of the argument buffer, with the room for hidden arguments.
+    pub const fn arg_buffer_size(&self) -> usize {
+        self.arg_buffer_size as usize
+    }
+
+    /// What the kernel takes from the device.
+    pub const fn resources(&self) -> Resources {
+        self.resources
+    }
+}
+
+/// One argument's place in a kernel's argument buffer.
+#[derive(Clone, Copy, Debug)]
+pub struct Arg {
+    name: Option<&'static str>,
+    offset: u32,
+    size: u32,
+    kind: ArgKind,
+}
+
+impl Arg {
+    #[doc(hidden)]
+    pub const fn __new(name: Option<&'static str>, offset: u32, size: u32, kind: ArgKind) -> Self {
+        Self { name, offset, size, kind }
+    }
+
+    /// The name in the source, which compilers mostly leave out.
+    pub const fn name(&self) -> Option<&'static str> {
+        self.name
+    }
+
+    /// The distance in bytes from the start of the buffer.
+    pub const fn offset(&self) -> usize {
+        self.offset as usize
+    }
+
+    /// The size in bytes.
+    pub const fn size(&self) -> usize {
+        self.size as usize
+    }
+
+    /// How it is passed.
+    pub const fn kind(&self) -> ArgKind {
+        self.kind
+    }
+}
+
+/// How an argument is passed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ArgKind {
+    /// A scalar or a struct.
+    Value,
+    /// A pointer to device memory.
+    Pointer,
+    /// A pointer to shared memory whose size is given at launch.
+    SharedPointer,
+    /// Something else, such as an image, or the format does not say.
+    Other,
+}
+
+/// What a kernel takes from the device. A field is `None` when the format does not hold it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Resources {
+    /// Registers per thread; on AMD, vector registers.
+    pub registers: Option<u32>,
+    /// AMD's scalar registers per wave.
+    pub scalar_registers: Option<u32>,
+    /// Bytes of statically sized shared memory (AMD: LDS) per block.
+    pub shared_memory: Option<u32>,
+    /// Bytes of private memory, or stack, per thread.
+    pub stack: Option<u32>,
+    /// Registers spilled to memory.
+    pub spills: Option<u32>,
+    /// The largest block that the kernel was compiled for.
+    pub max_threads: Option<u32>,
+}
+
+impl Resources {
+    /// The fields' names in stored facts, in the order of [`Self::to_array`].
+    pub(crate) const NAMES: [&str; 6] =
+        ["registers", "scalar-registers", "shared-memory", "stack", "spills", "max-threads"];
+
+    pub(crate) const fn from_array(values: [Option<u32>; 6]) -> Self {
+        let [registers, scalar_registers, shared_memory, stack, spills, max_threads] = values;
+        Self { registers, scalar_registers, shared_memory, stack, spills, max_threads }
+    }
+
+    pub(crate) const fn to_array(self) -> [Option<u32>; 6] {
+        [self.registers, self.scalar_registers, self.shared_memory, self.stack, self.spills, self.max_threads]
+    }
+}

@@ -1,0 +1,29 @@
+//! What a program sees at run time. `no_std`, with no dependency, and imports nothing from the rest of the crate.
+
+pub(crate) mod amdgpu;
+pub(crate) mod ascend;
+pub(crate) mod cuda;
+mod kernel;
+mod module;
+mod object;
+mod pack;
+
+pub use ascend::public::*;
+pub use kernel::{Arg, ArgKind, Kernel, Resources};
+pub use module::{Module, SelectError};
+#[doc(hidden)]
+pub use object::__Aligned;
+pub use object::{CodeObject, Format};
+pub use pack::PackError;
+
+/// Declares what `build.rs` compiled under this name: one `static` [`Module`] per module, named in upper snake
+/// case, and `MODULES`, which lists them by name.
+///
+/// The name is that of the `Kernels`, or of the builder whose own `compile()` was called. To include two, put
+/// each in a `mod` of its own.
+#[macro_export]
+macro_rules! include_kernels {
+    ($name:literal) => {
+        ::core::include!(::core::concat!(::core::env!("OUT_DIR"), "/kernelsmith/", $name, ".rs"));
+    };
+}

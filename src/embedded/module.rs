@@ -1,0 +1,105 @@
+//! A module, and the choice of its best object for a device.
+
+use core::cmp::Reverse;
+use core::fmt;
+
+use super::{CodeObject, Format, amdgpu, ascend, cuda};
+
+/// What a driver loads as one, in every architecture that was built.
+#[derive(Clone, Copy, Debug)]
+pub struct Module {
+    name: &'static str,
+    objects: &'static [CodeObject],
+    why_empty: &'static str,
+}
+
+impl Module {
+    #[doc(hidden)]
+    pub const fn __new(name: &'static str, objects: &'static [CodeObject], why_empty: &'static str) -> Self {
+        Self { name, objects, why_empty }
+    }
+
+    /// The name of the builder, or the stem of the CUDA file.
+    pub const fn name(&self) -> &'static str {
+        self.name
+    }
+
+    /// One object per architecture. Empty when the build was skipped.
+    pub const fn objects(&self) -> &'static [CodeObject] {
+        self.objects
+    }
+
+    /// The best object that this device can load.
+    ///
+    /// `device` is the name that the vendor's runtime reports: `gfx90a:sramecc+:xnack-` (with or without the
+    /// triple), `sm_86` or `Ascend910B3`. An exact object is preferred to a generic one, and machine code to PTX.
+    pub fn select(&self, device: &str) -> Result<&'static CodeObject, SelectError> {
+        self.select_where(device, |_| true)
+    }
+
+    pub(super) fn select_where(
+        &self,
+        device: &str,
+        wanted: impl Fn(&CodeObject) -> bool,
+    ) -> Result<&'static CodeObject, SelectError> {
+        // Names from C buffers often keep their padding.
+        let device = device.trim_matches(|c: char| c == '\0' || c.is_whitespace());
+        let candidates = self.objects.iter().filter(|object| wanted(object));
+        let ranked = candidates.filter_map(|object| Some((rank(object, device)?, object)));
+        let best = ranked.min_by_key(|(rank, _)| Reverse(*rank));
+        best.map(|(_, object)| object).ok_or_else(|| SelectError::new(*self, device))
+    }
+}
+
+/// How well an object suits a device: higher is better, and `None` cannot be loaded.
+fn rank(object: &CodeObject, device: &str) -> Option<u32> {
+    match object.format() {
+        Format::Hsaco | Format::OffloadBundle => amdgpu::rank(object.arch(), device),
+        Format::Cubin | Format::Fatbin | Format::Ptx | Format::SharedLib => cuda::rank(object.arch(), device),
+        Format::AscendElf => ascend::rank(object.arch(), device),
+        Format::Data => Some(0),
+    }
+}
+
+/// No object of a module suits a device. Its text lists what was built, or says why nothing was.
+#[derive(Clone, Copy)]
+pub struct SelectError {
+    module: Module,
+    /// A copy of the name's start, so that the error borrows nothing and needs no allocator.
+    device: [u8; 63],
+    device_len: u8,
+}
+
+impl SelectError {
+    fn new(module: Module, name: &str) -> Self {
+        let mut device = [0; 63];
+        let len = (0..=name.len().min(device.len())).rev().find(|&at| name.is_char_boundary(at)).unwrap_or(0);
+        device[..len].copy_from_slice(&name.as_bytes()[..len]);
+        Self { module, device, device_len: len as u8 }
+    }
+}
+
+impl fmt::Display for SelectError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let device = str::from_utf8(&self.device[..self.device_len.into()]).unwrap_or_default();
+        let Module { name, objects, why_empty } = self.module;
+        write!(f, "module `{name}` has no code for `{device}`: ")?;
+        if objects.is_empty() {
+            return f.write_str(why_empty);
+        }
+        for (index, object) in objects.iter().enumerate() {
+            if objects[..index].iter().all(|earlier| earlier.arch() != object.arch()) {
+                write!(f, "{}{}", if index == 0 { "it was built for " } else { ", " }, object.arch())?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Debug for SelectError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl core::error::Error for SelectError {}

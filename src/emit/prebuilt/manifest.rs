@@ -1,0 +1,73 @@
+//! The manifest of a prebuilt folder. `docs/prebuilt.md` describes the format.
+
+use std::path::PathBuf;
+
+use crate::builder::Built;
+use crate::emit::stored;
+use crate::engine::record::{self, Writer};
+
+/// Every release reads each version up to its own.
+pub(super) const VERSION: u32 = 1;
+const FORMAT: &str = "kernelsmith-prebuilt";
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(super) struct Manifest {
+    pub settings: Vec<(String, String)>,
+    /// The files that were read, with digests.
+    pub inputs: Vec<(String, String)>,
+    /// The files that were not read but share a name with a header.
+    pub namesakes: Vec<String>,
+    /// The stored files, by their path in the builder's folder, with digests.
+    pub files: Vec<(PathBuf, String)>,
+    /// Its paths are those in `files`.
+    pub built: Built,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub(super) enum Unreadable {
+    Newer(u32),
+    Damaged,
+}
+
+impl Manifest {
+    pub fn to_text(&self) -> String {
+        let mut writer = Writer::default();
+        writer.line(&[FORMAT, &VERSION.to_string()]);
+        writer.comment("Written by `KERNELSMITH_PREBUILT=update cargo build`. Do not edit or merge by hand.");
+        self.settings.iter().for_each(|(name, value)| writer.line(&["setting", name, value]));
+        self.inputs.iter().for_each(|(path, digest)| writer.line(&["input", path, digest]));
+        self.namesakes.iter().for_each(|path| writer.line(&["namesake", path]));
+        self.files.iter().for_each(|(path, digest)| writer.line(&["file", &stored::path_text(path), digest]));
+        stored::write_built(&mut writer, &self.built);
+        writer.seal()
+    }
+
+    pub fn parse(text: &str) -> Result<Self, Unreadable> {
+        let version = text.lines().next().and_then(|line| line.strip_prefix(FORMAT)?.trim().parse().ok());
+        match version {
+            Some(1..=VERSION) => Self::parse_lines(text).ok_or(Unreadable::Damaged),
+            Some(newer @ 1..) => Err(Unreadable::Newer(newer)),
+            _ => Err(Unreadable::Damaged),
+        }
+    }
+
+    fn parse_lines(text: &str) -> Option<Self> {
+        let mut manifest = Self::default();
+        record::read(text, |fields| {
+            match *fields {
+                [FORMAT, _] => {}
+                ["setting", name, value] => manifest.settings.push((name.into(), value.into())),
+                ["input", path, digest] => manifest.inputs.push((path.into(), digest.into())),
+                ["namesake", path] => manifest.namesakes.push(path.into()),
+                ["file", path, digest] if digest.len() == 64 && digest.bytes().all(|byte| byte.is_ascii_hexdigit()) => {
+                    manifest.files.push((stored::inner_path(path)?, digest.into()));
+                }
+                _ => stored::read_line(&mut manifest.built, fields)?,
+            }
+            Some(())
+        })?;
+        let all_stored =
+            manifest.built.files().iter().all(|path| manifest.files.iter().any(|(known, _)| known == path));
+        all_stored.then_some(manifest)
+    }
+}

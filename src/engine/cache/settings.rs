@@ -1,0 +1,73 @@
+//! Where the cache is and how large it may grow.
+
+use std::path::PathBuf;
+
+use crate::host::Host;
+use crate::{Error, Result};
+
+const DEFAULT_LIMIT: u64 = 5 << 30;
+
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct Settings {
+    pub enabled: bool,
+    pub folder: Option<PathBuf>,
+    pub limit: u64,
+}
+
+impl Settings {
+    pub fn read(host: &Host) -> Result<Self> {
+        let limit = host.var("KERNELSMITH_CACHE_SIZE").map(|text| parse_size(&text)).transpose();
+        Ok(Self {
+            enabled: host.var_switch("KERNELSMITH_CACHE")?.unwrap_or(true),
+            folder: host.var_path("KERNELSMITH_CACHE_DIR").or_else(|| default_folder(host, std::env::consts::OS)),
+            limit: limit.map_err(|error| error.about("KERNELSMITH_CACHE_SIZE"))?.unwrap_or(DEFAULT_LIMIT),
+        })
+    }
+}
+
+fn default_folder(host: &Host, system: &str) -> Option<PathBuf> {
+    // A relative one would land in whichever package is being built.
+    let absolute = |name| host.var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
+    let caches = match system {
+        "windows" => absolute("LOCALAPPDATA")?,
+        "macos" => absolute("HOME")?.join("Library/Caches"),
+        _ => absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")))?,
+    };
+    Some(caches.join("kernelsmith"))
+}
+
+/// `500M`, `1.5 GiB` or a number of bytes. The units are powers of 1024 however they are spelled.
+pub(crate) fn parse_size(text: &str) -> Result<u64> {
+    let lower = text.trim().to_ascii_lowercase();
+    let (number, unit) = lower.split_at(lower.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(lower.len()));
+    let unit = unit.trim_start();
+    let unit = unit.strip_suffix("ib").or(unit.strip_suffix('b')).unwrap_or(unit);
+    match (number.parse::<f64>(), ["", "k", "m", "g", "t"].iter().position(|known| *known == unit)) {
+        (Ok(number), Some(power)) => Ok((number * (1u64 << (10 * power)) as f64) as u64),
+        _ => Err(Error::input(format!("`{text}` is not a size")).help("write it as in `500M` or `5G`")),
+    }
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sizes_read_as_people_write_them() {
+        for (text, bytes) in [("123", 123), ("2k", 2048), ("500 MB", 500 << 20), ("1.5GiB", 3 << 29)] {
+            assert_eq!(parse_size(text).unwrap(), bytes);
+        }
+        for text in ["", "G", "-1", "5 gigs", "1,5G"] {
+            assert!(parse_size(text).is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn each_system_has_its_usual_place_and_the_limit_is_five_gibibytes() {
+        let host = Host::new([("HOME", "/h"), ("LOCALAPPDATA", "/l"), ("XDG_CACHE_HOME", "relative")], None).unwrap();
+        for (system, folder) in [("linux", "/h/.cache"), ("macos", "/h/Library/Caches"), ("windows", "/l")] {
+            assert_eq!(default_folder(&host, system), Some(PathBuf::from(folder).join("kernelsmith")));
+        }
+        assert_eq!(Settings::read(&host).unwrap().limit, 5 * 1024 * 1024 * 1024);
+    }
+}

@@ -1,0 +1,52 @@
+//! A step as a command that works without us, for errors, dry runs and exports.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use super::places::Spelling;
+use super::{Graph, Places, Step};
+use crate::host::text::{command_line, quote};
+
+impl Step {
+    /// The program and its arguments, writing straight to the outputs.
+    pub fn words(&self, places: &Places) -> Vec<String> {
+        let args = self.args.iter().map(|word| places.spell(self, word, Spelling::InPlace));
+        std::iter::once(self.tool.program.display().to_string()).chain(args).collect()
+    }
+
+    pub fn folder(&self, places: &Places) -> PathBuf {
+        if self.run_in_scratch { places.scratch_file(self, "", Spelling::InPlace) } else { places.root().to_owned() }
+    }
+
+    /// Where [`Self::words`] has the first depfile written.
+    pub fn depfile_path(&self, places: &Places) -> Option<PathBuf> {
+        self.depfiles.first().map(|_| places.depfile(self, 0, Spelling::InPlace))
+    }
+
+    /// One line for a POSIX shell, with the folder and the variables.
+    pub fn pasteable(&self, places: &Places) -> String {
+        let mut line = format!("cd {} && ", quote(self.folder(places)));
+        for (name, value) in self.variables() {
+            if let Some(value) = value {
+                line += &format!("{name}={} ", quote(places.spell(self, value, Spelling::InPlace)));
+            }
+        }
+        line + &command_line(self.words(places))
+    }
+
+    pub(super) fn variables(&self) -> impl Iterator<Item = (&String, Option<&super::Word>)> {
+        let keyed = self.env.iter().map(|(name, value)| (name, value.as_ref()));
+        self.unkeyed_env.iter().map(|(name, value)| (name, Some(value))).chain(keyed)
+    }
+}
+
+impl Graph {
+    /// Commands that make every output from nothing. Planners list a step after those that it needs.
+    /// The staged files must have been written.
+    pub fn script(&self, places: &Places) -> Vec<String> {
+        let outputs = self.steps.iter().flat_map(|step| &step.outputs).map(|output| &output.path);
+        let folders: BTreeSet<&Path> = outputs.filter_map(|path| path.parent()).collect();
+        let make_folders = folders.iter().map(|folder| format!("mkdir -p {}", quote(folder)));
+        make_folders.chain(self.steps.iter().map(|step| step.pasteable(places))).collect()
+    }
+}

@@ -1,0 +1,7 @@
+//! Tests of the feature `amdgpu`.
+#![cfg(feature = "amdgpu")]
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod iree;

@@ -1,0 +1,5 @@
+//! Tests of the feature `cuda`.
+#![cfg(feature = "cuda")]
+
+#[path = "../support/mod.rs"]
+mod support;

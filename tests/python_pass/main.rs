@@ -1,0 +1,5 @@
+//! Tests of the feature `python-pass`.
+#![cfg(feature = "python-pass")]
+
+#[path = "../support/mod.rs"]
+mod support;
