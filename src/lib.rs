@@ -67,6 +67,8 @@ mod host;
 mod amdgpu;
 #[cfg(feature = "ascend")]
 pub mod ascend;
+#[cfg(feature = "cli")]
+mod cli;
 #[cfg(feature = "cmake")]
 pub mod cmake;
 #[cfg(feature = "cuda")]
@@ -75,6 +77,7 @@ pub mod cuda;
 pub mod python_pass;
 
 with_feature! { "ascend": pub use ascend::AscendKernel; }
+with_feature! { "cli": #[doc(hidden)] pub use cli::main as __cli_main; }
 with_feature! { "cmake": pub use crate::cmake::CMakeRuntime; }
 with_feature! { "cuda": pub use cuda::{CudaExt, CudaOutput}; }
 with_feature! { "python-pass": pub use python_pass::PythonPass; }

@@ -99,8 +99,19 @@ impl Planner<'_> {
         for (source, &language) in cx.sources.iter().zip(&self.languages) {
             bitcode.push(work.join(cx.intermediate_name(source) + ".bc"));
             let mut step = self.compile(source, language, target, libs.is_some());
-            step.args(["-c", "-emit-llvm", "-MD", "-MF"]).depfile_arg(DepfileStyle::Make);
-            step.arg("-o").output_arg(&bitcode[bitcode.len() - 1]).source_arg(source);
+            if language == Language::Hip {
+                // The driver drops `-MD` from HIP's device pass. A launcher would not know to write this file.
+                step.args(
+                    "-Xclang -sys-header-deps -Xclang -MT -Xclang bitcode -Xclang -dependency-file -Xclang".split(' '),
+                );
+                step.launchable = false;
+            } else {
+                step.args(["-MD", "-MF"]);
+            }
+            step.depfile_arg(DepfileStyle::Make)
+                .args(["-c", "-emit-llvm", "-o"])
+                .output_arg(&bitcode[bitcode.len() - 1])
+                .source_arg(source);
             self.graph.steps.push(step);
         }
         let kernel_list = work.join("kernels.rsp");

@@ -1,7 +1,24 @@
-//! Tests of the feature `amdgpu`.
+//! `AmdgpuBuild`, with real LLVM.
 #![cfg(feature = "amdgpu")]
 
 #[path = "../support/mod.rs"]
 mod support;
 
+mod bad_input;
+mod embedding;
 mod iree;
+mod objects;
+mod targets;
+mod toolchains;
+
+use kernelsmith::AmdgpuBuild;
+
+/// One C kernel for one chip.
+fn saxpy() -> AmdgpuBuild {
+    AmdgpuBuild::new("math").file(support::fixture("amdgpu/saxpy.c")).default_archs(["gfx90a"]).clone()
+}
+
+/// C, OpenCL C and HIP in one module.
+fn mixed() -> AmdgpuBuild {
+    saxpy().files(["amdgpu/reverse.cl", "amdgpu/scale.hip"].map(support::fixture)).clone()
+}

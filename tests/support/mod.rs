@@ -69,6 +69,15 @@ pub fn copy_tree(from: &Path, to: &Path) {
     }
 }
 
+/// Every file below a folder, sorted.
+pub fn files_below(folder: &Path) -> Vec<PathBuf> {
+    let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    let mut files: Vec<_> =
+        paths.flat_map(|path| if path.is_dir() { files_below(&path) } else { vec![path] }).collect();
+    files.sort();
+    files
+}
+
 /// One for all downstream crates, so that kernelsmith and its dependencies compile once.
 pub fn shared_target() -> PathBuf {
     Path::new(env!("CARGO_TARGET_TMPDIR")).join("downstream")
@@ -127,6 +136,7 @@ impl Project {
 
     /// Sets a variable for every later build. An empty value counts as unset.
     pub fn env(&mut self, name: &str, value: impl AsRef<OsStr>) -> &mut Self {
+        self.env.retain(|(known, _)| known != name);
         self.env.push((name.into(), value.as_ref().into()));
         self
     }
@@ -143,6 +153,18 @@ impl Project {
     pub fn spy(&self, name: &str, real: &Path) -> PathBuf {
         let log = self.home.path().join("calls.log");
         self.script(name, &format!("echo \"{name} $*\" >>'{}'\nexec '{}' \"$@\"", log.display(), real.display()))
+    }
+
+    /// Leaves on PATH only what Cargo needs to build and link Rust, and returns that folder.
+    pub fn path_without_compilers(&mut self) -> PathBuf {
+        let bin = self.home.path().join("bare-bin");
+        fs::create_dir(&bin).unwrap();
+        let rustc = Path::new(env!("CARGO")).with_file_name("rustc");
+        for tool in ["cc", "ld", "as", "ar", "git"].map(on_path).into_iter().chain([rustc]) {
+            std::os::unix::fs::symlink(&tool, bin.join(tool.file_name().unwrap())).unwrap();
+        }
+        self.env("PATH", &bin);
+        bin
     }
 
     /// The spies' calls since the last time that hold `marker`, sorted.
@@ -227,6 +249,32 @@ impl Project {
     /// `cargo clean` for this package alone.
     pub fn clean(&self) {
         succeeds(&mut self.cargo(&format!("clean -p {}", self.name)));
+    }
+
+    /// Builds the crate, and returns a copy of its build script.
+    pub fn build_script(&self) -> PathBuf {
+        let messages = succeeds(&mut self.cargo("build --message-format=json"));
+        let built = messages.split('"').find(|text| text.contains(&self.name) && text.ends_with("/build-script-build"));
+        let script = self.home.path().join("build-script");
+        // By another process, or a fork in another test could keep the copy open and so busy.
+        succeeds(Command::new("cp").arg(built.unwrap()).arg(&script));
+        script
+    }
+
+    /// A program with the variables that Cargo gives a build script. `OUT_DIR` is [`Self::out`].
+    pub fn as_build_script(&self, program: impl AsRef<OsStr>) -> Command {
+        fs::create_dir_all(self.out()).unwrap();
+        let mut command = self.command(program);
+        command.env("OUT_DIR", self.out()).env("TARGET", "x86_64-unknown-linux-gnu");
+        command.env("CARGO_MANIFEST_DIR", &self.root).env("CARGO_PKG_NAME", &self.name);
+        command
+    }
+
+    /// Runs shell commands and then a build script, which is their `$0`, in a mount namespace of their own.
+    pub fn with_mounts(&self, commands: &str, script: &Path) -> Command {
+        let mut command = self.as_build_script("unshare");
+        command.args(["-rm", "sh", "-ec", &format!("{commands}\nexec \"$0\"")]).arg(script);
+        command
     }
 
     /// Builds, and tells whether Cargo ran the build script.

@@ -46,6 +46,10 @@ impl Cache {
         Self { folder: folder.join(LAYOUT), limit, added: AtomicU64::new(0), trouble: OnceLock::new() }
     }
 
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
     /// One inside a build folder, which goes when that is cleaned.
     pub(super) fn private(folder: &Path) -> Self {
         Self::new(folder, u64::MAX)
