@@ -1,0 +1,128 @@
+//! Compiler launchers: real ccache, and real sccache with a Redis that two machines share.
+
+use std::io::{Read, Write};
+use std::net::{TcpListener, TcpStream};
+use std::path::PathBuf;
+use std::process::{Child, Command, Stdio};
+use std::time::Duration;
+
+use crate::support::*;
+use crate::{builder, clean_object, object, three_kernels};
+
+fn tool(name: &str) -> PathBuf {
+    required("KERNELSMITH_TEST_LAUNCHER_BIN").join(name)
+}
+
+/// A process that listens on loopback and ends with the test.
+struct Server {
+    process: Child,
+    port: u16,
+}
+
+impl Server {
+    fn start(command: impl FnOnce(u16) -> Command) -> Self {
+        let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+        let server = Self { process: command(port).stdout(Stdio::null()).spawn().unwrap(), port };
+        let listens = |_| {
+            TcpStream::connect(("127.0.0.1", port))
+                .inspect_err(|_| std::thread::sleep(Duration::from_millis(50)))
+                .is_ok()
+        };
+        assert!((0..400).any(listens), "the server did not start");
+        server
+    }
+
+    fn redis() -> Self {
+        Self::start(|port| {
+            let mut redis = Command::new(tool("redis-server"));
+            redis.args(["--bind", "127.0.0.1", "--save", "", "--port", &port.to_string()]);
+            redis
+        })
+    }
+
+    fn redis_keys(&self) -> usize {
+        let mut stream = TcpStream::connect(("127.0.0.1", self.port)).unwrap();
+        stream.write_all(b"DBSIZE\r\nQUIT\r\n").unwrap();
+        let mut answer = String::new();
+        stream.read_to_string(&mut answer).unwrap();
+        answer.lines().next().unwrap()[1..].parse().unwrap()
+    }
+
+    /// Gives a project an sccache server and an empty cache of ours, as a machine of its own has.
+    fn sccache(machine: &mut Project, redis: Option<&Server>) -> Self {
+        machine.cache = machine.home.path().join("own-cache");
+        let (folder, config) = (machine.home.path().join("sccache"), machine.home.path().join("no-config"));
+        machine.env("SCCACHE_DIR", folder).env("SCCACHE_CONF", config).env("RUSTC_WRAPPER", tool("sccache"));
+        redis.inspect(|redis| _ = machine.env("SCCACHE_REDIS_ENDPOINT", format!("tcp://127.0.0.1:{}", redis.port)));
+        Self::start(|port| {
+            let mut sccache = machine.env("SCCACHE_SERVER_PORT", port.to_string()).command(tool("sccache"));
+            sccache.env("SCCACHE_START_SERVER", "1").env("SCCACHE_NO_DAEMON", "1");
+            sccache
+        })
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        let _ = self.process.kill();
+        let _ = self.process.wait();
+    }
+}
+
+fn sccache_count(machine: &Project, what: &str) -> u64 {
+    let stats = succeeds(machine.command(tool("sccache")).args(["--show-stats", "--stats-format=json"]));
+    let stats: serde_json::Value = serde_json::from_str(&stats).unwrap();
+    stats["stats"][what]["counts"].as_object().unwrap().values().map(|count| count.as_u64().unwrap()).sum()
+}
+
+fn assert_sees_a_shadowing_header(project: &Project) {
+    // Launchers do not remember headers that are only a moment old.
+    succeeds(project.command("find").args([".", "-exec", "touch", "-d", "1 hour ago", "{}", "+"]));
+    std::thread::sleep(Duration::from_millis(1100));
+    let before = object(project, &builder());
+    let after = object(project.write("first/outer.h", "#define VALUE 77\n"), &builder());
+    assert!(after != before && after == clean_object(project, &builder()));
+}
+
+#[test]
+#[ignore = "needs LLVM 22, and sccache and Redis from conda-forge"]
+fn conda_a_second_machine_gets_sccaches_hits_through_redis() {
+    let redis = Server::redis();
+    let mut first = three_kernels();
+    let mut second = first.env("KERNELSMITH_CLANG", "clang-22").second_checkout();
+    let _servers = [&mut first, &mut second].map(|machine| Server::sccache(machine, Some(&redis)));
+    let before = redis.redis_keys();
+    let built = object(&first, &builder());
+    assert_eq!((sccache_count(&first, "cache_hits"), sccache_count(&first, "cache_misses")), (0, 3));
+    assert!(
+        (0..200).any(|_| redis.redis_keys() >= before + 3 || (std::thread::sleep(Duration::from_millis(50)), false).1)
+    );
+    assert!(object(&second, &builder()) == built);
+    assert_eq!((sccache_count(&second, "cache_hits"), sccache_count(&second, "cache_misses")), (3, 0));
+
+    // The list of headers must have come with the hit.
+    assert!(object(second.write("second/nested/value.h", "#define VALUE 2\n"), &builder()) != built);
+}
+
+#[test]
+#[ignore = "needs LLVM 22, and sccache from conda-forge"]
+fn conda_sccache_does_not_make_us_stale() {
+    let mut project = three_kernels();
+    let _server = Server::sccache(project.env("KERNELSMITH_CLANG", "clang-22"), None);
+    assert_sees_a_shadowing_header(&project);
+    assert_eq!(sccache_count(&project, "cache_misses"), 5);
+}
+
+#[test]
+#[ignore = "needs LLVM 22 and ccache"]
+fn ccache_does_not_make_us_stale_as_a_launcher_or_as_a_link() {
+    for as_link in [false, true] {
+        let mut project = three_kernels();
+        let (folder, link) =
+            (project.home.path().join("ccache"), project.script("links/other", "").with_file_name("clang-22"));
+        std::os::unix::fs::symlink(on_path("ccache"), &link).unwrap();
+        project.env("CCACHE_DIR", folder).env("KERNELSMITH_CLANG", if as_link { link } else { "clang-22".into() });
+        assert_sees_a_shadowing_header(project.env("KERNELSMITH_LAUNCHER", if as_link { "" } else { "ccache" }));
+        assert_has(succeeds(project.command("ccache").arg("--print-stats")), &["\ncache_miss\t5\n"]);
+    }
+}
