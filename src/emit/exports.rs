@@ -54,7 +54,7 @@ fn absolute_depfile_command(step: &Step, places: &Places, depfile: &Path) -> Str
     /// Splits at unescaped blanks, keeps the first rule, and escapes what the tool did not.
     const SCRIPT: &str = r##"BEGIN { printf "x:" } done { next } { done = !sub(/\\$/, ""); if (NR == 1) sub(/^([^:]|:[^ ])*:( |$)/, ""); gsub(/\\ /, "\001"); if (ENVIRON["RAW"]) { gsub(/[$]/, "$$"); gsub(/#/, "\\\\#") } for (i = 1; i <= NF; i++) { p = $i; gsub(/\001/, "\\\\ ", p); printf " %s%s", (p ~ /^\// ? "" : ENVIRON["FROM"]), p } } END { print "" }"##;
     let from = format!("{}/", step.folder(places).display()).replace('$', "$$").replace(' ', "\\ ").replace('#', "\\#");
-    let raw = if step.depfiles.first() == Some(&DepfileStyle::Make) { "" } else { "1" };
+    let raw = if step.depfiles.contains(&DepfileStyle::Make) { "" } else { "1" };
     let (from, script, depfile) = (quote(from), quote(SCRIPT), quote(depfile));
     format!(" && FROM={from} RAW={raw} awk {script} {depfile} > {depfile}.ninja")
 }

@@ -16,7 +16,7 @@ use crate::{Error, ErrorKind, Result};
 const LAUNCHER_SAFETY: [(&str, &str); 3] =
     [("CCACHE_NODIRECT", "1"), ("CCACHE_NODEPEND", "1"), ("SCCACHE_DIRECT", "false")];
 /// For a step that reads more than the preprocessor shows.
-const LAUNCHER_OFF: [(&str, &str); 2] = [("CCACHE_DISABLE", "1"), ("SCCACHE_RECACHE", "1")];
+pub(crate) const LAUNCHER_OFF: [(&str, &str); 2] = [("CCACHE_DISABLE", "1"), ("SCCACHE_RECACHE", "1")];
 
 /// What a run took.
 #[derive(Clone, Copy, Debug, Default)]
@@ -199,6 +199,7 @@ impl Attempt<'_> {
                 probes.extend(lookups::possible_header_names(&text));
             }
         }
+        probes.extend(self.names_sought());
         entry.probes = probes.into_iter().collect();
         entry.shadows = engine.shadows(folders, &entry.read, &entry.probes);
 
@@ -212,6 +213,15 @@ impl Attempt<'_> {
         }
         let now = engine.key(step).map_err(|error| error.to_string())?;
         now.change_since(&key.facts).map_or(Ok(()), Err)
+    }
+
+    /// The `?NAME` lines of the step's [`DepfileStyle::Lines`] files.
+    fn names_sought(&self) -> Vec<String> {
+        let lists = self.step.depfiles.iter().enumerate().filter(|(_, style)| **style == DepfileStyle::Lines);
+        let paths =
+            lists.map(|(index, _)| self.engine.places.depfile(self.step, index, Spelling::Attempt(&self.scratch)));
+        let text: String = paths.filter_map(|path| std::fs::read_to_string(path).ok()).collect();
+        text.lines().filter_map(|line| line.strip_prefix('?')).map(Into::into).collect()
     }
 
     /// Why the result depends on the time of day, if it does.

@@ -3,7 +3,7 @@
 use super::DepfileStyle;
 
 /// The paths that a depfile lists, or `None` when it holds no rule.
-pub(super) fn parse(text: &str, style: DepfileStyle) -> Option<Vec<String>> {
+pub(crate) fn parse(text: &str, style: DepfileStyle) -> Option<Vec<String>> {
     match style {
         DepfileStyle::Lines => Some(text.lines().filter(|line| !line.is_empty()).map(Into::into).collect()),
         DepfileStyle::BlanksEscaped => {

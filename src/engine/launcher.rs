@@ -8,7 +8,7 @@ use crate::Result;
 const VARIABLE: &str = "KERNELSMITH_LAUNCHER";
 
 impl Engine<'_> {
-    pub(super) fn launcher(&self) -> Result<Option<PathBuf>> {
+    pub(crate) fn launcher(&self) -> Result<Option<PathBuf>> {
         if let Some(named) = &self.options.launcher {
             return self.host.named_program(named, "launcher()").map(Some);
         }

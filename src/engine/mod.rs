@@ -2,7 +2,7 @@
 
 mod attempt;
 pub(crate) mod cache;
-mod depfile;
+pub(crate) mod depfile;
 mod entry;
 mod files;
 mod history;
@@ -26,6 +26,7 @@ use std::path::{Path, PathBuf};
 
 use crate::Result;
 use crate::host::Host;
+pub(crate) use attempt::LAUNCHER_OFF;
 use cache::Cache;
 use files::Files;
 pub(crate) use files::digest;

@@ -18,9 +18,10 @@ impl Step {
         if self.run_in_scratch { places.scratch_file(self, "", Spelling::InPlace) } else { places.root().to_owned() }
     }
 
-    /// Where [`Self::words`] has the first depfile written.
+    /// Where [`Self::words`] has the first depfile of Make's kind written.
     pub fn depfile_path(&self, places: &Places) -> Option<PathBuf> {
-        self.depfiles.first().map(|_| places.depfile(self, 0, Spelling::InPlace))
+        let index = self.depfiles.iter().position(|style| *style != super::DepfileStyle::Lines)?;
+        Some(places.depfile(self, index, Spelling::InPlace))
     }
 
     /// One line for a POSIX shell, with the folder and the variables.

@@ -70,7 +70,7 @@ pub(crate) enum DepfileStyle {
     Make,
     /// One path on each line of a rule, with only blanks escaped.
     BlanksEscaped,
-    /// One path per line, as it is. The tool need not write this one.
+    /// One path per line, as it is, or `?NAME` for a name looked up in `search_dirs`. The tool need not write it.
     Lines,
 }
 

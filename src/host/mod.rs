@@ -3,6 +3,8 @@
 mod directives;
 pub(crate) mod fs;
 pub(crate) mod os;
+#[cfg(any(feature = "cmake", feature = "bindgen"))]
+pub(crate) mod panics;
 mod search;
 pub(crate) mod text;
 mod watch;

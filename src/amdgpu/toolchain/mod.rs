@@ -247,7 +247,7 @@ impl Finder<'_> {
 }
 
 /// A program's real file, and the shared libraries in which most of an LLVM tool lies.
-fn libraries(program: &Path) -> Vec<PathBuf> {
+pub(crate) fn libraries(program: &Path) -> Vec<PathBuf> {
     let real = program.canonicalize().unwrap_or_default();
     let entries =
         real.parent().and_then(|bin| std::fs::read_dir(bin.with_file_name("lib")).ok()).into_iter().flatten().flatten();
@@ -258,7 +258,7 @@ fn libraries(program: &Path) -> Vec<PathBuf> {
     text::unique(files)
 }
 
-fn version_after(text: &str, words: &str) -> Option<String> {
+pub(crate) fn version_after(text: &str, words: &str) -> Option<String> {
     let version = text.split_once(words)?.1.split(|c: char| !c.is_ascii_digit() && c != '.').next()?;
     (!version.is_empty()).then(|| version.into())
 }

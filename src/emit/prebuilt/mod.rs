@@ -21,7 +21,7 @@ const MANIFEST_SIZE_LIMIT: u64 = 256 << 20;
 const DIGITS_IN_NAME: usize = 12;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Mode {
+pub(crate) enum Mode {
     Auto,
     Update,
     Check,
@@ -29,7 +29,7 @@ enum Mode {
 }
 
 impl Mode {
-    fn read(host: &Host) -> Result<Self> {
+    pub fn read(host: &Host) -> Result<Self> {
         match host.var(VARIABLE).unwrap_or_default().trim().to_ascii_lowercase().as_str() {
             "update" | "check" if is_dependency_copy(host.root()) || host.is_docs_rs() => Ok(Self::Auto),
             "" | "auto" => Ok(Self::Auto),
