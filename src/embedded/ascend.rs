@@ -1,7 +1,0 @@
-//! Which Ascend objects a device can load.
-
-pub(super) mod public {}
-
-pub(super) fn rank(arch: &str, device: &str) -> Option<u32> {
-    (arch == device).then_some(0)
-}
