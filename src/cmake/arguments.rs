@@ -1,0 +1,163 @@
+//! All that CMake is told when it configures.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use super::settings::{Settings, Value};
+use super::tools::Tools;
+use super::{compilers, platform};
+use crate::engine::Engine;
+use crate::host::{Host, fs};
+use crate::{Error, Result};
+
+/// Cache variables, and the environment variables that set them.
+const FROM_VARIABLES: [(&str, &str); 5] = [
+    ("CMAKE_BUILD_TYPE", "KERNELSMITH_CMAKE_BUILD_TYPE"),
+    ("CMAKE_OSX_DEPLOYMENT_TARGET", "MACOSX_DEPLOYMENT_TARGET"),
+    ("CMAKE_OSX_ARCHITECTURES", "CMAKE_OSX_ARCHITECTURES"),
+    ("CMAKE_GENERATOR_PLATFORM", "CMAKE_GENERATOR_PLATFORM"),
+    ("CMAKE_GENERATOR_TOOLSET", "CMAKE_GENERATOR_TOOLSET"),
+];
+/// Cache variables that cannot be defined, and what to do in their place.
+const RESERVED: [(&str, &str); 3] = [
+    ("CMAKE_INSTALL_PREFIX", "call `out_dir` to get a copy of the installed files"),
+    ("CMAKE_STAGING_PREFIX", "call `out_dir` to get a copy of the installed files"),
+    ("CMAKE_GENERATOR", "call `generator`"),
+];
+
+#[derive(Debug, Default)]
+pub(super) struct Arguments {
+    pub generator: Option<String>,
+    /// By name: the key as written, which may have a type, and the value.
+    defines: BTreeMap<String, (String, String)>,
+    /// Files that defines name, which the project may read while it is configured.
+    pub files: Vec<PathBuf>,
+    pub configure_env: Vec<(String, OsString)>,
+    /// What the compilers need whenever they run, such as MSVC's `INCLUDE`.
+    pub tool_env: Vec<(String, OsString)>,
+}
+
+impl Arguments {
+    pub fn new(
+        engine: &Engine<'_>,
+        tools: &Tools,
+        settings: &Settings,
+        link_targets: &[String],
+        prefix: &Path,
+    ) -> Result<Self> {
+        let host = engine.host();
+        let mut this = Self { generator: tools.generator.clone(), ..Self::default() };
+        for (key, value) in &settings.defines {
+            this.define(host, key, value).map_err(|error| error.about(format!("define `{key}`")))?;
+        }
+        for (key, variable) in FROM_VARIABLES {
+            platform::var_for_target(host, variable).iter().for_each(|(_, value)| this.set_default(key, value));
+        }
+        if let Some((_, file)) = platform::var_for_target(host, "CMAKE_TOOLCHAIN_FILE") {
+            this.set_default("CMAKE_TOOLCHAIN_FILE", &file);
+        }
+        // CMake would look for a relative one only in the build and source folders.
+        let toolchain_file = this.get("CMAKE_TOOLCHAIN_FILE").map(|file| host.absolute(file));
+        if let Some(file) = toolchain_file.filter(|file| file.is_file()) {
+            this.set("CMAKE_TOOLCHAIN_FILE", &slashed(&file)?);
+        }
+        if let Some((_, folders)) = platform::var_for_target(host, "CMAKE_PREFIX_PATH") {
+            this.configure_env.push(("CMAKE_PREFIX_PATH".into(), folders.into()));
+        }
+        for (key, value) in platform::ask_cmake_crate(engine, tools, this.get("CMAKE_TOOLCHAIN_FILE"))? {
+            match key.as_str() {
+                "CMAKE_GENERATOR" => this.generator = Some(value),
+                _ => this.set_default(&key, &value),
+            }
+        }
+        platform::msvc_defines(host).iter().for_each(|(key, value)| this.set_default(key, value));
+        compilers::choose(engine, settings, &mut this)?;
+
+        this.set_default("CMAKE_BUILD_TYPE", platform::build_type(host));
+        if this.generator.as_ref().is_some_and(|name| name.contains("Multi-Config")) {
+            this.set_default("CMAKE_CONFIGURATION_TYPES", &this.build_type());
+        }
+        if let Some(ninja) = &tools.ninja {
+            this.set_default("CMAKE_MAKE_PROGRAM", &slashed(&ninja.program)?);
+        }
+        this.set_default("CMAKE_INSTALL_LIBDIR", "lib");
+        this.set_default("CMAKE_EXPORT_NO_PACKAGE_REGISTRY", "ON");
+        this.set("CMAKE_INSTALL_PREFIX", &slashed(prefix)?);
+        this.set("KERNELSMITH_LINK_TARGETS", &link_targets.join(";"));
+        if let Some((_, users)) = this.defines.remove("CMAKE_PROJECT_INCLUDE") {
+            this.set("KERNELSMITH_PROJECT_INCLUDE", &users);
+        }
+        Ok(this)
+    }
+
+    fn define(&mut self, host: &Host, key: &str, value: &Value) -> Result<()> {
+        let name = key.split(':').next().unwrap_or(key);
+        if name.is_empty() || name.starts_with('-') || key.contains(|c: char| c == '=' || c == '"' || c.is_whitespace()) {
+            return Err(Error::input("this is not a cache variable's name")
+                .help("give the name and the value apart, and without `-D`"));
+        }
+        if let Some((_, advice)) = RESERVED.iter().find(|(reserved, _)| *reserved == name) {
+            return Err(Error::input("kernelsmith sets this itself").help(advice));
+        }
+        let text = match value {
+            Value::Text(text) => Some(fs::utf8(Path::new(text))?.to_owned()),
+            Value::Variable { name, default } => host.var(name).or(default.clone()),
+            Value::Paths(paths) => {
+                let paths: Vec<_> = paths.iter().map(|path| host.absolute(path)).collect();
+                if let Some(path) = paths.iter().find(|path| !path.exists()) {
+                    return Err(Error::input(format!("{} does not exist", host.show(path)))
+                        .help(format!("relative paths start from {}", host.root().display())));
+                }
+                self.files.extend(paths.iter().filter(|path| path.is_file()).cloned());
+                Some(paths.iter().map(|path| slashed(path)).collect::<Result<Vec<_>>>()?.join(";"))
+            }
+        };
+        if text.as_ref().is_some_and(|text| text.contains(['\n', '\r', '\0'])) {
+            return Err(Error::input("CMake's cache cannot hold a line break").help("put the text in a file"));
+        }
+        self.defines.extend(text.map(|text| (name.into(), (key.into(), text))));
+        Ok(())
+    }
+
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.defines.get(name).map(|(_, value)| value.as_str()).filter(|value| !value.is_empty())
+    }
+
+    fn set(&mut self, name: &str, value: &str) {
+        self.defines.insert(name.into(), (name.into(), value.into()));
+    }
+
+    pub fn set_default(&mut self, name: &str, value: &str) {
+        if !self.defines.contains_key(name) {
+            self.set(name, value);
+        }
+    }
+
+    pub fn build_type(&self) -> String {
+        self.get("CMAKE_BUILD_TYPE").unwrap_or_default().into()
+    }
+
+    pub fn words(&self) -> Vec<String> {
+        let generator = self.generator.iter().map(|name| format!("-G{name}"));
+        generator.chain(self.defines.values().map(|(key, value)| format!("-D{key}={value}"))).collect()
+    }
+
+    /// The words under which nothing that was built with others can be kept.
+    pub fn toolchain_words(&self) -> Vec<String> {
+        let is_toolchain = |name: &str| {
+            name.starts_with("CMAKE_") && ["_COMPILER", "_TOOLCHAIN_FILE", "_PLATFORM", "_TOOLSET"].iter().any(|end| name.ends_with(end))
+        };
+        let defines = self.defines.iter().filter(|(name, _)| is_toolchain(name));
+        self.generator.iter().cloned().chain(defines.map(|(name, (_, value))| format!("{name}={value}"))).collect()
+    }
+}
+
+/// A path as CMake code can hold it.
+pub(super) fn slashed(path: &Path) -> Result<String> {
+    let text = fs::utf8(path)?;
+    if text.contains(';') {
+        return Err(Error::input(format!("CMake takes the `;` in {text} for the end of a path")).help("rename it"));
+    }
+    Ok(if cfg!(windows) { text.replace('\\', "/") } else { text.into() })
+}

@@ -1,0 +1,137 @@
+//! The settings of a CMake build.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+
+use super::settings::{Settings, Value, setters};
+use super::{Runtime, compile};
+use crate::Result;
+use crate::builder::Setup;
+
+/// Configures, builds and installs a CMake project, and tells Cargo how to link it.
+///
+/// ```no_run
+/// let runtime = kernelsmith::CMakeRuntime::new("rt", "runtime")
+///     .define("RT_BUILD_TESTS", "OFF")
+///     .option_from_env("RT_ENABLE_VULKAN", false)
+///     .link_target("rt_core")
+///     .compile()?;
+/// # Ok::<(), kernelsmith::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct CMakeRuntime {
+    pub(super) name: String,
+    pub(super) source: PathBuf,
+    pub(super) settings: Settings,
+    pub(super) link_targets: Vec<String>,
+    pub(super) generator: Option<String>,
+    pub(super) variants: Vec<Variant>,
+    pub(super) version_file: Option<PathBuf>,
+    pub(super) out_dir: Option<PathBuf>,
+    pub(super) setup: Setup,
+}
+
+impl CMakeRuntime {
+    /// `name` is made of letters, digits, `_` and `-`. `source_dir` holds the top `CMakeLists.txt`.
+    pub fn new(name: impl AsRef<str>, source_dir: impl AsRef<Path>) -> Self {
+        Self {
+            name: name.as_ref().into(),
+            source: source_dir.as_ref().into(),
+            settings: Settings::default(),
+            link_targets: Vec::new(),
+            generator: None,
+            variants: Vec::new(),
+            version_file: None,
+            out_dir: None,
+            setup: Setup::default(),
+        }
+    }
+
+    /// Builds a library target, and links it with all that it needs, in CMake's order.
+    pub fn link_target(&mut self, name: impl AsRef<str>) -> &mut Self {
+        self.link_targets.push(name.as_ref().into());
+        self
+    }
+
+    /// Uses this generator, whatever `CMAKE_GENERATOR` says. The default is Ninja where it is installed.
+    pub fn generator(&mut self, name: impl AsRef<str>) -> &mut Self {
+        self.generator = Some(name.as_ref().into());
+        self
+    }
+
+    /// Adds a copy of a variant as it is now.
+    pub fn variant(&mut self, variant: &Variant) -> &mut Self {
+        self.variants.push(variant.clone());
+        self
+    }
+
+    /// Writes `OUT_DIR/kernelsmith/NAME.version.rs` from git and from a file such as `version_info.json`.
+    ///
+    /// The path starts from the source folder. Neither the file nor git need be there.
+    pub fn version_module(&mut self, json: impl AsRef<Path>) -> &mut Self {
+        self.version_file = Some(json.as_ref().into());
+        self
+    }
+
+    /// Also puts the installed files in this folder, and a variant's in `dir/VARIANT`. Needed outside Cargo.
+    pub fn out_dir(&mut self, dir: impl AsRef<Path>) -> &mut Self {
+        self.out_dir = Some(dir.as_ref().into());
+        self
+    }
+
+    /// Sets a variable for this build and its tools. An empty value counts as unset.
+    pub fn env(&mut self, name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) -> &mut Self {
+        self.setup.env.push((name.as_ref().into(), value.as_ref().into()));
+        self
+    }
+
+    /// Brings the build up to date, and tells Cargo what to watch and link.
+    pub fn compile(&self) -> Result<Runtime> {
+        self.setup.run(self.out_dir.as_deref(), |engine| compile::compile(self, engine))
+    }
+}
+
+setters!(CMakeRuntime);
+
+/// A second configuration of a project, with folders of its own. Its settings add to those of the runtime.
+///
+/// ```no_run
+/// use kernelsmith::{CMakeRuntime, cmake::Variant};
+///
+/// let runtime = CMakeRuntime::new("rt", "runtime")
+///     .install_component("Tools")
+///     .variant(Variant::new("tracy").switch("RT_BUILD_TRACY", false).define("RT_TRACING", "ON"))
+///     .compile()?;
+/// if let Some(tracy) = runtime.variant("tracy") {
+///     let traced_tools = tracy.installed("bin/*")?;
+/// }
+/// # Ok::<(), kernelsmith::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Variant {
+    pub(super) name: String,
+    pub(super) settings: Settings,
+    pub(super) switch: Option<(String, bool)>,
+    pub(super) replaces_main: bool,
+}
+
+impl Variant {
+    /// A variant that is always built, until it gets a [`switch`](Self::switch).
+    pub fn new(name: impl AsRef<str>) -> Self {
+        Self { name: name.as_ref().into(), settings: Settings::default(), switch: None, replaces_main: false }
+    }
+
+    /// Builds the variant only while this environment variable is on. `default` counts while it is unset.
+    pub fn switch(&mut self, variable: &str, default: bool) -> &mut Self {
+        self.switch = Some((variable.into(), default));
+        self
+    }
+
+    /// While the variant is on, builds and links it in place of the main configuration. No other variant is linked.
+    pub fn replaces_main(&mut self, replaces: bool) -> &mut Self {
+        self.replaces_main = replaces;
+        self
+    }
+}
+
+setters!(Variant);

@@ -1,0 +1,126 @@
+//! The compilers and flags that `cc` would use for the Rust target, in CMake's terms.
+
+use std::path::{Path, PathBuf};
+
+use super::arguments::{Arguments, slashed};
+use super::platform::{is_cross, names_for_target, var_for_target};
+use super::settings::Settings;
+use crate::engine::Engine;
+use crate::host::{Host, fs};
+use crate::{Error, ErrorKind, Result};
+
+/// CMake's name, then the variables for the compiler and for its flags.
+const LANGUAGES: [(&str, &str, &str); 2] = [("C", "CC", "CFLAGS"), ("CXX", "CXX", "CXXFLAGS")];
+const LAUNCHERS: [&str; 6] = ["ccache", "sccache", "distcc", "icecc", "cachepot", "buildcache"];
+/// The build type and `CMAKE_MSVC_RUNTIME_LIBRARY` decide these.
+const LEFT_TO_CMAKE: [&str; 7] = ["-O0", "-Od", "/Od", "-MD", "/MD", "-MT", "/MT"];
+
+/// What a variable such as `CC="ccache gcc -m32"` holds.
+#[derive(Debug, Default)]
+struct Named {
+    launcher: Option<PathBuf>,
+    program: Option<PathBuf>,
+    flags: Vec<String>,
+}
+
+impl Named {
+    fn read(host: &Host, variable: &str) -> Result<Self> {
+        let Some((variable, value)) = var_for_target(host, variable) else { return Ok(Self::default()) };
+        let mut words = if host.absolute(&value).is_file() { vec![value] } else { host.var_words(&variable)? };
+        let is_launcher = |word: &str| LAUNCHERS.contains(&fs::file_name(Path::new(word)).trim_end_matches(".exe"));
+        let launcher = (words.len() > 1 && is_launcher(&words[0])).then(|| words.remove(0));
+        let program = (!words.is_empty()).then(|| words.remove(0));
+        let find = |name: Option<String>| name.map(|name| host.named_program(name, &variable)).transpose();
+        Ok(Self { launcher: find(launcher)?, program: find(program)?, flags: words })
+    }
+}
+
+pub(super) fn choose(engine: &Engine<'_>, settings: &Settings, arguments: &mut Arguments) -> Result<()> {
+    let host = engine.host();
+    let has_toolchain_file = arguments.get("CMAKE_TOOLCHAIN_FILE").is_some();
+    let generator_chooses = arguments.generator.as_ref().is_some_and(|name| name.starts_with("Visual") || name == "Xcode");
+    for ((language, compiler_variable, flags_variable), own) in LANGUAGES.into_iter().zip([&settings.c_flags, &settings.cxx_flags]) {
+        let key = format!("CMAKE_{language}_COMPILER");
+        let mut named = match arguments.get(&key) {
+            Some(defined) => Named { program: defined.split(';').next().map(Into::into), ..Named::default() },
+            None if has_toolchain_file => Named::default(),
+            None => Named::read(host, compiler_variable)?,
+        };
+        let mut flags = std::mem::take(&mut named.flags);
+        // With a toolchain file, `cc` does not know the compiler, so its flags may not fit.
+        if let Some(tool) = ask_cc(engine, language, named.program.as_deref(), !has_toolchain_file)? {
+            let pairs = tool.env().iter().map(|(name, value)| (name.to_string_lossy().into_owned(), value.clone()));
+            arguments.tool_env.extend(pairs);
+            if !has_toolchain_file {
+                let args = tool.args().iter().map(|arg| arg.to_string_lossy().into_owned());
+                flags.extend(args.filter(|arg| !LEFT_TO_CMAKE.contains(&arg.as_str())));
+                // One that is not found goes by name, so that CMake fails and does not use this machine's.
+                named.program = Some(host.named_program(tool.path(), "cc").unwrap_or_else(|_| tool.path().into()));
+            }
+        }
+        let mut line = flags.iter().map(|flag| word(flag, false)).collect::<Vec<_>>().join(" ");
+        for text in names_for_target(host, flags_variable).iter().rev().filter_map(|name| host.var(name)) {
+            // `cc` has added those of the process, but knows nothing of the builder's `env`.
+            let words: Vec<_> = text.split_whitespace().filter(|word| !LEFT_TO_CMAKE.contains(word)).collect();
+            if !format!(" {line} ").contains(&format!(" {} ", words.join(" "))) {
+                line = format!("{line} {text}");
+            }
+        }
+        own.iter().for_each(|flag| line = format!("{line} {}", word(flag, true)));
+        if line.contains("-fPIC") || !is_cross(host) {
+            arguments.set_default("CMAKE_POSITION_INDEPENDENT_CODE", "ON");
+        }
+        if language == "C" && is_cross(host) {
+            let flags = format!("{line} {}", host.var("ASMFLAGS").unwrap_or_default());
+            arguments.configure_env.push(("ASMFLAGS".into(), flags.trim().into()));
+        }
+        // Unlike a define, the variable adds to the flags that CMake and a toolchain file start from.
+        arguments.configure_env.push((flags_variable.into(), line.trim().into()));
+        if let Some(program) = named.program.filter(|_| !generator_chooses) {
+            arguments.set_default(&key, &slashed(&program)?);
+        }
+        set_launcher(engine, arguments, language, named.launcher)?;
+    }
+    ["CUDA", "HIP"].into_iter().try_for_each(|language| set_launcher(engine, arguments, language, None))
+}
+
+fn set_launcher(engine: &Engine<'_>, arguments: &mut Arguments, language: &str, named: Option<PathBuf>) -> Result<()> {
+    let key = format!("CMAKE_{language}_COMPILER_LAUNCHER");
+    if let Some(launcher) = engine.host().var(&key) {
+        arguments.set_default(&key, &launcher);
+    } else if let Some(launcher) = named.map_or_else(|| engine.launcher(), |named| Ok(Some(named)))? {
+        arguments.set_default(&key, &slashed(&launcher)?);
+    }
+    Ok(())
+}
+
+/// `None` outside Cargo, where there is no target and CMake's defaults are right.
+fn ask_cc(engine: &Engine<'_>, language: &str, program: Option<&Path>, required: bool) -> Result<Option<cc::Tool>> {
+    let host = engine.host();
+    let (Some(target), Some(own)) = (host.cargo_var("TARGET"), host.cargo_var("HOST")) else { return Ok(None) };
+    ["CRATE_CC_NO_DEFAULTS", "CC_SHELL_ESCAPED_FLAGS", "CROSS_COMPILE"].iter().for_each(|name| _ = host.var_os(name));
+    let mut build = cc::Build::new();
+    build.target(target).host(own).cpp(language == "CXX").opt_level(0).debug(false).warnings(false);
+    build.out_dir(engine.places().base()).cargo_metadata(false).cargo_warnings(false);
+    program.iter().for_each(|program| _ = build.compiler(program));
+    match build.try_get_compiler() {
+        Err(cause) if required => {
+            Err(Error::new(ErrorKind::ToolchainMissing, format!("could not find a {language} compiler for {target}"))
+                .detail(cause.to_string())
+                .help("name one in CC and CXX, or set CMAKE_TOOLCHAIN_FILE"))
+        }
+        tool => Ok(tool.ok()),
+    }
+}
+
+/// One argument within a line of flags, which the build tool hands to a shell.
+///
+/// What `cc` took from `CFLAGS` is already written for a shell, so only `literal` words have every sign quoted.
+fn word(flag: &str, literal: bool) -> String {
+    match (literal || flag.contains(char::is_whitespace), cfg!(windows)) {
+        (false, _) => flag.into(),
+        (true, true) if flag.contains([' ', '"']) => format!("\"{}\"", flag.replace('"', "\\\"")),
+        (true, true) => flag.into(),
+        (true, false) => crate::host::text::quote(flag),
+    }
+}

@@ -1,0 +1,263 @@
+//! Reading the link line that CMake would use for an executable.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use super::model::{Model, OBJECTS, items, split_fragment};
+use super::platform::var_for_target;
+use crate::Result;
+use crate::host::{Host, fs};
+
+/// What a compiler for another language links unasked, and that only its own driver finds or rustc already links.
+const C_RUNTIME: &str = "c gcc gcc_s gcc_eh System mingw32 mingwex moldname msvcrt unwind pthread dl";
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum Item {
+    Archive { file: PathBuf, whole: bool },
+    Shared(PathBuf),
+    /// A library for the linker to find, as `rustc-link-lib` takes it.
+    Named(String),
+    /// A folder, as `rustc-link-search` takes it.
+    Search(String),
+    /// Archives that the linker goes through until nothing more is resolved.
+    Group(Vec<PathBuf>),
+    Argument(String),
+}
+
+impl Item {
+    pub fn file(&self) -> Option<&Path> {
+        match self {
+            Self::Archive { file, .. } | Self::Shared(file) => Some(file),
+            _ => None,
+        }
+    }
+}
+
+/// `built` are the targets that were built for the probe.
+pub(super) fn of(host: &Host, model: &Model, probe: &Value, built: &[String]) -> Result<Vec<Item>> {
+    let mut reader = Reader { build_dir: model.build_dir.clone(), ..Reader::default() };
+    for name in built {
+        let target = model.target(name)?.filter(|target| target["type"] == "STATIC_LIBRARY");
+        let Some(file) = target.and_then(|target| model.file_of(&target)) else { continue };
+        // An executable gets every one of these objects, whether it refers to them or not.
+        reader.items.extend((name == OBJECTS).then(|| Item::Archive { file: file.clone(), whole: true }));
+        reader.archives.push(file);
+    }
+    for fragment in items(&probe["link"]["commandFragments"]) {
+        // Flags with no origin in the project are the compiler's, which rustc has its own of.
+        reader.keeps_flags = fragment["role"] != "flags" || !fragment["backtrace"].is_null();
+        split_fragment(fragment["fragment"].as_str().unwrap_or_default(), cfg!(windows))
+            .iter()
+            .for_each(|word| reader.word(word));
+    }
+    let language = probe["link"]["language"].as_str().unwrap_or("C");
+    let runtime = match (language, var_for_target(host, "CXXSTDLIB")) {
+        ("C", _) => Vec::new(),
+        ("CXX", Some((_, name))) => vec![name],
+        _ => model.implicit_libraries(language),
+    };
+    let needed = runtime.iter().filter(|name| !C_RUNTIME.split(' ').any(|own| own == *name) && !name.contains(['/', ':']));
+    reader.items.extend(needed.map(|name| Item::Named(if name.contains('=') { name.clone() } else { dylib(name) })));
+    Ok(reader.items)
+}
+
+fn dylib(name: &str) -> String {
+    format!("dylib={name}")
+}
+
+/// What the next word is.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+enum Next {
+    #[default]
+    Any,
+    Framework,
+    WholeArchive,
+    Library,
+    Folder,
+}
+
+#[derive(Debug, Default)]
+struct Reader {
+    build_dir: PathBuf,
+    /// The project's static libraries. With MSVC, only this tells one from an import library.
+    archives: Vec<PathBuf>,
+    items: Vec<Item>,
+    keeps_flags: bool,
+    next: Next,
+    next_is_for_linker: bool,
+    whole: bool,
+    only_static: bool,
+    saved: Vec<(bool, bool)>,
+    group_start: Option<usize>,
+}
+
+impl Reader {
+    fn word(&mut self, word: &str) {
+        if std::mem::take(&mut self.next_is_for_linker) {
+            if !self.linker_option(word) {
+                ["-Xlinker", word].iter().for_each(|word| self.flag(word));
+            }
+        } else if word == "-Xlinker" {
+            self.next_is_for_linker = true;
+        } else if let Some(options) = word.strip_prefix("-Wl,") {
+            let others: Vec<_> = options.split(',').filter(|option| !self.linker_option(option)).collect();
+            if !others.is_empty() {
+                self.flag(&format!("-Wl,{}", others.join(",")));
+            }
+        } else if !self.library_option(word) && !self.file(word, false) {
+            self.flag(word);
+        }
+    }
+
+    fn flag(&mut self, word: &str) {
+        self.items.extend(self.keeps_flags.then(|| Item::Argument(word.into())));
+    }
+
+    /// Whether the option was understood.
+    fn linker_option(&mut self, option: &str) -> bool {
+        match option.strip_prefix('-').map(|name| name.trim_start_matches('-')).unwrap_or_default() {
+            "whole-archive" => self.whole = true,
+            "no-whole-archive" => self.whole = false,
+            "Bstatic" => self.only_static = true,
+            "Bdynamic" => self.only_static = false,
+            "push-state" => self.saved.push((self.whole, self.only_static)),
+            "pop-state" => (self.whole, self.only_static) = self.saved.pop().unwrap_or_default(),
+            "start-group" | "(" => self.group_start = Some(self.items.len()),
+            "end-group" | ")" => {
+                let members = &self.items[self.group_start.take().unwrap_or(self.items.len())..];
+                let archives = members.iter().filter(|item| matches!(item, Item::Archive { whole: false, .. }));
+                self.items.push(Item::Group(archives.filter_map(Item::file).map(Path::to_owned).collect()));
+            }
+            _ => return self.library_option(option) || (self.whole && self.file(option, true)),
+        }
+        true
+    }
+
+    /// Whether the word names a library or a folder through an option, or announces one.
+    fn library_option(&mut self, word: &str) -> bool {
+        let after = |option: &str| word.get(..option.len())?.eq_ignore_ascii_case(option).then(|| &word[option.len()..]);
+        let in_tree = |folder: &str| self.build_dir.join(folder).display().to_string();
+        match (std::mem::take(&mut self.next), word) {
+            (Next::Framework, _) => self.items.push(Item::Named(format!("framework={word}"))),
+            (Next::WholeArchive, _) => return self.file(word, true),
+            (Next::Library, _) => self.named(word),
+            (Next::Folder, _) => self.items.push(Item::Search(format!("native={}", in_tree(word)))),
+            (_, "-framework") => self.next = Next::Framework,
+            (_, "-force_load") => self.next = Next::WholeArchive,
+            (_, "-l") => self.next = Next::Library,
+            (_, "-L") => self.next = Next::Folder,
+            // Rust's standard library links the thread library where there is one.
+            (_, "-pthread") => {}
+            _ => {
+                if let Some(file) = after("/WHOLEARCHIVE:").or(after("-WHOLEARCHIVE:")) {
+                    return self.file(file, true);
+                } else if let Some(folder) = after("/LIBPATH:").or(after("-LIBPATH:")).or(word.strip_prefix("-L")) {
+                    self.items.push(Item::Search(format!("native={}", in_tree(folder))));
+                } else if let Some(folder) = word.strip_prefix("-F") {
+                    self.items.push(Item::Search(format!("framework={}", in_tree(folder))));
+                } else if let Some(name) = word.strip_prefix("-l") {
+                    self.named(name);
+                } else {
+                    return false;
+                }
+            }
+        }
+        true
+    }
+
+    fn named(&mut self, name: &str) {
+        let (name, verbatim) = name.strip_prefix(':').map_or((name, ""), |file| (file, "+verbatim"));
+        // Only the linker knows where such an archive is, so rustc cannot bundle it.
+        let (kind, modifiers) = match (self.whole, self.only_static) {
+            (true, _) => ("static", ["-bundle", "+whole-archive", verbatim]),
+            (_, true) => ("static", ["-bundle", "", verbatim]),
+            _ => ("dylib", ["", "", verbatim]),
+        };
+        let modifiers = modifiers.into_iter().filter(|one| !one.is_empty()).collect::<Vec<_>>().join(",");
+        let colon = if modifiers.is_empty() { "" } else { ":" };
+        self.items.push(Item::Named(format!("{kind}{colon}{modifiers}={name}")));
+    }
+
+    /// Whether the word is a library's or an object's file.
+    fn file(&mut self, word: &str, whole: bool) -> bool {
+        let (file, lower) = (fs::tidy(&self.build_dir.join(word)), word.to_ascii_lowercase());
+        let ends = |ends: &[&str]| ends.iter().any(|end| lower.ends_with(end));
+        let whole = whole || self.whole;
+        let framework = file.ancestors().find(|folder| folder.extension().is_some_and(|end| end == "framework"));
+        if word.starts_with('-') || lower.starts_with("/nodefaultlib:") || lower.starts_with("/defaultlib:") {
+            return false;
+        } else if self.archives.contains(&file) || (ends(&[".a"]) && !ends(&[".dll.a"])) || (whole && ends(&[".lib"])) {
+            self.items.push(Item::Archive { file, whole });
+        } else if ends(&[".lib"]) && !word.contains(['/', '\\']) && !file.exists() {
+            self.items.push(Item::Named(dylib(&word[..word.len() - ".lib".len()])));
+        } else if let Some(framework) = framework {
+            self.items.push(Item::Search(format!("framework={}", framework.parent().unwrap_or(framework).display())));
+            self.items.push(Item::Named(format!("framework={}", fs::file_name(&framework.with_extension("")))));
+        } else if ends(&[".so", ".dylib", ".tbd", ".lib", ".dll.a", ".dll"]) || fs::file_name(&file).contains(".so.") {
+            self.items.push(Item::Shared(file));
+        } else if ends(&[".o", ".obj", ".res"]) {
+            self.items.push(Item::Argument(file.display().to_string()));
+        } else {
+            return false;
+        }
+        true
+    }
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    fn read(line: &str, on_windows: bool) -> Vec<String> {
+        let archives = vec!["/b/own.lib".into()];
+        let mut reader = Reader { build_dir: "/b".into(), archives, keeps_flags: true, ..Reader::default() };
+        split_fragment(line, on_windows).iter().for_each(|word| reader.word(word));
+        let show = |item: Item| match item {
+            Item::Archive { file, whole } => format!("{} {}", if whole { "whole" } else { "archive" }, file.display()),
+            Item::Shared(file) => format!("shared {}", file.display()),
+            Item::Group(files) => format!("group of {}", files.len()),
+            Item::Named(text) | Item::Search(text) | Item::Argument(text) => text,
+        };
+        reader.items.into_iter().map(show).collect()
+    }
+
+    #[test]
+    fn gnu_lines() {
+        assert_eq!(
+            read(r#"-Wl,--push-state,--whole-archive "x y/liba.a" -Wl,--pop-state libb.a /l/libz.so.1 -pthread"#, false),
+            ["whole /b/x y/liba.a", "archive /b/libb.a", "shared /l/libz.so.1"]
+        );
+        assert_eq!(
+            read("-Wl,--start-group a.a b.a -Wl,--end-group -Wl,-Bstatic -lz -Wl,-Bdynamic -l:libq.so.2 -L x", false)[2..],
+            ["group of 2", "static:-bundle=z", "dylib:+verbatim=libq.so.2", "native=/b/x"]
+        );
+        assert_eq!(
+            read("-Wl,--whole-archive,a.a,--no-whole-archive -Wl,--exclude-libs,b.a", false),
+            ["whole /b/a.a", "-Wl,--exclude-libs,b.a"]
+        );
+    }
+
+    #[test]
+    fn apple_lines() {
+        assert_eq!(
+            read("-Xlinker -force_load -Xlinker a.a -Wl,-force_load,b.a -framework Metal /F/X.framework/X /s/libz.tbd", false),
+            ["whole /b/a.a", "whole /b/b.a", "framework=Metal", "framework=/F", "framework=X", "shared /s/libz.tbd"]
+        );
+    }
+
+    #[test]
+    fn msvc_lines() {
+        assert_eq!(
+            read(r#"own.lib /WHOLEARCHIVE:w.lib "it's x\dll.lib" Kernel32.Lib -LIBPATH:d /NODEFAULTLIB:c.lib"#, true),
+            [
+                "archive /b/own.lib",
+                "whole /b/w.lib",
+                r"shared /b/it's x\dll.lib",
+                "dylib=Kernel32",
+                "native=/b/d",
+                "/NODEFAULTLIB:c.lib"
+            ]
+        );
+    }
+}

@@ -1,0 +1,124 @@
+//! What `compile` returns.
+
+use std::path::{Path, PathBuf};
+
+use glob::{MatchOptions, Pattern};
+
+use super::usage::Usage;
+use crate::builder::Setup;
+use crate::host::{fs, text};
+use crate::{Error, Result};
+
+/// A project that was built, for the rest of `build.rs`. Under `DOCS_RS` its lists are empty.
+#[derive(Clone, Debug, Default)]
+pub struct Runtime {
+    pub(super) name: String,
+    pub(super) build_dir: PathBuf,
+    pub(super) install_dir: PathBuf,
+    pub(super) usage: Usage,
+    pub(super) libraries: Vec<PathBuf>,
+    pub(super) target_files: Vec<(String, PathBuf)>,
+    pub(super) variants: Vec<(String, Runtime)>,
+    pub(super) version_file: Option<PathBuf>,
+    pub(super) skipped: bool,
+    pub(super) setup: Setup,
+    pub(super) out_dir: Option<PathBuf>,
+}
+
+impl Runtime {
+    /// The folders in which a user of the linked targets finds their headers.
+    pub fn include_dirs(&self) -> &[PathBuf] {
+        &self.usage.includes
+    }
+
+    /// The macros with which a user of the linked targets is compiled, each as a builder's `define` takes it.
+    pub fn defines(&self) -> impl Iterator<Item = (&str, Option<&str>)> {
+        self.usage.defines.iter().map(|text| text.split_once('=').map_or((&**text, None), |(k, v)| (k, Some(v))))
+    }
+
+    /// The library files of the linked targets, in link order. Those of a cycle come more than once.
+    pub fn libraries(&self) -> &[PathBuf] {
+        &self.libraries
+    }
+
+    /// The program or library that a target made, if it was built.
+    pub fn target_file(&self, target: &str) -> Option<&Path> {
+        self.target_files.iter().find(|(name, _)| name == target).map(|(_, file)| file.as_path())
+    }
+
+    /// CMake's build tree.
+    pub fn build_dir(&self) -> &Path {
+        &self.build_dir
+    }
+
+    /// The prefix below which files were installed.
+    pub fn install_dir(&self) -> &Path {
+        &self.install_dir
+    }
+
+    /// The installed files that match a glob such as `bin/*`, sorted. One with no `/` is matched against file names.
+    ///
+    /// A glob that matches nothing is an error.
+    pub fn installed(&self, glob: &str) -> Result<Vec<PathBuf>> {
+        let pattern =
+            Pattern::new(glob).map_err(|cause| Error::input(format!("`{glob}` is not a valid glob: {}", cause.msg)))?;
+        if self.skipped {
+            return Ok(Vec::new());
+        }
+        let options = MatchOptions { require_literal_separator: true, ..MatchOptions::new() };
+        let all = fs::files_below(&self.install_dir);
+        let compared = |file: &Path| match glob.contains('/') {
+            true => file.strip_prefix(&self.install_dir).unwrap_or(file).to_string_lossy().replace('\\', "/"),
+            false => fs::file_name(file),
+        };
+        let matches = |file: &&PathBuf| file.is_file() && pattern.matches_with(&compared(file), options);
+        let found: Vec<_> = all.iter().filter(matches).cloned().collect();
+        if !found.is_empty() {
+            return Ok(found);
+        }
+        let names: Vec<_> = all.iter().map(|file| compared(file)).collect();
+        let advice = match text::nearest(glob, names.iter().map(String::as_str)).join(", ") {
+            near if near.is_empty() => "nothing was installed: call `install_component` or `install_all`".into(),
+            near => format!("the nearest are {near}"),
+        };
+        Err(Error::input(format!("`{glob}` matches no file that `{}` installed", self.name)).help(advice))
+    }
+
+    /// The one installed file that matches a glob, as [`Kernels::embed`](crate::Kernels::embed) takes it.
+    ///
+    /// Under `DOCS_RS` this is a path that does not exist, for which `embed` makes an empty module.
+    pub fn installed_file(&self, glob: &str) -> Result<PathBuf> {
+        match &self.installed(glob)?[..] {
+            [] => Ok(self.install_dir.join("not-built")),
+            [file] => Ok(file.clone()),
+            files => Err(Error::input(format!("`{glob}` matches {} installed files", files.len()))
+                .detail(files.iter().map(|file| format!("{}\n", file.display())).collect::<String>())
+                .help("narrow the glob, or call `installed`")),
+        }
+    }
+
+    /// The variant of this name, if it is switched on.
+    pub fn variant(&self, name: &str) -> Option<&Runtime> {
+        self.variants.iter().find(|(own, _)| own == name).map(|(_, runtime)| runtime)
+    }
+
+    /// The file that [`version_module`](super::CMakeRuntime::version_module) asked for.
+    pub fn version_file(&self) -> Option<&Path> {
+        self.version_file.as_deref()
+    }
+
+    /// Whether nothing was built, as under `DOCS_RS`.
+    pub fn skipped(&self) -> bool {
+        self.skipped
+    }
+
+    /// Writes `OUT_DIR/kernelsmith/NAME.bindings.rs` with the linked targets' include folders and defines.
+    ///
+    /// Takes a header or a [`Bindings`](crate::Bindings), and returns the file's path.
+    #[cfg(feature = "bindgen")]
+    pub fn bindings(&self, bindings: impl Into<crate::emit::bindings::Bindings>) -> Result<PathBuf> {
+        let Usage { includes, defines, layout_flags } = self.usage.clone();
+        let request = crate::emit::bindings::Request { includes, defines, flags: layout_flags, ..Default::default() };
+        self.setup.run(self.out_dir.as_deref(), |engine| bindings.into().write(engine, &self.name, &request, |_| Ok(())))
+    }
+}

@@ -1,0 +1,82 @@
+//! What a build tree was made from, which decides how much of it can be kept.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+
+use super::sources::Sources;
+use crate::Result;
+use crate::engine::{Engine, Tool, digest};
+use crate::host::{Host, fs, text};
+
+/// Variables that change what a compiler makes while its command stays the same.
+pub(super) const COMPILER_VARIABLES: &str = "CPATH C_INCLUDE_PATH CPLUS_INCLUDE_PATH LIBRARY_PATH SDKROOT DEVELOPER_DIR \
+                                             NVCC_CCBIN NVCC_PREPEND_FLAGS NVCC_APPEND_FLAGS";
+/// Variables that CMake and its modules read while they configure.
+pub(super) const CONFIGURE_VARIABLES: &str = "ASM ASMFLAGS LDFLAGS FC FFLAGS CUDACXX CUDAFLAGS CUDAARCHS CUDAHOSTCXX \
+    CUDA_PATH CUDAToolkit_ROOT HIPCXX HIPFLAGS CMAKE_INCLUDE_PATH CMAKE_LIBRARY_PATH CMAKE_PROGRAM_PATH \
+    CMAKE_POLICY_VERSION_MINIMUM PKG_CONFIG PKG_CONFIG_PATH PKG_CONFIG_LIBDIR PKG_CONFIG_SYSROOT_DIR";
+
+pub(super) fn values_of(host: &Host, variables: &str) -> String {
+    variables.split_whitespace().filter_map(|name| Some(format!("{name}={:?}\n", host.var_os(name)?))).collect()
+}
+
+/// A digest of some text and some files, which holds the files' names so that it can be taken again.
+pub(super) struct Stamp(pub PathBuf);
+
+impl Stamp {
+    pub fn holds(&self, describe: impl FnOnce(&[PathBuf]) -> String) -> bool {
+        let stored = std::fs::read(&self.0).ok().and_then(|bytes| serde_json::from_slice::<Value>(&bytes).ok());
+        let Some(stored) = stored else { return false };
+        let files: Vec<_> = super::model::texts(&stored["files"]).map(PathBuf::from).collect();
+        stored["digest"] == digest(describe(&files).as_bytes()).as_str()
+    }
+
+    pub fn write(&self, files: &[PathBuf], describe: impl FnOnce(&[PathBuf]) -> String) -> Result<()> {
+        let names: Vec<_> = files.iter().map(|file| file.to_string_lossy()).collect();
+        fs::write(&self.0, json!({ "digest": digest(describe(files).as_bytes()), "files": names }).to_string())
+    }
+
+    pub fn remove(&self) {
+        let _ = std::fs::remove_file(&self.0);
+    }
+}
+
+pub(super) fn describe_compilers(engine: &Engine<'_>, compilers: &[PathBuf]) -> String {
+    let describe = |program: &PathBuf| {
+        // MSVC has no such option, and is told by its file alone.
+        let version = engine.probe(program, &["--version"], "").unwrap_or_default();
+        format!("{}\n", Tool::new(engine.host(), program, &version, &[]).identity())
+    };
+    compilers.iter().map(describe).collect()
+}
+
+/// The contents of the files that configuring read, the variables that they name, and what their globs could find.
+pub(super) fn describe_inputs(host: &Host, source: &Path, inputs: &[PathBuf]) -> String {
+    let (mut description, mut variables, mut has_globs) = (String::new(), BTreeSet::new(), false);
+    for file in inputs {
+        let bytes = std::fs::read(file).unwrap_or_default();
+        description += &digest(&bytes);
+        if is_cmake_code(file) {
+            let code = String::from_utf8_lossy(&bytes);
+            let names = code.split("ENV{").skip(1).filter_map(|rest| Some(rest.split_once('}')?.0));
+            variables.extend(names.filter(|name| text::is_identifier(name)).map(String::from));
+            has_globs |= uses_globs(&code);
+        }
+    }
+    variables.iter().for_each(|name| description += &values_of(host, name));
+    if has_globs {
+        description += &format!("{:?}", Sources::survey(host, source).names());
+    }
+    description
+}
+
+pub(super) fn is_cmake_code(file: &Path) -> bool {
+    file.ends_with("CMakeLists.txt") || file.extension().is_some_and(|end| end == "cmake")
+}
+
+pub(super) fn uses_globs(code: &str) -> bool {
+    code.match_indices("GLOB").any(|(at, _)| !code[at..].starts_with("GLOBAL"))
+        || code.to_ascii_lowercase().contains("aux_source_directory")
+}

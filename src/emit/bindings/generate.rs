@@ -1,0 +1,142 @@
+//! Running bindgen, and turning each way in which it fails into an error.
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use bindgen::callbacks::{DiscoveredItem, DiscoveredItemId, ParseCallbacks, SourceLocation};
+use bindgen::{BindgenError, Builder, Formatter, RustTarget};
+
+use super::{Bindings, Request};
+use crate::host::{Host, fs, panics};
+use crate::{Error, ErrorKind, Result};
+
+/// What clang-sys and clang read, which bindgen does not report.
+const VARIABLES: [&str; 6] =
+    ["LIBCLANG_PATH", "CLANG_PATH", "LLVM_CONFIG_PATH", "CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"];
+/// Fixed, so that checked-in bindings are the same with every compiler. It is the first with `unsafe extern`.
+const RUST_MINOR: u64 = 82;
+
+pub(crate) struct Generated {
+    pub(super) code: String,
+    pub(super) headers: Vec<PathBuf>,
+    /// All that clang was given but the headers.
+    pub(super) args: Vec<String>,
+    pub(super) seen: Seen,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Seen {
+    pub files: BTreeSet<PathBuf>,
+    variables: BTreeSet<String>,
+    /// The Rust name of each struct and union, and its name in the header if it has one.
+    pub records: Vec<(String, Option<String>)>,
+}
+
+#[derive(Debug)]
+struct Listener(Rc<RefCell<Seen>>);
+
+impl ParseCallbacks for Listener {
+    fn header_file(&self, name: &str) {
+        self.include_file(name);
+    }
+
+    fn include_file(&self, name: &str) {
+        self.0.borrow_mut().files.insert(name.into());
+    }
+
+    fn read_env_var(&self, name: &str) {
+        self.0.borrow_mut().variables.insert(name.into());
+    }
+
+    fn new_item_found(&self, _: DiscoveredItemId, item: DiscoveredItem, _: Option<&SourceLocation>) {
+        if let DiscoveredItem::Struct { original_name, final_name } | DiscoveredItem::Union { original_name, final_name } = item {
+            self.0.borrow_mut().records.push((final_name, original_name));
+        }
+    }
+}
+
+pub(super) fn generate(host: &Host, bindings: &Bindings, request: &Request) -> Result<Generated> {
+    VARIABLES.iter().for_each(|name| _ = host.var_os(name));
+    let headers = bindings.find_headers(host, &request.includes)?;
+    // A new header in one of these may shadow an old one. A runtime watches its own folders.
+    request.includes.iter().filter(|_| request.for_device).for_each(|folder| host.watch(folder));
+    let mut args: Vec<_> = request.includes.iter().map(|folder| format!("-I{}", folder.display())).collect();
+    args.extend(request.defines.iter().map(|define| format!("-D{define}")).chain(request.flags.iter().cloned()));
+    let attempt = |args: Vec<String>| attempt(host, bindings, request, &headers, args);
+    if !request.for_device {
+        return attempt(args);
+    }
+    let as_cpp = [&args[..], &["-x", "c++", "-std=c++17"].map(String::from)].concat();
+    if !headers.iter().all(|header| header.extension().is_some_and(|end| end.eq_ignore_ascii_case("h"))) {
+        return attempt(as_cpp);
+    }
+    attempt([&args[..], &["-x", "c", "-std=gnu2x"].map(String::from)].concat()).or_else(|error| attempt(as_cpp).or(Err(error)))
+}
+
+fn attempt(host: &Host, bindings: &Bindings, request: &Request, headers: &[PathBuf], args: Vec<String>) -> Result<Generated> {
+    let seen = Rc::new(RefCell::new(Seen::default()));
+    let names = headers.iter().map(|header| fs::utf8(header)).collect::<Result<Vec<_>>>()?;
+    let result = run(|| {
+        let mut builder = plain(&args).headers(names).parse_callbacks(Box::new(Listener(seen.clone())));
+        builder = builder.use_core().derive_default(true).wrap_unsafe_ops(true);
+        builder = bindings.allowed.iter().fold(builder, Builder::allowlist_item);
+        let own_folders = headers.iter().filter_map(|header| header.parent()).chain(request.includes.iter().map(PathBuf::as_path));
+        builder = own_folders.filter(|_| bindings.allowed.is_empty()).map(files_below).fold(builder, Builder::allowlist_file);
+        builder = bindings.changes.iter().fold(builder, |builder, change| change.0(builder));
+        // The layout check reads this text, and relies on rustc to hold the structs to clang's layout for the host.
+        if request.for_device {
+            builder = builder.ignore_functions().ignore_methods().layout_tests(true).formatter(Formatter::Prettyplease);
+        }
+        builder
+    });
+    let seen = seen.take();
+    seen.files.iter().for_each(|file| host.watch(file));
+    seen.variables.iter().filter(|name| *name != "TARGET").for_each(|name| _ = host.var_os(name));
+
+    let shown = headers.iter().map(|header| host.show(header)).collect::<Vec<_>>().join(", ");
+    let code = result?.map_err(|diagnostics| {
+        Error::new(ErrorKind::ToolFailed, format!("could not generate bindings for {shown}"))
+            .detail(diagnostics)
+            .help("correct the header, or give clang what it lacks in BINDGEN_EXTRA_CLANG_ARGS")
+    })?;
+    if !code.contains("pub ") {
+        return Err(Error::input(format!("the bindings for {shown} are empty"))
+            .help("check that each `allowlist` is a valid regular expression, which matches whole names"));
+    }
+    Ok(Generated { code, headers: headers.to_vec(), args, seen })
+}
+
+pub(super) fn plain(args: &[String]) -> Builder {
+    let builder = Builder::default().clang_args(args).formatter(Formatter::Prettyplease).disable_header_comment();
+    RustTarget::stable(RUST_MINOR, 0).into_iter().fold(builder, Builder::rust_target)
+}
+
+/// The code, or else clang's diagnostics.
+pub(super) fn run(builder: impl FnOnce() -> Builder) -> Result<Result<String, String>> {
+    let generated = panics::contain(|| builder().generate().map(|code| code.to_string())).map_err(|message| {
+        match message.strip_prefix("Unable to find libclang: ") {
+            Some(cause) => Error::new(ErrorKind::ToolchainMissing, "could not find libclang, which bindgen needs")
+                .detail(cause.trim_matches('"').replace("\\\"", "\""))
+                .help("install it, for example with `apt install libclang-dev`, or name its folder in LIBCLANG_PATH"),
+            None => Error::new(ErrorKind::ToolFailed, "bindgen failed")
+                .detail(message)
+                .help("check the arguments for clang, and narrow the bindings with `allowlist`"),
+        }
+    })?;
+    Ok(generated.map_err(|cause| match cause {
+        BindgenError::ClangDiagnostic(text) => text,
+        other => other.to_string(),
+    }))
+}
+
+/// A regular expression for the files below a folder.
+fn files_below(folder: &Path) -> String {
+    let escape = |c: char| match c {
+        '/' | '\\' => r"[/\\]+".to_owned(),
+        _ if c.is_ascii_punctuation() || c == ' ' => format!(r"\x{:02x}", u32::from(c)),
+        _ => c.into(),
+    };
+    folder.join("").to_string_lossy().chars().map(escape).chain([".*".into()]).collect()
+}

@@ -1,0 +1,160 @@
+//! Rust bindings for C headers.
+
+mod checked_in;
+#[cfg(any(feature = "amdgpu", feature = "cuda"))]
+pub(crate) mod device;
+mod generate;
+#[cfg(any(feature = "amdgpu", feature = "cuda"))]
+mod layout;
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use crate::engine::Engine;
+use crate::host::{Host, fs};
+use crate::{Error, ErrorKind, Result};
+use checked_in::CheckedIn;
+use generate::Generated;
+
+/// Which headers to bind, and how. Each `bindings` method also takes a header's path in place of this.
+///
+/// ```no_run
+/// # #[cfg(feature = "cmake")] {
+/// use kernelsmith::{Bindings, CMakeRuntime};
+///
+/// let runtime = CMakeRuntime::new("rt", "runtime").link_target("rt_core").compile()?;
+/// runtime.bindings(Bindings::new("rt/api.h").allowlist("(rt|RT)_.*").checked_in("src/bindings.rs"))?;
+/// # }
+/// # Ok::<(), kernelsmith::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Bindings {
+    headers: Vec<PathBuf>,
+    allowed: Vec<String>,
+    checked_in: Option<PathBuf>,
+    changes: Vec<Change>,
+}
+
+#[derive(Clone)]
+struct Change(Arc<dyn Fn(bindgen::Builder) -> bindgen::Builder + Send + Sync>);
+
+impl fmt::Debug for Change {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Change")
+    }
+}
+
+/// How a builder compiles its headers.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Request {
+    pub includes: Vec<PathBuf>,
+    /// `NAME` or `NAME=VALUE`.
+    pub defines: Vec<String>,
+    pub flags: Vec<String>,
+    /// Whether the header is a device's: it may be C++ whatever its name, and the host cannot call its functions.
+    pub for_device: bool,
+}
+
+impl Bindings {
+    /// `header` is looked for in the package's root, and then in the builder's include folders.
+    pub fn new(header: impl AsRef<Path>) -> Self {
+        Self { headers: vec![header.as_ref().into()], allowed: Vec::new(), checked_in: None, changes: Vec::new() }
+    }
+
+    /// Adds another header.
+    pub fn header(&mut self, header: impl AsRef<Path>) -> &mut Self {
+        self.headers.push(header.as_ref().into());
+        self
+    }
+
+    /// Binds the items whose whole name matches this regular expression, and the types that they use.
+    ///
+    /// Without it, all is bound that is declared in the headers' folders and in the include folders.
+    pub fn allowlist(&mut self, regex: impl AsRef<str>) -> &mut Self {
+        self.allowed.push(regex.as_ref().into());
+        self
+    }
+
+    /// Uses this file under `DOCS_RS` and where libclang is missing. `KERNELSMITH_PREBUILT=update` writes it.
+    pub fn checked_in(&mut self, file: impl AsRef<Path>) -> &mut Self {
+        self.checked_in = Some(file.as_ref().into());
+        self
+    }
+
+    /// Sets any other option of bindgen 0.73, as in `.customize(|bindgen| bindgen.rustified_enum("rt_mode"))`.
+    pub fn customize(
+        &mut self,
+        change: impl Fn(bindgen::Builder) -> bindgen::Builder + Send + Sync + 'static,
+    ) -> &mut Self {
+        self.changes.push(Change(Arc::new(change)));
+        self
+    }
+
+    /// Writes the bindings of the builder `name`. `check` sees those that were generated now, before they are used.
+    pub(crate) fn write(
+        &self,
+        engine: &Engine<'_>,
+        name: &str,
+        request: &Request,
+        check: impl FnOnce(&Generated) -> Result<()>,
+    ) -> Result<PathBuf> {
+        let host = engine.host();
+        let checked_in = self.checked_in.as_ref().map(|file| CheckedIn::open(host, file)).transpose()?;
+        let code = if host.is_docs_rs() {
+            self.for_docs(host, name, request, checked_in.as_ref())
+        } else {
+            match (generate::generate(host, self, request), &checked_in) {
+                (Ok(generated), _) => {
+                    check(&generated)?;
+                    checked_in.iter().try_for_each(|file| file.compare(&generated, request))?;
+                    generated.code
+                }
+                (Err(error), Some(file)) if error.kind() == ErrorKind::ToolchainMissing => file.stand_in(error, request)?,
+                (Err(error), _) => return Err(error),
+            }
+        };
+        let file = engine.places().base().join(format!("{name}.bindings.rs"));
+        fs::write(&file, code).map(|()| file)
+    }
+
+    /// Headers that a build would make are missing here, which must not keep the rest of the docs from building.
+    fn for_docs(&self, host: &Host, name: &str, request: &Request, checked_in: Option<&CheckedIn<'_>>) -> String {
+        let generate = || generate::generate(host, self, request).ok().map(|generated| generated.code);
+        checked_in.and_then(CheckedIn::code).or_else(generate).unwrap_or_else(|| {
+            host.warn(format!("`{name}` has no bindings when DOCS_RS is set: use `Bindings::checked_in`"));
+            String::new()
+        })
+    }
+
+    fn find_headers(&self, host: &Host, includes: &[PathBuf]) -> Result<Vec<PathBuf>> {
+        let find = |header: &PathBuf| {
+            let folders = std::iter::once(host.root()).chain(includes.iter().map(PathBuf::as_path));
+            folders.clone().map(|folder| fs::tidy(&folder.join(header))).find(|file| file.is_file()).ok_or_else(|| {
+                let folders: String = folders.map(|folder| format!("\n  {}", folder.display())).collect();
+                Error::input(format!("could not find the header {}", header.display()))
+                    .detail(format!("looked in:{folders}"))
+                    .help("give its path from one of these folders")
+            })
+        };
+        self.headers.iter().map(find).collect()
+    }
+}
+
+impl<P: AsRef<Path>> From<P> for Bindings {
+    fn from(header: P) -> Self {
+        Self::new(header)
+    }
+}
+
+impl From<&Bindings> for Bindings {
+    fn from(bindings: &Bindings) -> Self {
+        bindings.clone()
+    }
+}
+
+impl From<&mut Bindings> for Bindings {
+    fn from(bindings: &mut Bindings) -> Self {
+        bindings.clone()
+    }
+}
