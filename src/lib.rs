@@ -77,6 +77,7 @@ pub mod cuda;
 pub mod python_pass;
 
 with_feature! { "ascend": pub use ascend::AscendKernel; }
+with_feature! { "bindgen": pub use emit::bindings::Bindings; }
 with_feature! { "cli": #[doc(hidden)] pub use cli::main as __cli_main; }
 with_feature! { "cmake": pub use crate::cmake::CMakeRuntime; }
 with_feature! { "cuda": pub use cuda::{CudaExt, CudaOutput}; }

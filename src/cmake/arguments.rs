@@ -93,7 +93,8 @@ impl Arguments {
 
     fn define(&mut self, host: &Host, key: &str, value: &Value) -> Result<()> {
         let name = key.split(':').next().unwrap_or(key);
-        if name.is_empty() || name.starts_with('-') || key.contains(|c: char| c == '=' || c == '"' || c.is_whitespace()) {
+        if name.is_empty() || name.starts_with('-') || key.contains(|c: char| c == '=' || c == '"' || c.is_whitespace())
+        {
             return Err(Error::input("this is not a cache variable's name")
                 .help("give the name and the value apart, and without `-D`"));
         }
@@ -146,7 +147,8 @@ impl Arguments {
     /// The words under which nothing that was built with others can be kept.
     pub fn toolchain_words(&self) -> Vec<String> {
         let is_toolchain = |name: &str| {
-            name.starts_with("CMAKE_") && ["_COMPILER", "_TOOLCHAIN_FILE", "_PLATFORM", "_TOOLSET"].iter().any(|end| name.ends_with(end))
+            name.starts_with("CMAKE_")
+                && ["_COMPILER", "_TOOLCHAIN_FILE", "_PLATFORM", "_TOOLSET"].iter().any(|end| name.ends_with(end))
         };
         let defines = self.defines.iter().filter(|(name, _)| is_toolchain(name));
         self.generator.iter().cloned().chain(defines.map(|(name, (_, value))| format!("{name}={value}"))).collect()

@@ -43,7 +43,9 @@ pub(super) fn compile(builder: &CMakeRuntime, engine: &Engine<'_>) -> Result<Run
 
 fn check_names(builder: &CMakeRuntime) -> Result<()> {
     let is_made_of = |name: &str, signs: &str| {
-        !name.is_empty() && !name.starts_with('-') && name.chars().all(|c| c.is_ascii_alphanumeric() || signs.contains(c))
+        !name.is_empty()
+            && !name.starts_with('-')
+            && name.chars().all(|c| c.is_ascii_alphanumeric() || signs.contains(c))
     };
     let variants = builder.variants.iter().map(|variant| &variant.name);
     if let Some(name) = variants.clone().chain([&builder.name]).find(|name| !is_made_of(name, "_-")) {
@@ -207,7 +209,8 @@ fn wanted_targets(tree: &Tree<'_>, model: &Model, settings: &Settings) -> Result
     let (unknown, known) = (listed("unknown-targets"), listed("known-targets"));
     let not_built = settings.build_targets.iter().map(String::as_str).filter(|name| *name != "all" && !model.has(name));
     if let Some(name) = text::split_list(&unknown).chain(not_built).next() {
-        let known = model.target_names().chain(text::split_list(&known)).filter(|name| ![PROBE, OBJECTS].contains(name));
+        let known =
+            model.target_names().chain(text::split_list(&known)).filter(|name| ![PROBE, OBJECTS].contains(name));
         let advice = match text::nearest(name, known).join(", ") {
             _ if name == "install" => "call `install_all` to install".into(),
             near if near.is_empty() => "it has no targets at all with these defines".into(),

@@ -38,8 +38,11 @@ impl Named {
 pub(super) fn choose(engine: &Engine<'_>, settings: &Settings, arguments: &mut Arguments) -> Result<()> {
     let host = engine.host();
     let has_toolchain_file = arguments.get("CMAKE_TOOLCHAIN_FILE").is_some();
-    let generator_chooses = arguments.generator.as_ref().is_some_and(|name| name.starts_with("Visual") || name == "Xcode");
-    for ((language, compiler_variable, flags_variable), own) in LANGUAGES.into_iter().zip([&settings.c_flags, &settings.cxx_flags]) {
+    let generator_chooses =
+        arguments.generator.as_ref().is_some_and(|name| name.starts_with("Visual") || name == "Xcode");
+    for ((language, compiler_variable, flags_variable), own) in
+        LANGUAGES.into_iter().zip([&settings.c_flags, &settings.cxx_flags])
+    {
         let key = format!("CMAKE_{language}_COMPILER");
         let mut named = match arguments.get(&key) {
             Some(defined) => Named { program: defined.split(';').next().map(Into::into), ..Named::default() },
@@ -49,7 +52,7 @@ pub(super) fn choose(engine: &Engine<'_>, settings: &Settings, arguments: &mut A
         let mut flags = std::mem::take(&mut named.flags);
         // With a toolchain file, `cc` does not know the compiler, so its flags may not fit.
         if let Some(tool) = ask_cc(engine, language, named.program.as_deref(), !has_toolchain_file)? {
-            let pairs = tool.env().iter().map(|(name, value)| (name.to_string_lossy().into_owned(), value.clone()));
+            let pairs = tool.get_envs().map(|(name, value)| (name.to_string_lossy().into_owned(), value.to_owned()));
             arguments.tool_env.extend(pairs);
             if !has_toolchain_file {
                 let args = tool.args().iter().map(|arg| arg.to_string_lossy().into_owned());

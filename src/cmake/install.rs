@@ -22,7 +22,9 @@ pub(super) fn install(tree: &Tree<'_>, model: &Model, settings: &Settings, prefi
             let rules = model.install_rules();
             let known = rules.iter().filter_map(|rule| rule["component"].as_str()).filter(|name| name != component);
             let advice = match text::nearest(component, known).join(", ") {
-                near if near.is_empty() => "check the project's `install` commands, and the defines that enable them".into(),
+                near if near.is_empty() => {
+                    "check the project's `install` commands, and the defines that enable them".into()
+                }
                 near => format!("the nearest other components are {near}"),
             };
             let headline = format!("the component `{component}` of the CMake project `{}` installs nothing", tree.name);
@@ -44,7 +46,8 @@ fn install_one(tree: &Tree<'_>, model: &Model, component: Option<&String>, prefi
     let is_release = ["release", "minsizerel"].contains(&model.build_type().to_ascii_lowercase().as_str());
     tree.run("install", command.args(is_release.then_some("--strip")))?;
 
-    let below_root: PathBuf = prefix.components().filter(|part| !matches!(part, Component::Prefix(_) | Component::RootDir)).collect();
+    let below_root: PathBuf =
+        prefix.components().filter(|part| !matches!(part, Component::Prefix(_) | Component::RootDir)).collect();
     let (staged_prefix, mut moved) = (stage.join(below_root), false);
     for file in fs::files_below(&stage) {
         let Ok(relative) = file.strip_prefix(&staged_prefix) else {

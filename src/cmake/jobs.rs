@@ -10,12 +10,19 @@ use crate::engine::jobs;
 use crate::host::Host;
 
 /// Gives a `cmake --build` Cargo's jobserver, or else a number of jobs. Keep the result until it has ended.
-pub(super) fn limit(host: &Host, tools: &Tools, generator: &str, command: &mut Command) -> Result<Option<HelperThread>> {
+pub(super) fn limit(
+    host: &Host,
+    tools: &Tools,
+    generator: &str,
+    command: &mut Command,
+) -> Result<Option<HelperThread>> {
     let (limit, client) = (jobs::limit(host)?, jobs::jobserver(host));
     let is_cargos = host.cargo_var("NUM_JOBS") == Some(&limit.to_string());
     let ninja = tools.ninja.as_ref().map(|ninja| (ninja.release(), ninja.version.as_str()));
     let flags = host.cargo_var("CARGO_MAKEFLAGS").unwrap_or_default();
-    if let Some(client) = client.filter(|_| is_cargos && limit > 1 && joins(std::env::consts::OS, generator, ninja, flags)) {
+    if let Some(client) =
+        client.filter(|_| is_cargos && limit > 1 && joins(std::env::consts::OS, generator, ninja, flags))
+    {
         client.configure_make(command);
         return Ok(None);
     }

@@ -30,8 +30,10 @@ pub(super) fn announce(host: &Host, items: &[Item], folder: &Path) -> Result<()>
         // Dependants search this folder too, so a made-up name must differ from those of other packages.
         let mark = digest(folder.as_os_str().as_encoded_bytes());
         let is_dynamic = |name: &String| items.contains(&Item::Named(format!("dylib={name}")));
-        let mut candidates = std::iter::once(wanted.to_owned()).chain((2..).map(|n| format!("{wanted}-{}-{n}", &mark[..6])));
-        let name = candidates.find(|name| !names.contains_key(&name.to_lowercase()) && !is_dynamic(name)).unwrap_or_default();
+        let mut candidates =
+            std::iter::once(wanted.to_owned()).chain((2..).map(|n| format!("{wanted}-{}-{n}", &mark[..6])));
+        let name =
+            candidates.find(|name| !names.contains_key(&name.to_lowercase()) && !is_dynamic(name)).unwrap_or_default();
         names.insert(name.to_lowercase(), folder.to_owned());
         let file = folder.join(if target_is(host, "-msvc") { format!("{name}.lib") } else { format!("lib{name}.a") });
         (name, file)
@@ -94,7 +96,9 @@ fn shared_library(file: &Path) -> String {
 
 fn alias(archive: &Path, copy: &Path) -> Result<()> {
     let mut magic = [0; 7];
-    std::fs::File::open(archive).and_then(|mut file| file.read_exact(&mut magic)).map_err(Error::io("read", archive))?;
+    std::fs::File::open(archive)
+        .and_then(|mut file| file.read_exact(&mut magic))
+        .map_err(Error::io("read", archive))?;
     if magic == *b"!<thin>" {
         return Err(Error::input(format!("{} is a thin archive, which rustc cannot bundle", archive.display()))
             .help("turn off the project's option for thin archives"));

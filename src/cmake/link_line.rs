@@ -14,7 +14,10 @@ const C_RUNTIME: &str = "c gcc gcc_s gcc_eh System mingw32 mingwex moldname msvc
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Item {
-    Archive { file: PathBuf, whole: bool },
+    Archive {
+        file: PathBuf,
+        whole: bool,
+    },
     Shared(PathBuf),
     /// A library for the linker to find, as `rustc-link-lib` takes it.
     Named(String),
@@ -57,7 +60,8 @@ pub(super) fn of(host: &Host, model: &Model, probe: &Value, built: &[String]) ->
         ("CXX", Some((_, name))) => vec![name],
         _ => model.implicit_libraries(language),
     };
-    let needed = runtime.iter().filter(|name| !C_RUNTIME.split(' ').any(|own| own == *name) && !name.contains(['/', ':']));
+    let needed =
+        runtime.iter().filter(|name| !C_RUNTIME.split(' ').any(|own| own == *name) && !name.contains(['/', ':']));
     reader.items.extend(needed.map(|name| Item::Named(if name.contains('=') { name.clone() } else { dylib(name) })));
     Ok(reader.items)
 }
@@ -136,7 +140,8 @@ impl Reader {
 
     /// Whether the word names a library or a folder through an option, or announces one.
     fn library_option(&mut self, word: &str) -> bool {
-        let after = |option: &str| word.get(..option.len())?.eq_ignore_ascii_case(option).then(|| &word[option.len()..]);
+        let after =
+            |option: &str| word.get(..option.len())?.eq_ignore_ascii_case(option).then(|| &word[option.len()..]);
         let in_tree = |folder: &str| self.build_dir.join(folder).display().to_string();
         match (std::mem::take(&mut self.next), word) {
             (Next::Framework, _) => self.items.push(Item::Named(format!("framework={word}"))),
@@ -225,11 +230,15 @@ mod tests {
     #[test]
     fn gnu_lines() {
         assert_eq!(
-            read(r#"-Wl,--push-state,--whole-archive "x y/liba.a" -Wl,--pop-state libb.a /l/libz.so.1 -pthread"#, false),
+            read(
+                r#"-Wl,--push-state,--whole-archive "x y/liba.a" -Wl,--pop-state libb.a /l/libz.so.1 -pthread"#,
+                false
+            ),
             ["whole /b/x y/liba.a", "archive /b/libb.a", "shared /l/libz.so.1"]
         );
         assert_eq!(
-            read("-Wl,--start-group a.a b.a -Wl,--end-group -Wl,-Bstatic -lz -Wl,-Bdynamic -l:libq.so.2 -L x", false)[2..],
+            read("-Wl,--start-group a.a b.a -Wl,--end-group -Wl,-Bstatic -lz -Wl,-Bdynamic -l:libq.so.2 -L x", false)
+                [2..],
             ["group of 2", "static:-bundle=z", "dylib:+verbatim=libq.so.2", "native=/b/x"]
         );
         assert_eq!(
@@ -241,7 +250,10 @@ mod tests {
     #[test]
     fn apple_lines() {
         assert_eq!(
-            read("-Xlinker -force_load -Xlinker a.a -Wl,-force_load,b.a -framework Metal /F/X.framework/X /s/libz.tbd", false),
+            read(
+                "-Xlinker -force_load -Xlinker a.a -Wl,-force_load,b.a -framework Metal /F/X.framework/X /s/libz.tbd",
+                false
+            ),
             ["whole /b/a.a", "whole /b/b.a", "framework=Metal", "framework=/F", "framework=X", "shared /s/libz.tbd"]
         );
     }

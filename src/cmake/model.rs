@@ -54,7 +54,8 @@ fn newest_index(build_dir: &Path) -> Option<PathBuf> {
 
 fn read_reply(build_dir: &Path, name: &str) -> Result<Value> {
     let bytes = fs::read_limited(&build_dir.join(API).join("reply").join(name), REPLY_SIZE_LIMIT);
-    let parsed = bytes.and_then(|bytes| serde_json::from_slice(&bytes).map_err(|cause| Error::input(cause.to_string())));
+    let parsed =
+        bytes.and_then(|bytes| serde_json::from_slice(&bytes).map_err(|cause| Error::input(cause.to_string())));
     parsed.map_err(|cause| {
         Error::new(ErrorKind::ToolFailed, "could not read CMake's description of the project")
             .detail(cause.to_string())
@@ -163,7 +164,8 @@ impl Model {
     }
 
     pub fn built_files(&self, targets: &[String]) -> Result<Vec<(String, PathBuf)>> {
-        let named = |target: &Value| Some((text_of(&target["name"]), self.file_of(target).filter(|file| file.is_file())?));
+        let named =
+            |target: &Value| Some((text_of(&target["name"]), self.file_of(target).filter(|file| file.is_file())?));
         Ok(self.closure(targets)?.iter().filter_map(named).collect())
     }
 

@@ -130,7 +130,8 @@ mod tests {
 
     #[test]
     fn the_most_specific_variable_wins() {
-        let vars = [("HOST", "a-b"), ("TARGET", "c-d"), ("CC", "1"), ("HOST_CC", "2"), ("TARGET_CC", "3"), ("CC_c_d", "4")];
+        let vars =
+            [("HOST", "a-b"), ("TARGET", "c-d"), ("CC", "1"), ("HOST_CC", "2"), ("TARGET_CC", "3"), ("CC_c_d", "4")];
         let values = [3, 4, 5, 6].map(|count| var_for_target(&host(&vars[..count]), "CC").unwrap().1);
         assert_eq!(values, ["1", "1", "3", "4"]);
     }

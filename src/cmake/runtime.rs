@@ -119,6 +119,7 @@ impl Runtime {
     pub fn bindings(&self, bindings: impl Into<crate::emit::bindings::Bindings>) -> Result<PathBuf> {
         let Usage { includes, defines, layout_flags } = self.usage.clone();
         let request = crate::emit::bindings::Request { includes, defines, flags: layout_flags, ..Default::default() };
-        self.setup.run(self.out_dir.as_deref(), |engine| bindings.into().write(engine, &self.name, &request, |_| Ok(())))
+        self.setup
+            .run(self.out_dir.as_deref(), |engine| bindings.into().write(engine, &self.name, &request, |_| Ok(())))
     }
 }

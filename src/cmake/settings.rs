@@ -9,7 +9,10 @@ pub(super) enum Value {
     Text(OsString),
     Paths(Vec<PathBuf>),
     /// With no default, the define is passed only while the variable is set.
-    Variable { name: String, default: Option<String> },
+    Variable {
+        name: String,
+        default: Option<String>,
+    },
 }
 
 #[derive(Clone, Debug, Default)]

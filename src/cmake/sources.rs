@@ -69,7 +69,8 @@ impl<'a> Sources<'a> {
             }
         }
         traffic.written.extend(self.undeclared_outputs(&after, &tree.home.join("generated")));
-        let inputs = traffic.read.iter().filter(|path| !traffic.written.contains(*path) && !path.starts_with(&tree.home));
+        let inputs =
+            traffic.read.iter().filter(|path| !traffic.written.contains(*path) && !path.starts_with(&tree.home));
         let inputs: Vec<_> = inputs.filter(|path| path.is_file()).collect();
         inputs.iter().for_each(|file| host.watch(file));
 
@@ -140,11 +141,14 @@ impl Traffic {
     fn note_ninja(&mut self, tree: &Tree<'_>, ninja: &Path, model: &Model, targets: &[String]) {
         let ask = |words: &[&str], targets: &[String]| {
             let mut command = tree.command(ninja);
-            process::output_of(command.current_dir(&model.build_dir).arg("-t").args(words).args(targets)).unwrap_or_default()
+            process::output_of(command.current_dir(&model.build_dir).arg("-t").args(words).args(targets))
+                .unwrap_or_default()
         };
         let place = |path: &str| resolved(&model.build_dir, path);
         let headers = ask(&["deps"], &[]);
-        self.read.extend(headers.lines().filter_map(|line| line.strip_prefix("    ")).collect::<HashSet<_>>().into_iter().map(place));
+        self.read.extend(
+            headers.lines().filter_map(|line| line.strip_prefix("    ")).collect::<HashSet<_>>().into_iter().map(place),
+        );
         let inputs = if targets.is_empty() { String::new() } else { ask(&["inputs"], targets) };
         self.read.extend(inputs.lines().flat_map(|line| split_fragment(line, cfg!(windows))).map(|path| place(&path)));
         let outputs = ask(&["targets", "all"], &[]);
@@ -154,7 +158,9 @@ impl Traffic {
 
     /// The Makefile generators leave each compiler's list of headers beside its object.
     fn note_depfiles(&mut self, model: &Model) {
-        for file in fs::files_below(&model.build_dir).iter().filter(|file| file.extension().is_some_and(|end| end == "d")) {
+        for file in
+            fs::files_below(&model.build_dir).iter().filter(|file| file.extension().is_some_and(|end| end == "d"))
+        {
             let listed = std::fs::read_to_string(file).ok().and_then(|text| depfile::parse(&text, DepfileStyle::Make));
             self.read.extend(listed.iter().flatten().map(|path| resolved(&model.build_dir, path)));
         }

@@ -71,7 +71,8 @@ impl Tools {
         let cmake = cmake.ok_or_else(|| missing("CMake", "CMAKE", INSTALL_CMAKE))?;
         if cmake.release() < OLDEST_CMAKE {
             let (program, version, (major, minor)) = (cmake.program.display(), &cmake.version, OLDEST_CMAKE);
-            let headline = format!("{program} is CMake {version}, which is too old: {major}.{minor} or later is needed");
+            let headline =
+                format!("{program} is CMake {version}, which is too old: {major}.{minor} or later is needed");
             return Err(Error::new(ErrorKind::ToolchainMissing, headline).help(INSTALL_CMAKE));
         }
         let from_variable = || var_for_target(engine.host(), "CMAKE_GENERATOR").map(|(_, value)| value);

@@ -15,8 +15,15 @@ use crate::host::fs;
 use crate::{Error, Result};
 
 /// Each would send files elsewhere, or run another number of jobs.
-const REMOVED_VARIABLES: [&str; 7] =
-    ["DESTDIR", "CMAKE_INSTALL_MODE", "CMAKE_BUILD_PARALLEL_LEVEL", "MAKEFLAGS", "MFLAGS", "GNUMAKEFLAGS", "NINJA_STATUS"];
+const REMOVED_VARIABLES: [&str; 7] = [
+    "DESTDIR",
+    "CMAKE_INSTALL_MODE",
+    "CMAKE_BUILD_PARALLEL_LEVEL",
+    "MAKEFLAGS",
+    "MFLAGS",
+    "GNUMAKEFLAGS",
+    "NINJA_STATUS",
+];
 /// Advice for a failure whose text holds the first string.
 const HINTS: [(&str, &str); 5] = [
     ("or higher is required", INSTALL_CMAKE),
@@ -85,7 +92,10 @@ impl<'a> Tree<'a> {
 
         let toolchain = |compilers: &[PathBuf]| {
             let variables = stamp::values_of(host, stamp::COMPILER_VARIABLES);
-            format!("{:?}", (source, arguments.toolchain_words(), variables, stamp::describe_compilers(engine, compilers)))
+            format!(
+                "{:?}",
+                (source, arguments.toolchain_words(), variables, stamp::describe_compilers(engine, compilers))
+            )
         };
         let told = format!(
             "{:?}",

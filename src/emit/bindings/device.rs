@@ -13,7 +13,11 @@ use crate::{Error, ErrorKind, Result};
 const KEYWORDS: [&str; 6] = ["__host__", "__device__", "__global__", "__constant__", "__shared__", "__managed__"];
 
 /// `system_includes` gives the folders of the toolkit's own headers, from the path of its compiler.
-pub(crate) fn bind(vendor: &dyn Vendor, bindings: &Bindings, system_includes: fn(&Path) -> Vec<PathBuf>) -> Result<PathBuf> {
+pub(crate) fn bind(
+    vendor: &dyn Vendor,
+    bindings: &Bindings,
+    system_includes: fn(&Path) -> Vec<PathBuf>,
+) -> Result<PathBuf> {
     let common = vendor.common();
     if !text::is_identifier(&common.name) {
         return Err(Error::input(format!("the name `{}` is not an identifier", common.name)));
@@ -30,9 +34,11 @@ pub(crate) fn bind(vendor: &dyn Vendor, bindings: &Bindings, system_includes: fn
         let toolkit = graph.steps.iter().take(1).flat_map(|step| system_includes(&step.tool.program));
         let mut flags: Vec<_> = toolkit.map(|folder| format!("-isystem{}", folder.display())).collect();
         flags.extend(KEYWORDS.map(|word| format!("-D{word}=")));
-        flags.extend(["-D__forceinline__=inline", "-D__align__(n)=__attribute__((aligned(n)))", "-w"].map(String::from));
+        flags
+            .extend(["-D__forceinline__=inline", "-D__align__(n)=__attribute__((aligned(n)))", "-w"].map(String::from));
         flags.extend(preprocessor_flags(&cx, &common.flags));
-        let request = Request { includes: cx.includes.clone(), defines: common.definitions().collect(), flags, for_device: true };
+        let request =
+            Request { includes: cx.includes.clone(), defines: common.definitions().collect(), flags, for_device: true };
         bindings.write(engine, &common.name, &request, |generated| {
             if graph.steps.is_empty() {
                 return Ok(());
@@ -52,12 +58,15 @@ fn compile_steps(cx: &Context<'_>, vendor: &dyn Vendor) -> Result<Graph> {
         return Ok(Graph::default());
     }
     if cx.sources.is_empty() {
-        cx.host.warn(format!("the layouts in the bindings of `{}` are not checked, since it has no source", common.name));
+        cx.host
+            .warn(format!("the layouts in the bindings of `{}` are not checked, since it has no source", common.name));
         return Ok(Graph::default());
     }
     cx.sources.iter().filter(|file| !file.exists()).try_for_each(|file| fs::write(file, ""))?;
     let mut graph = match vendor.plan(cx) {
-        Err(error) if error.kind() == ErrorKind::ToolchainMissing && (common.skip_if_missing || common.prebuilt.is_some()) => {
+        Err(error)
+            if error.kind() == ErrorKind::ToolchainMissing && (common.skip_if_missing || common.prebuilt.is_some()) =>
+        {
             return Ok(Graph::default());
         }
         plan => plan?.graph,
@@ -82,7 +91,10 @@ fn preprocessor_flags(cx: &Context<'_>, flags: &[String]) -> Vec<String> {
     let (mut words, mut kept) = (flags.iter(), Vec::new());
     while let Some(word) = words.next() {
         let options = ["-D", "-U", "-I", "-isystem", "-include"];
-        let Some((option, joined)) = options.iter().find_map(|option| Some((*option, word.strip_prefix(option)?))) else { continue };
+        let Some((option, joined)) = options.iter().find_map(|option| Some((*option, word.strip_prefix(option)?)))
+        else {
+            continue;
+        };
         let value = if joined.is_empty() { words.next().map_or("", String::as_str) } else { joined };
         let path = Some(cx.host.absolute(value)).filter(|path| !matches!(option, "-D" | "-U") && path.exists());
         kept.extend([option.into(), path.map_or(value.into(), |path| path.display().to_string())]);

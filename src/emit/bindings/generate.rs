@@ -51,7 +51,9 @@ impl ParseCallbacks for Listener {
     }
 
     fn new_item_found(&self, _: DiscoveredItemId, item: DiscoveredItem, _: Option<&SourceLocation>) {
-        if let DiscoveredItem::Struct { original_name, final_name } | DiscoveredItem::Union { original_name, final_name } = item {
+        if let DiscoveredItem::Struct { original_name, final_name }
+        | DiscoveredItem::Union { original_name, final_name } = item
+        {
             self.0.borrow_mut().records.push((final_name, original_name));
         }
     }
@@ -72,18 +74,27 @@ pub(super) fn generate(host: &Host, bindings: &Bindings, request: &Request) -> R
     if !headers.iter().all(|header| header.extension().is_some_and(|end| end.eq_ignore_ascii_case("h"))) {
         return attempt(as_cpp);
     }
-    attempt([&args[..], &["-x", "c", "-std=gnu2x"].map(String::from)].concat()).or_else(|error| attempt(as_cpp).or(Err(error)))
+    attempt([&args[..], &["-x", "c", "-std=gnu2x"].map(String::from)].concat())
+        .or_else(|error| attempt(as_cpp).or(Err(error)))
 }
 
-fn attempt(host: &Host, bindings: &Bindings, request: &Request, headers: &[PathBuf], args: Vec<String>) -> Result<Generated> {
+fn attempt(
+    host: &Host,
+    bindings: &Bindings,
+    request: &Request,
+    headers: &[PathBuf],
+    args: Vec<String>,
+) -> Result<Generated> {
     let seen = Rc::new(RefCell::new(Seen::default()));
     let names = headers.iter().map(|header| fs::utf8(header)).collect::<Result<Vec<_>>>()?;
     let result = run(|| {
         let mut builder = plain(&args).headers(names).parse_callbacks(Box::new(Listener(seen.clone())));
         builder = builder.use_core().derive_default(true).wrap_unsafe_ops(true);
         builder = bindings.allowed.iter().fold(builder, Builder::allowlist_item);
-        let own_folders = headers.iter().filter_map(|header| header.parent()).chain(request.includes.iter().map(PathBuf::as_path));
-        builder = own_folders.filter(|_| bindings.allowed.is_empty()).map(files_below).fold(builder, Builder::allowlist_file);
+        let own_folders =
+            headers.iter().filter_map(|header| header.parent()).chain(request.includes.iter().map(PathBuf::as_path));
+        builder =
+            own_folders.filter(|_| bindings.allowed.is_empty()).map(files_below).fold(builder, Builder::allowlist_file);
         builder = bindings.changes.iter().fold(builder, |builder, change| change.0(builder));
         // The layout check reads this text, and relies on rustc to hold the structs to clang's layout for the host.
         if request.for_device {

@@ -97,7 +97,8 @@ fn records(code: &str) -> Records {
             current = Some(records.entry(name.to_owned()).or_default());
         } else if line == "}" {
             current = None;
-        } else if let (Some(fields), Some((name, kind))) = (&mut current, line.trim_start_matches("pub ").split_once(": "))
+        } else if let (Some(fields), Some((name, kind))) =
+            (&mut current, line.trim_start_matches("pub ").split_once(": "))
             && crate::host::text::is_identifier(name)
         {
             fields.push((name.to_owned(), kind.trim_end_matches(',').to_owned()));
@@ -132,7 +133,9 @@ fn field_paths(records: &Records, record: &str, is_inner: &dyn Fn(&str) -> bool)
 fn evaluate(generated: &Generated, candidates: &[Fact]) -> Result<Vec<Fact>> {
     let (start, mut facts) = (prelude(generated)?, candidates.to_vec());
     loop {
-        let lines = facts.iter().enumerate().map(|(index, fact)| format!("static const unsigned long long kernelsmith_{index} = {};\n", fact.expression));
+        let lines = facts.iter().enumerate().map(|(index, fact)| {
+            format!("static const unsigned long long kernelsmith_{index} = {};\n", fact.expression)
+        });
         let source = start.clone() + &lines.collect::<String>();
         let builder = || {
             let builder = generate::plain(&generated.args).clang_args(["-w", "-ferror-limit=0", "-fno-spell-checking"]);
@@ -147,7 +150,8 @@ fn evaluate(generated: &Generated, candidates: &[Fact]) -> Result<Vec<Fact>> {
                 };
                 let values: BTreeMap<usize, u64> = code.split(';').filter_map(value_of).collect();
                 let mut claims = BTreeSet::new();
-                let known = values.into_iter().filter_map(|(index, value)| Some(Fact { value, ..facts.get(index)?.clone() }));
+                let known =
+                    values.into_iter().filter_map(|(index, value)| Some(Fact { value, ..facts.get(index)?.clone() }));
                 return Ok(known.filter(|fact| claims.insert((fact.record.clone(), fact.claim.clone()))).collect());
             }
             Err(diagnostics) => {
@@ -156,9 +160,12 @@ fn evaluate(generated: &Generated, candidates: &[Fact]) -> Result<Vec<Fact>> {
                 let (before, mut numbers) = (facts.len(), start.lines().count() + 1..);
                 facts.retain(|_| numbers.next().is_some_and(|line| !refused.contains(&line)));
                 if facts.len() == before {
-                    return Err(Error::new(ErrorKind::ToolFailed, "could not work out the layout of the bound structs")
-                        .detail(diagnostics)
-                        .help("give the header's include folders and defines to the builder, and not to `customize`"));
+                    return Err(Error::new(
+                        ErrorKind::ToolFailed,
+                        "could not work out the layout of the bound structs",
+                    )
+                    .detail(diagnostics)
+                    .help("give the header's include folders and defines to the builder, and not to `customize`"));
                 }
             }
         }
@@ -179,6 +186,8 @@ fn prelude(generated: &Generated) -> Result<String> {
 
 /// A source that compiles only where every fact holds.
 pub(super) fn assertions(generated: &Generated, facts: &[Fact]) -> Result<String> {
-    let line = |(index, fact): (usize, &Fact)| format!("KERNELSMITH_ASSERT({} == {}, \"{MARK}{index}\");\n", fact.expression, fact.value);
+    let line = |(index, fact): (usize, &Fact)| {
+        format!("KERNELSMITH_ASSERT({} == {}, \"{MARK}{index}\");\n", fact.expression, fact.value)
+    };
     Ok(prelude(generated)? + &facts.iter().enumerate().map(line).collect::<String>())
 }

@@ -110,7 +110,9 @@ impl Bindings {
                     checked_in.iter().try_for_each(|file| file.compare(&generated, request))?;
                     generated.code
                 }
-                (Err(error), Some(file)) if error.kind() == ErrorKind::ToolchainMissing => file.stand_in(error, request)?,
+                (Err(error), Some(file)) if error.kind() == ErrorKind::ToolchainMissing => {
+                    file.stand_in(error, request)?
+                }
                 (Err(error), _) => return Err(error),
             }
         };
