@@ -106,10 +106,9 @@ fn read(bytes: &[u8], description: &str, param: &str) -> Result<ObjectInfo> {
             properties.push((key, port(tensor).ok_or_else(|| lacks(list))?));
         }
     }
-    // A plain kernel's name may end in a number too, but only opc's files have a `kernelName` of their own.
-    let keyed = kernels.iter().filter(|kernel| {
-        json["kernelName"].as_str().is_some_and(|own| own != *kernel) || !support.is_null() && **kernel != name
-    });
+    // A plain kernel's name may end in a number too.
+    let is_operator = json["kernelName"].is_string() || !support.is_null();
+    let keyed = kernels.iter().filter(|kernel| is_operator && **kernel != name);
     let mut keyed: Vec<(u64, _)> =
         keyed.filter_map(|kernel| Some((kernel.rsplit_once('_')?.1.parse().ok()?, kernel))).collect();
     keyed.sort();

@@ -145,17 +145,20 @@ impl<'a> Cann<'a> {
     /// Tells this toolkit from every other, and from itself after a patch to its headers or scripts.
     pub fn identity(&self) -> String {
         let packages = PYTHON_PACKAGES.map(|name| self.root.join("python/site-packages").join(name));
-        let folders =
-            packages.into_iter().chain(HEADER_FOLDERS.map(|name| self.devkit.join(name))).chain(self.generators().ok());
-        let mut listing = String::new();
-        for folder in folders.filter(|folder| folder.is_dir()) {
-            self.host.watch(&folder);
-            for file in fs::files_below(&folder).iter().filter(|file| file.extension().is_none_or(|end| end != "pyc")) {
-                let Ok(metadata) = file.metadata() else { continue };
-                let name = file.strip_prefix(&folder).unwrap_or(file).display();
-                listing += &format!("{name} {} {}\n", metadata.len(), os::nanos_since_epoch(metadata.modified()));
-            }
+        let mut files: Vec<_> =
+            packages.into_iter().chain(self.generators().ok()).flat_map(|folder| fs::files_below(&folder)).collect();
+        // Python leaves its caches in these folders.
+        files.retain(|file| file.extension().is_some_and(|end| end == "py"));
+        files.iter().for_each(|file| self.host.watch(file));
+        for folder in HEADER_FOLDERS.map(|name| self.devkit.join(name)).into_iter().filter(|folder| folder.is_dir()) {
+            files.extend(fs::files_below(&folder));
+            self.host.watch(folder);
         }
+        let describe = |file: &PathBuf| {
+            let (name, metadata) = (file.strip_prefix(&self.root).ok()?.display(), file.metadata().ok()?);
+            Some(format!("{name} {} {}\n", metadata.len(), os::nanos_since_epoch(metadata.modified())))
+        };
+        let listing: String = files.iter().filter_map(describe).collect();
         format!("{} {}", self.version, digest(listing.as_bytes()))
     }
 
