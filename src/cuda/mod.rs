@@ -1,6 +1,21 @@
 //! NVIDIA code, with nvcc.
 
-/// Compiles CUDA sources.
-pub struct CudaExt;
-/// What a [`CudaExt`] makes.
-pub enum CudaOutput {}
+mod archs;
+#[cfg(feature = "bindgen")]
+mod bindings;
+mod builder;
+mod escape;
+mod host_tools;
+mod plan;
+mod platform;
+mod python;
+mod query;
+pub(crate) mod reader;
+mod targets;
+mod toolkit;
+mod vendor;
+
+pub use builder::{CudaExt, CudaOutput};
+pub use query::Toolkit;
+#[cfg(feature = "cli")]
+pub(crate) use query::doctor;

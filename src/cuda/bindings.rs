@@ -1,0 +1,1 @@
+//! Rust bindings for the types in CUDA headers.

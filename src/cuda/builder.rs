@@ -1,0 +1,210 @@
+//! The settings of a CUDA build.
+
+use std::path::{Path, PathBuf};
+
+use crate::builder::{Common, kernel_builder};
+
+/// What a [`CudaExt`] makes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum CudaOutput {
+    /// For each file, one embedded fatbin that holds all architectures.
+    #[default]
+    Fatbin,
+    /// For each file and architecture, embedded machine code.
+    Cubin,
+    /// For each file and architecture, embedded PTX.
+    Ptx,
+    /// A static library of CUDA, C and C++ files, which is linked into the crate.
+    StaticLib,
+    /// A shared library of CUDA, C and C++ files, which is embedded. Its path is
+    /// [`Artifacts::library`](crate::Artifacts::library).
+    SharedLib,
+}
+
+impl CudaOutput {
+    pub(super) fn is_library(self) -> bool {
+        matches!(self, Self::StaticLib | Self::SharedLib)
+    }
+}
+
+/// Compiles CUDA sources into embedded modules, a static library or a loadable extension.
+///
+/// ```no_run
+/// use kernelsmith::{CudaExt, CudaOutput};
+///
+/// CudaExt::new("ops")
+///     .files(["cuda/*.cu"])
+///     .default_archs(["8.0", "9.0+PTX"])
+///     .output(CudaOutput::Fatbin)
+///     .compile()?;
+/// # Ok::<(), kernelsmith::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct CudaExt {
+    pub(super) common: Common,
+    pub(super) output: CudaOutput,
+    pub(super) nvcc: Option<PathBuf>,
+    pub(super) cuda_root: Option<PathBuf>,
+    pub(super) env_prefix: String,
+    pub(super) system_includes: Vec<PathBuf>,
+    pub(super) host_flags: Vec<String>,
+    pub(super) link_flags: Vec<String>,
+    /// A glob and a flag.
+    pub(super) file_flags: Vec<(String, String)>,
+    /// A glob and an architecture.
+    pub(super) file_min_archs: Vec<(String, String)>,
+    pub(super) device_link: bool,
+    pub(super) split_archs: bool,
+    pub(super) split_compile: Option<u32>,
+    pub(super) shared_runtime: bool,
+    pub(super) cxx11_abi: Option<bool>,
+    pub(super) python: Option<PathBuf>,
+    pub(super) python_headers: bool,
+    pub(super) tvm_ffi: bool,
+}
+
+impl CudaExt {
+    /// `name` is an identifier. It names a library, or a device-linked module; other modules are named by their files.
+    pub fn new(name: impl AsRef<str>) -> Self {
+        Self {
+            common: Common::new(name.as_ref()),
+            output: CudaOutput::default(),
+            nvcc: None,
+            cuda_root: None,
+            env_prefix: "KERNELSMITH".into(),
+            system_includes: Vec::new(),
+            host_flags: Vec::new(),
+            link_flags: Vec::new(),
+            file_flags: Vec::new(),
+            file_min_archs: Vec::new(),
+            device_link: false,
+            split_archs: true,
+            split_compile: None,
+            shared_runtime: false,
+            cxx11_abi: None,
+            python: None,
+            python_headers: false,
+            tvm_ffi: false,
+        }
+    }
+
+    /// Chooses what to make. The default is [`CudaOutput::Fatbin`].
+    pub fn output(&mut self, output: CudaOutput) -> &mut Self {
+        self.output = output;
+        self
+    }
+
+    /// Uses this nvcc: a path, or a name on PATH.
+    pub fn nvcc(&mut self, program: impl AsRef<Path>) -> &mut Self {
+        self.nvcc = Some(program.as_ref().into());
+        self
+    }
+
+    /// Uses the toolkit in this folder, the one that holds `bin/nvcc`.
+    pub fn cuda_root(&mut self, dir: impl AsRef<Path>) -> &mut Self {
+        self.cuda_root = Some(dir.as_ref().into());
+        self
+    }
+
+    /// Reads `PREFIX_NVCC`, `PREFIX_CUDA_ARCH_LIST`, `PREFIX_EXTRA_CFLAGS`, `PREFIX_EXTRA_CUDAFLAGS` and
+    /// `PREFIX_EXTRA_LDFLAGS` in place of those that start with `KERNELSMITH`.
+    pub fn env_prefix(&mut self, prefix: impl AsRef<str>) -> &mut Self {
+        self.env_prefix = prefix.as_ref().trim_end_matches('_').into();
+        self
+    }
+
+    /// Adds a folder of headers whose warnings are not shown, such as CUTLASS's.
+    pub fn system_include(&mut self, dir: impl AsRef<Path>) -> &mut Self {
+        self.system_includes.push(dir.as_ref().into());
+        self
+    }
+
+    /// Passes one argument to the compiler of a library's C and C++ files.
+    ///
+    /// For the host code in `.cu` files, use `flag("-Xcompiler=…")`.
+    pub fn host_flag(&mut self, text: impl AsRef<str>) -> &mut Self {
+        self.host_flags.push(text.as_ref().into());
+        self
+    }
+
+    /// Passes one argument to the C++ compiler that links a shared library.
+    ///
+    /// For a static library, `-l` and `-L` become Cargo's link lines. The toolkit's libraries need no `-L`.
+    pub fn link_flag(&mut self, text: impl AsRef<str>) -> &mut Self {
+        self.link_flags.push(text.as_ref().into());
+        self
+    }
+
+    /// Passes one argument to the compiler of the files that a glob names, by the rule of [`Self::exclude`].
+    pub fn file_flag(&mut self, glob: impl AsRef<str>, text: impl AsRef<str>) -> &mut Self {
+        self.file_flags.push((glob.as_ref().into(), text.as_ref().into()));
+        self
+    }
+
+    /// Leaves out older architectures for the files that a glob names.
+    ///
+    /// `cfg(kernelsmith_cuda_file = "STEM")` is set for each file that is left with any.
+    pub fn file_min_arch(&mut self, glob: impl AsRef<str>, arch: impl AsRef<str>) -> &mut Self {
+        self.file_min_archs.push((glob.as_ref().into(), arch.as_ref().into()));
+        self
+    }
+
+    /// Lets device code call across files. The result is machine code only, and is one module.
+    pub fn device_link(&mut self, link: bool) -> &mut Self {
+        self.device_link = link;
+        self
+    }
+
+    /// Whether each file and architecture is compiled and cached on its own, as is the default.
+    ///
+    /// Without it, `__CUDA_ARCH_LIST__` holds all architectures, so CUB and Thrust kernels have one name in all.
+    /// Libraries are never split.
+    pub fn split_archs(&mut self, split: bool) -> &mut Self {
+        self.split_archs = split;
+        self
+    }
+
+    /// Has nvcc optimize each file on this many threads, or with 0 on all cores. It can change the code.
+    pub fn split_compile(&mut self, threads: u32) -> &mut Self {
+        self.split_compile = Some(threads);
+        self
+    }
+
+    /// Links a library to the shared CUDA runtime, and not to the static one.
+    pub fn shared_runtime(&mut self, shared: bool) -> &mut Self {
+        self.shared_runtime = shared;
+        self
+    }
+
+    /// Sets `_GLIBCXX_USE_CXX11_ABI`, to match the program that loads an extension.
+    pub fn cxx11_abi(&mut self, new_abi: bool) -> &mut Self {
+        self.cxx11_abi = Some(new_abi);
+        self
+    }
+
+    /// Uses this Python for its headers, for TVM-FFI and to look for NVIDIA's wheels.
+    pub fn python(&mut self, program: impl AsRef<Path>) -> &mut Self {
+        self.python = Some(program.as_ref().into());
+        self
+    }
+
+    /// Offers `Python.h`, with the limited API of Python 3.9 unless the interpreter is free-threaded.
+    pub fn python_headers(&mut self, wanted: bool) -> &mut Self {
+        self.python_headers = wanted;
+        self
+    }
+
+    /// Offers the TVM-FFI and DLPack headers of Python's package `apache-tvm-ffi`.
+    pub fn tvm_ffi(&mut self, wanted: bool) -> &mut Self {
+        self.tvm_ffi = wanted;
+        self
+    }
+
+    /// The full name of one of our variables.
+    pub(super) fn variable(&self, ending: &str) -> String {
+        format!("{}_{ending}", self.env_prefix)
+    }
+}
+
+kernel_builder!(CudaExt);

@@ -1,0 +1,135 @@
+//! The host's compilers and archiver, chosen as the `cc` crate chooses them.
+
+use std::cell::OnceCell;
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use super::platform::Platform;
+use crate::engine::{Engine, Step, Tool};
+use crate::host::Host;
+use crate::{Error, ErrorKind, Result};
+
+/// What may stand before the compiler in `CXX`. nvcc cannot take one, and we have a launcher of our own.
+const LAUNCHERS: [&str; 6] = ["ccache", "sccache", "distcc", "icecc", "cachepot", "buildcache"];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Role {
+    C,
+    Cxx,
+    Archiver,
+}
+
+impl Role {
+    fn variable(self) -> &'static str {
+        ["CC", "CXX", "AR"][self as usize]
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct HostTool {
+    pub program: PathBuf,
+    /// What followed the program in its variable.
+    pub args: Vec<String>,
+    /// How it was chosen, for messages.
+    pub origin: String,
+    /// What MSVC needs in order to run outside a developer prompt.
+    env: Vec<(String, String)>,
+    /// Shared among clones.
+    tool: Rc<OnceCell<Arc<Tool>>>,
+}
+
+impl HostTool {
+    pub fn new(program: PathBuf, origin: &str) -> Self {
+        Self { program, args: Vec::new(), origin: origin.into(), env: Vec::new(), tool: Rc::default() }
+    }
+
+    /// The compiler to give nvcc, or `None` to let it choose.
+    pub fn for_nvcc(engine: &Engine<'_>, platform: &Platform) -> Result<Option<Self>> {
+        const VARIABLE: &str = "NVCC_CCBIN";
+        let host = engine.host();
+        if let Some(name) = host.var_os(VARIABLE) {
+            let folder = host.absolute(name);
+            let name = if folder.is_dir() { folder.join(platform.rules().default_compiler) } else { name.into() };
+            return Ok(Some(Self::new(host.named_program(name, VARIABLE)?, VARIABLE)));
+        }
+        for role in [Role::Cxx, Role::C] {
+            if let Some(tool) = Self::from_variables(host, platform, role)? {
+                return Ok(Some(tool));
+            }
+        }
+        // nvcc's own choice is this machine's compiler, from PATH.
+        if platform.is_windows() {
+            return Ok(Self::default_of_cc(engine, platform, Role::Cxx).ok());
+        }
+        (!platform.shares_processor()).then(|| Self::default_of_cc(engine, platform, Role::Cxx)).transpose()
+    }
+
+    pub fn find(engine: &Engine<'_>, platform: &Platform, role: Role) -> Result<Self> {
+        Self::from_variables(engine.host(), platform, role)?
+            .map_or_else(|| Self::default_of_cc(engine, platform, role), Ok)
+    }
+
+    fn from_variables(host: &Host, platform: &Platform, role: Role) -> Result<Option<Self>> {
+        let names = platform.variable_names(role.variable());
+        let Some((variable, value)) = names.iter().find_map(|name| Some((name, host.var(name)?))) else {
+            return Ok(None);
+        };
+        // A path may hold blanks and backslashes.
+        let words =
+            if host.absolute(value.trim()).is_file() { vec![value.trim().into()] } else { host.var_words(variable)? };
+        let is_launcher =
+            |word: &String| LAUNCHERS.iter().any(|name| Path::new(word).file_stem() == Some(OsStr::new(name)));
+        let mut words = words.into_iter().skip_while(is_launcher);
+        let Some(program) = words.next() else { return Ok(None) };
+        Ok(Some(Self { args: words.collect(), ..Self::new(host.named_program(program, variable)?, variable) }))
+    }
+
+    fn default_of_cc(engine: &Engine<'_>, platform: &Platform, role: Role) -> Result<Self> {
+        let host = engine.host();
+        let target =
+            if platform.is_windows() { platform.triple.replace("-gnu", "-msvc") } else { platform.triple.clone() };
+        let missing = |cause: String| {
+            let variable = role.variable();
+            Error::new(ErrorKind::ToolchainMissing, format!("could not find the host's {variable} for {target}"))
+                .detail(cause)
+                .help(format!("install a C++ toolchain for that target, or set {variable}"))
+        };
+        host.var_os("CROSS_COMPILE");
+        let mut cc = cc::Build::new();
+        cc.cpp(role == Role::Cxx).target(&target).host(&platform.host_triple).opt_level(0).debug(false);
+        cc.out_dir(engine.places().base().join(".state")).inherit_rustflags(false);
+        cc.cargo_metadata(false).cargo_warnings(false).emit_rerun_if_env_changed(false);
+        let text = |text: &OsStr| text.to_string_lossy().into_owned();
+        let found = match role {
+            Role::Archiver => cc.try_get_archiver().map(|command| (PathBuf::from(command.get_program()), Vec::new())),
+            Role::C | Role::Cxx => cc.try_get_compiler().map(|compiler| {
+                let env = compiler.get_envs().map(|(name, value)| (text(name), text(value)));
+                (compiler.path().to_owned(), env.collect())
+            }),
+        };
+        let (name, env) = found.map_err(|cause| missing(cause.to_string()))?;
+        let program =
+            host.named_program(&name, "cc").map_err(|_| missing(format!("{} is not on PATH", name.display())))?;
+        Ok(Self { env, ..Self::new(program, "the default for the target") })
+    }
+
+    /// Tells apart the compilers behind one wrapper. MSVC has no such option, and its file says enough.
+    pub fn version(&self, engine: &Engine<'_>) -> String {
+        engine.probe(&self.program, &["--version"], "").unwrap_or_default()
+    }
+
+    pub fn set_variables(&self, step: &mut Step) {
+        step.unkeyed_env.extend(self.env.iter().map(|(name, value)| (name.clone(), value.into())));
+    }
+
+    /// A step that runs this tool.
+    pub fn step(&self, engine: &Engine<'_>, action: String) -> Step {
+        let tool = self.tool.get_or_init(|| Tool::new(engine.host(), &self.program, &self.version(engine), &[]));
+        let mut step = Step::new(action, tool);
+        self.set_variables(&mut step);
+        step.args(&self.args);
+        step
+    }
+}

@@ -1,0 +1,210 @@
+//! The commands of nvcc, with the flags in FlashInfer's order.
+
+use std::path::{Path, PathBuf};
+
+use super::Planner;
+use super::image::Image;
+use crate::cuda::targets::{self, Source, Target};
+use crate::cuda::{escape, toolkit};
+use crate::engine::{DepfileStyle, Step, Word};
+use crate::host::text;
+use crate::{Error, Result};
+
+pub(super) const DEFAULT_STANDARD: &str = "-std=c++17";
+pub(super) const DEFAULT_OPTIMIZATION: &str = "-O3";
+const DEVICE_DEBUG_FLAGS: [&str; 2] = ["-G", "--device-debug"];
+/// With these, the output names the folder of the sources, perhaps in compressed form.
+const OTHER_DEBUG_FLAGS: [&str; 4] = ["-g", "--debug", "-lineinfo", "--generate-line-info"];
+/// The names in which nvcc puts a hash of the source's absolute path.
+const PATH_HASH_MARKERS: [&str; 4] = ["_GLOBAL__N_", "_INTERNAL_", "__nv_static_", "__cudaRegisterLinkedBinary"];
+/// How nvcc says that it refuses a host compiler, or cannot run it.
+const HOST_COMPILER_FAULTS: [&str; 3] = ["-- unsupported ", "host compiler properties", "Cannot find compiler"];
+
+pub(super) fn has_option(flags: &[String], starts: &[&str]) -> bool {
+    flags.iter().any(|flag| starts.iter().any(|start| flag.starts_with(start)))
+}
+
+pub(super) fn names(targets: &[Target]) -> String {
+    targets.iter().map(|target| target.arch.to_string()).collect::<Vec<_>>().join(", ")
+}
+
+impl Planner<'_> {
+    /// nvcc with its host compiler and its variables.
+    pub(super) fn nvcc(&self, action: String) -> Step {
+        let mut step = Step::new(action, &self.toolkit.nvcc);
+        if let Some(compiler) = &self.toolkit.ccbin {
+            // Not a path piece: nvcc runs it by a name that must stay absolute.
+            step.arg("-ccbin").arg(compiler.program.display().to_string());
+            step.args(compiler.args.iter().map(|arg| escape::host_flag(arg)));
+            compiler.set_variables(&mut step);
+        }
+        step.env.push(("NVCC_CCBIN".into(), None));
+        self.cx.key_variables(&mut step, &toolkit::VARIABLES);
+        self.cx.key_preprocessor_variables(&mut step);
+        if self.scratch_suits_fatbinary() {
+            // A killed nvcc then leaves nothing behind in the system's folder.
+            step.unkeyed_env.push(("TMPDIR".into(), Word::scratch("")));
+        }
+        let chosen = self.toolkit.host_compiler.as_ref().map_or("no host compiler was found".into(), |compiler| {
+            format!("the host compiler is {} (from {})", compiler.program.display(), compiler.origin)
+        });
+        let advice = format!("{chosen}: set NVCC_CCBIN to one that {} supports", self.toolkit.name);
+        step.hints.extend(HOST_COMPILER_FAULTS.map(|sign| (sign, advice.clone())));
+        step.hints.push(("Unresolved extern function", "to call across files, set `device_link(true)`".into()));
+        step
+    }
+
+    /// nvcc hands its intermediates to `fatbinary` in a list, where a comma ends a path.
+    fn scratch_suits_fatbinary(&self) -> bool {
+        !self.cx.work_dir.to_string_lossy().contains(',')
+    }
+
+    /// The macros and header folders that all languages share. `through_nvcc` escapes them for it.
+    pub(super) fn preprocessor_flags(&self, step: &mut Step, through_nvcc: bool) -> Result<()> {
+        let Self { build, cx, toolkit, headers, .. } = self;
+        let abi = build.cxx11_abi.map(|is_new| format!("_GLIBCXX_USE_CXX11_ABI={}", u8::from(is_new)));
+        for definition in headers.definitions.iter().cloned().chain(abi).chain(build.common.definitions()) {
+            step.arg(if through_nvcc { escape::define(&definition)? } else { format!("-D{definition}") });
+        }
+        let places = cx.engine.places();
+        let word =
+            |folder: &Path| if through_nvcc { escape::include_folder(places, folder) } else { Ok(Word::path(folder)) };
+        for folder in &cx.includes {
+            step.arg(Word::from("-I").then(word(folder)?));
+        }
+        let users: Vec<_> = build.system_includes.iter().map(|folder| cx.host.absolute(folder)).collect();
+        if let Some(folder) = users.iter().inspect(|folder| cx.host.watch(folder)).find(|folder| !folder.is_dir()) {
+            return Err(Error::input(format!("the include folder {} does not exist", cx.host.show(folder)))
+                .help(format!("relative paths start from {}", cx.host.root().display())));
+        }
+        // nvcc finds its own headers, so a name that it would mangle can be left out.
+        let toolkits = toolkit.include_dirs.iter().filter(|folder| word(folder).is_ok());
+        let tvm_ffi = headers.tvm_ffi.as_ref().map(|package| package.join("include"));
+        for folder in headers.python.iter().chain(toolkits).chain(&tvm_ffi).chain(&users) {
+            step.arg("-isystem").arg(word(folder)?);
+        }
+        step.search_dirs.extend(cx.includes.iter().cloned().chain(users));
+        Ok(())
+    }
+
+    /// Appends the user's flags for nvcc.
+    pub(super) fn device_flags(&self, step: &mut Step, flags: &[String]) -> Result<()> {
+        flags.iter().try_for_each(|flag| escape::check_flag(flag))?;
+        self.cx.user_flags(step, flags);
+        self.cx.track_flags(step, &self.implicit_flags);
+        step.folder_bound = self.has_flag(flags, &DEVICE_DEBUG_FLAGS) || self.has_flag(flags, &OTHER_DEBUG_FLAGS);
+        step.folder_markers.extend(PATH_HASH_MARKERS);
+        Ok(())
+    }
+
+    fn has_flag(&self, flags: &[String], wanted: &[&str]) -> bool {
+        flags.iter().chain(&self.implicit_flags).any(|flag| wanted.contains(&&**flag))
+    }
+
+    /// One run of nvcc on `input`, which is the source or stands for it. `phase` is a flag such as `-cubin`.
+    pub(super) fn compile(
+        &self,
+        source: &Source,
+        input: &Path,
+        targets: &[Target],
+        phase: &str,
+        output: &Path,
+    ) -> Result<Step> {
+        let mut step = self.nvcc(format!("compile {} for {}", self.cx.host.show(&source.path), names(targets)));
+        // A launcher does not key on the flags that nvcc takes from its environment.
+        step.launchable = self.implicit_flags.is_empty();
+        self.preprocessor_flags(&mut step, true)?;
+        step.arg(escape::host_flag(self.toolkit.platform.code_flag()));
+        let given = [&source.flags[..], &self.implicit_flags].concat();
+        let defaults = [
+            ("--expt-relaxed-constexpr", !has_option(&given, &["--expt-relaxed-constexpr"])),
+            (
+                "-static-global-template-stub=false",
+                self.toolkit.version >= (12, 8)
+                    && !given.iter().any(|flag| flag.contains("-static-global-template-stub")),
+            ),
+        ];
+        step.args(defaults.iter().filter(|(_, applies)| *applies).map(|(flag, _)| *flag));
+        step.args(targets.iter().map(Target::flag));
+        step.args((!has_option(&given, &["-std", "--std"])).then_some(DEFAULT_STANDARD));
+        step.args((!has_option(&given, &["-O", "--optimize"])).then_some(DEFAULT_OPTIMIZATION));
+        step.args(self.build.split_compile.map(|threads| format!("--split-compile={threads}")));
+        step.args(self.build.device_link.then_some("-rdc=true"));
+        self.device_flags(&mut step, &source.flags)?;
+        if input.extension().is_none_or(|extension| extension != "cu") {
+            step.args(["-x", "cu"]);
+        }
+        step.args([phase, "-MD", "-MF"]).depfile_arg(DepfileStyle::BlanksEscaped);
+        step.source_arg(input).arg("-o").output_arg(output);
+        Ok(step)
+    }
+
+    /// Adds a step in which nvcc itself packs several targets, into a fatbin or a host object.
+    pub(super) fn compile_packed(
+        &mut self,
+        source: &Source,
+        targets: &[Target],
+        phase: &str,
+        output: &Path,
+    ) -> Result<Image> {
+        let input = self.name_without_comma(&source.path);
+        let mut step = self.compile(source, &input, targets, phase, output)?;
+        step.source = Some(source.path.clone());
+        step.inputs.extend((input != source.path).then(|| source.path.clone()));
+        let mut image = Image::new(output, targets);
+        if self.scratch_suits_fatbinary() {
+            // Kept files have fixed names, so a host object is the same on every run.
+            keep_intermediates(&mut step);
+            let all_compressed = self.has_flag(&source.flags, &DEVICE_DEBUG_FLAGS)
+                || source.flags.iter().chain(&self.implicit_flags).any(|flag| flag.contains("compress"));
+            let is_single = text::unique(targets.iter().map(|target| target.via)).len() == 1;
+            let stem = targets::stem(&input);
+            for target in targets.iter().filter(|target| target.arch.is_ptx || all_compressed) {
+                let name = if is_single { format!("{stem}.ptx") } else { format!("{stem}.{}.ptx", target.via) };
+                let ptx = self.work_dir(&source.path).join(targets[0].arch.to_string()).join(name);
+                if step.outputs.iter().all(|output| output.path != ptx) {
+                    step.optional_output(&ptx);
+                }
+                image.pieces.push((target.arch, ptx));
+            }
+        } else {
+            step.arg("--no-compress");
+        }
+        self.graph.steps.push(step);
+        Ok(image)
+    }
+
+    /// nvcc names its intermediates after the source, and fails on a comma in them.
+    fn name_without_comma(&mut self, source: &Path) -> PathBuf {
+        if !targets::stem(source).contains(',') {
+            return source.to_owned();
+        }
+        let stand_in = self.work_dir(source).join(self.cx.intermediate_name(source) + ".cu");
+        if self.graph.staged.iter().all(|(path, _)| *path != stand_in) {
+            self.graph.staged.push((stand_in.clone(), format!("#include \"{}\"\n", source.display()).into()));
+        }
+        stand_in
+    }
+
+    /// Adds a step that links relocatable objects: into a cubin, or else into one more host object.
+    pub(super) fn device_link(&mut self, objects: &[PathBuf], targets: &[Target], output: &Path) -> Result<Image> {
+        let mut step = self.nvcc(format!("device-link {} for {}", self.build.common.name, names(targets)));
+        step.arg(escape::host_flag(self.toolkit.platform.code_flag())).args(targets.iter().map(Target::flag));
+        self.device_flags(&mut step, &self.choice.shared_flags)?;
+        // The wheels' nvcc looks for it in a folder that they do not have.
+        let runtime = self.toolkit.library(&[self.toolkit.platform.static_library("cudadevrt")])?;
+        step.args(
+            runtime.parent().map(|folder| Word::from("-L").then(escape::listed_path(self.cx.engine.places(), folder))),
+        );
+        step.inputs.push(runtime);
+        step.arg("-dlink").arg(if self.build.output.is_library() { "--no-compress" } else { "-cubin" });
+        objects.iter().for_each(|object| _ = step.input_arg(object));
+        step.arg("-o").output_arg(output);
+        self.graph.steps.push(step);
+        Ok(Image::new(output, targets))
+    }
+}
+
+pub(super) fn keep_intermediates(step: &mut Step) {
+    step.args(["--keep", "--keep-dir"]).arg(Word::scratch(""));
+}

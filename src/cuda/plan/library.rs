@@ -1,0 +1,185 @@
+//! The steps of static and shared libraries.
+
+use std::path::{Path, PathBuf};
+
+use super::compile::{DEFAULT_OPTIMIZATION, DEFAULT_STANDARD, has_option};
+use super::image::Image;
+use super::{Planner, ReadBack};
+use crate::builder::{Built, Context, ModuleInfo, ObjectInfo};
+use crate::cuda::host_tools::{HostTool, Role};
+use crate::cuda::targets::{Language, Source};
+use crate::cuda::{CudaOutput, escape, reader};
+use crate::engine::{DepfileStyle, Step, Word};
+use crate::host::fs;
+use crate::{Format, Result};
+
+impl Planner<'_> {
+    pub(super) fn library(&mut self, mut built: Built) -> Result<ReadBack> {
+        let Self { build, cx, toolkit, .. } = *self;
+        let name = build.common.name.clone();
+        let (objects, images) = self.objects()?;
+        let is_static = build.output == CudaOutput::StaticLib;
+        let (library, copies) = if is_static {
+            let library = cx.out_dir.join(toolkit.platform.static_library(&name));
+            self.archive(&objects, &library)?;
+            (library, self.link_lines(&mut built)?)
+        } else {
+            let library = cx.out_dir.join(format!("{name}.{}", toolkit.platform.rules().shared_extension));
+            self.link_shared(&objects, &library)?;
+            (library, Vec::new())
+        };
+        Ok(Box::new(move |cx: &Context<'_>| {
+            for file in copies {
+                let copy = cx.out_dir.join(fs::file_name(&file));
+                fs::copy(&file, &copy)?;
+                built.other_files.push(copy);
+            }
+            let format = if is_static { Format::Fatbin } else { Format::SharedLib };
+            // A library with no kernel still loads, on every device that it was built for.
+            let mut objects: Vec<_> =
+                built.archs.iter().map(|arch| ObjectInfo::new(arch, format, Vec::new())).collect();
+            for image in &images {
+                objects.extend(image.read_host_object(cx)?);
+            }
+            let mut objects = reader::merge(objects, format);
+            objects.iter_mut().for_each(|object| object.path = library.clone());
+            if is_static {
+                built.linked = objects;
+            } else {
+                built.modules.push(ModuleInfo { name, objects });
+            }
+            Ok(Built { library: Some(library), ..built })
+        }))
+    }
+
+    /// Every host object, and those that hold the final device code.
+    fn objects(&mut self) -> Result<(Vec<PathBuf>, Vec<Image>)> {
+        let Self { build, cx, toolkit, choice, .. } = *self;
+        let extension = toolkit.platform.rules().object_extension;
+        let (mut objects, mut images) = (Vec::new(), Vec::new());
+        for source in &choice.sources {
+            let object =
+                self.work_dir(&source.path).join(format!("{}.{extension}", cx.intermediate_name(&source.path)));
+            match source.language {
+                Language::Cuda if source.targets.is_empty() => continue,
+                Language::Cuda => images.push(self.compile_packed(source, &source.targets, "-c", &object)?),
+                Language::C | Language::Cxx => self.compile_host(source, &object)?,
+            }
+            objects.push(object);
+        }
+        if build.device_link && !images.is_empty() {
+            let mut targets: Vec<_> = images.iter().flat_map(|image| image.targets.iter().copied()).collect();
+            targets.sort();
+            targets.dedup_by_key(|target| target.arch);
+            let inputs: Vec<_> = images.into_iter().map(|image| image.file).collect();
+            let linked = cx.work_dir.join(format!("device-link.{extension}"));
+            images = vec![self.device_link(&inputs, &targets, &linked)?];
+            objects.push(linked);
+        }
+        Ok((objects, images))
+    }
+
+    /// Each is looked for once, since `cc` runs the compiler to learn its kind.
+    fn host_tool(&mut self, role: Role) -> Result<HostTool> {
+        if let Some((_, tool)) = self.host_tools.iter().find(|(known, _)| *known == role) {
+            return Ok(tool.clone());
+        }
+        let tool = HostTool::find(self.cx.engine, &self.toolkit.platform, role)?;
+        self.host_tools.push((role, tool.clone()));
+        Ok(tool)
+    }
+
+    fn host_step(&mut self, role: Role, action: String) -> Result<Step> {
+        let tool = self.host_tool(role)?;
+        let mut step = tool.step(self.cx.engine, action);
+        self.cx.track_flags(&mut step, &tool.args);
+        self.cx.key_variables(&mut step, &["GCC_EXEC_PREFIX", "COMPILER_PATH", "SOURCE_DATE_EPOCH"]);
+        Ok(step)
+    }
+
+    /// The user's flags for a C or C++ file, after our defaults.
+    fn host_flags(&self, source: &Source) -> Result<Vec<String>> {
+        let (host, is_cxx) = (self.cx.host, source.language == Language::Cxx);
+        let mut flags = Vec::new();
+        for name in self.toolkit.platform.variable_names(if is_cxx { "CXXFLAGS" } else { "CFLAGS" }).iter().rev() {
+            flags.extend(host.var_words(name)?);
+        }
+        flags.extend(self.build.host_flags.iter().chain(&source.flags).cloned());
+        flags.extend(host.var_words(&self.build.variable("EXTRA_CFLAGS"))?);
+        // One list serves both languages, and clang refuses the other's standard.
+        flags.retain(|flag| {
+            !has_option(std::slice::from_ref(flag), &["-std=", "/std:"]) || flag.contains("++") == is_cxx
+        });
+        Ok(flags)
+    }
+
+    fn compile_host(&mut self, source: &Source, object: &Path) -> Result<()> {
+        let (cx, platform) = (self.cx, &self.toolkit.platform);
+        let (action, is_cxx) = (format!("compile {}", cx.host.show(&source.path)), source.language == Language::Cxx);
+        // MSVC writes no list of the headers that it read, and nvcc makes one for it.
+        let through_nvcc = platform.is_windows();
+        let role = if is_cxx { Role::Cxx } else { Role::C };
+        let mut step = if through_nvcc { self.nvcc(action) } else { self.host_step(role, action)? };
+        let pass = |flag: &str| if through_nvcc { escape::host_flag(flag) } else { flag.to_owned() };
+        let flags = self.host_flags(source)?;
+        step.launchable = !through_nvcc && step.inputs.is_empty();
+        self.preprocessor_flags(&mut step, through_nvcc)?;
+        step.arg(pass(platform.code_flag()));
+        step.args((is_cxx && !has_option(&flags, &["-std=", "/std:"])).then_some(DEFAULT_STANDARD));
+        step.arg(DEFAULT_OPTIMIZATION).args(flags.iter().map(|flag| pass(flag)));
+        cx.track_flags(&mut step, &flags);
+        step.folder_bound = flags.iter().any(|flag| flag.starts_with("-g") && flag != "-g0");
+        if !through_nvcc {
+            cx.key_preprocessor_variables(&mut step);
+        }
+        step.args(["-x", if is_cxx { "c++" } else { "c" }, "-c", "-MD", "-MF"]);
+        step.depfile_arg(if through_nvcc { DepfileStyle::BlanksEscaped } else { DepfileStyle::Make });
+        step.source_arg(&source.path).arg("-o").output_arg(object);
+        self.graph.steps.push(step);
+        Ok(())
+    }
+
+    fn archive(&mut self, objects: &[PathBuf], library: &Path) -> Result<()> {
+        let platform = &self.toolkit.platform;
+        let mut step = self.host_step(Role::Archiver, format!("archive {}", fs::file_name(library)))?;
+        let output = step.output(library);
+        step.args(platform.rules().archive_flags.iter().copied());
+        step.arg(if platform.is_windows() { Word::from("/OUT:").then(output) } else { output });
+        objects.iter().for_each(|object| _ = step.input_arg(object));
+        self.graph.steps.push(step);
+        Ok(())
+    }
+
+    fn link_shared(&mut self, objects: &[PathBuf], library: &Path) -> Result<()> {
+        let (cx, platform) = (self.cx, &self.toolkit.platform);
+        let action = format!("link {}", fs::file_name(library));
+        let mut step = match &self.toolkit.ccbin {
+            // The objects were made for this compiler's C++ runtime.
+            Some(compiler) => compiler.step(cx.engine, action),
+            None => self.host_step(Role::Cxx, action)?,
+        };
+        step.args(platform.rules().link_flags.iter().copied());
+        let (output, runtimes) = (step.output(library), self.runtime_files()?);
+        objects.iter().chain(&runtimes).for_each(|file| _ = step.input_arg(file));
+        let flags = self.link_flags()?;
+        let folders = self.toolkit_search_dirs(&flags);
+        if platform.is_windows() {
+            let tvm_ffi = self.headers.tvm_ffi.as_ref().map(|package| package.join("lib/tvm_ffi.lib"));
+            tvm_ffi.iter().for_each(|file| _ = step.input_arg(file));
+            step.arg(Word::from("/Fe").then(output)).arg("/link");
+            let python = self.headers.python.as_ref().map(|include| include.with_file_name("libs"));
+            step.args(folders.iter().chain(&python).map(|folder| Word::from("/LIBPATH:").then(Word::path(folder))));
+        } else {
+            step.arg("-o").arg(output).args(folders.iter().map(|folder| Word::from("-L").then(Word::path(folder))));
+            if let Some(folder) = runtimes.last().and_then(|file| file.parent()).filter(|_| self.build.shared_runtime) {
+                step.args(["-Xlinker", "-rpath", "-Xlinker", &folder.to_string_lossy()]);
+            }
+        }
+        cx.user_flags(&mut step, &flags);
+        step.inputs.extend(self.named_libraries(&flags));
+        step.args(self.system_libraries().iter().map(|name| format!("-l{name}")));
+        cx.key_variables(&mut step, &["LIBRARY_PATH", "LD_RUN_PATH"]);
+        self.graph.steps.push(step);
+        Ok(())
+    }
+}

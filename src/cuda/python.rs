@@ -1,0 +1,105 @@
+//! What the active Python holds: NVIDIA's wheels, its own headers, and TVM-FFI.
+
+use std::path::{Path, PathBuf};
+
+use super::CudaExt;
+use crate::engine::process;
+use crate::host::{Host, Search};
+use crate::{Error, ErrorKind, Result};
+
+const VARIABLES: [&str; 2] = ["KERNELSMITH_PYTHON", "PYO3_PYTHON"];
+const ENVIRONMENT_VARIABLES: [&str; 2] = ["VIRTUAL_ENV", "CONDA_PREFIX"];
+const LIMITED_API: &str = "Py_LIMITED_API=0x03090000";
+/// The current folder is dropped first, so that no file of the crate's is imported.
+const DESCRIBE: &str = r#"
+import sys
+sys.path[:] = [folder for folder in sys.path if folder]
+import importlib.util, sysconfig
+def say(key, value): sys.stdout.buffer.write(f"{key}={value}\n".encode("utf-8", "replace"))
+say("include", sysconfig.get_path("include"))
+say("free-threaded", sysconfig.get_config_var("Py_GIL_DISABLED") or 0)
+for folder in sys.path: say("path", folder)
+spec = importlib.util.find_spec("tvm_ffi")
+for folder in spec and spec.submodule_search_locations or []: say("tvm-ffi", folder)
+"#;
+
+#[derive(Debug)]
+pub(super) struct Python {
+    pub program: PathBuf,
+    description: String,
+}
+
+impl Python {
+    pub fn find(host: &Host, named: Option<&Path>) -> Result<Option<Self>> {
+        let named = match named {
+            Some(program) => Some(host.named_program(program, "python()")?),
+            None => host.program_from_vars(&VARIABLES)?.map(|(program, _)| program),
+        };
+        let searched = || {
+            let environments = ENVIRONMENT_VARIABLES.iter().filter_map(|name| host.var_path(name));
+            let folders = environments.flat_map(|root| [root.join("bin"), root.join("Scripts"), root]);
+            let folders: Vec<_> = folders.chain(host.var_paths("PATH")).collect();
+            let names = |folder| ["python3", "python"].map(|name| (std::slice::from_ref(folder), name));
+            folders.iter().flat_map(names).find_map(|(folder, name)| host.program_in(folder, name))
+        };
+        let is_named = named.is_some();
+        let Some(program) = named.or_else(searched) else { return Ok(None) };
+        host.var_os("PYTHONPATH");
+        match process::output_of(host.command(&program).args(["-B", "-c", DESCRIBE])) {
+            Ok(description) => Ok(Some(Self { program, description })),
+            Err(error) if is_named => Err(error),
+            // Windows and pyenv put stand-ins on PATH that only print advice.
+            Err(_) => Ok(None),
+        }
+    }
+
+    fn values<'a>(&'a self, key: &'a str) -> impl Iterator<Item = &'a str> {
+        self.description.lines().filter_map(move |line| line.strip_prefix(key)?.strip_prefix('='))
+    }
+
+    /// The folders that packages are imported from.
+    pub fn package_folders(&self) -> impl Iterator<Item = &Path> {
+        self.values("path").map(Path::new)
+    }
+}
+
+/// What an extension is compiled with.
+#[derive(Debug, Default)]
+pub(super) struct Headers {
+    pub definitions: Vec<String>,
+    pub python: Option<PathBuf>,
+    /// The package, whose `include` also holds DLPack.
+    pub tvm_ffi: Option<PathBuf>,
+}
+
+impl Headers {
+    pub fn find(build: &CudaExt, host: &Host) -> Result<Self> {
+        let mut headers = Self::default();
+        if !build.python_headers && !build.tvm_ffi {
+            return Ok(headers);
+        }
+        let python = Python::find(host, build.python.as_deref())?.ok_or_else(|| {
+            let mut search = Search::default();
+            VARIABLES.iter().chain(&ENVIRONMENT_VARIABLES).chain(&["PATH"]).for_each(|place| search.looked(*place));
+            search.not_found("Python", "install Python 3.9 or later, or set KERNELSMITH_PYTHON")
+        })?;
+        host.watch_tool(&python.program);
+        let folder = |key: &str, header: &str, advice: &str| {
+            python.values(key).map(PathBuf::from).find(|folder| folder.join(header).is_file()).ok_or_else(|| {
+                Error::new(ErrorKind::ToolchainMissing, format!("{} has no {header}", python.program.display()))
+                    .help(format!("{advice}, or set KERNELSMITH_PYTHON to another Python"))
+            })
+        };
+        if build.python_headers {
+            headers.python =
+                Some(folder("include", "Python.h", "install its headers, as with `apt install python3-dev`")?);
+            let has_limited_api = python.values("free-threaded").all(|value| value == "0");
+            let is_set = build.common.defines.iter().any(|(name, _)| name == "Py_LIMITED_API");
+            headers.definitions.extend((has_limited_api && !is_set).then(|| LIMITED_API.into()));
+        }
+        if build.tvm_ffi {
+            headers.tvm_ffi = Some(folder("tvm-ffi", "include/tvm/ffi/c_api.h", "run `pip install apache-tvm-ffi`")?);
+        }
+        Ok(headers)
+    }
+}

@@ -1,0 +1,124 @@
+//! PTX: text, of which only the target and the kernels' headers are read.
+
+use crate::builder::{ArgInfo, KernelInfo, ObjectInfo};
+use crate::embedded::cuda::Arch;
+use crate::host::os::find_bytes;
+use crate::{ArgKind, Error, Format, Result};
+
+/// More than can stand before a directive on its line.
+const LONGEST_LEAD: usize = 80;
+/// What may come before `.entry` in a definition.
+const LINKAGES: [&[u8]; 3] = [b"", b".visible", b".weak"];
+/// The size of a texture's, sampler's or surface's handle.
+const HANDLE_SIZE: u32 = 8;
+
+pub(super) fn recognizes(bytes: &[u8]) -> bool {
+    target(bytes).is_some()
+}
+
+pub(super) fn read(bytes: &[u8]) -> Result<ObjectInfo> {
+    parse(bytes).ok_or_else(|| Error::object("the PTX is damaged or cut short"))
+}
+
+fn parse(bytes: &[u8]) -> Option<ObjectInfo> {
+    // In a fatbin, NULs pad the text. The driver stops at the first.
+    let (mut text, padding) = bytes.split_at(find_bytes(bytes, b"\0").unwrap_or(bytes.len()));
+    let arch = target(text).filter(|_| padding.iter().all(|byte| *byte == 0))?;
+    let mut kernels = Vec::new();
+    while let Some(rest) = after_directive(text, ".entry", &LINKAGES) {
+        let (header, body) = rest.split_at(find_bytes(rest, b"{")?);
+        let header = String::from_utf8_lossy(header);
+        let lines: Vec<_> = header.lines().map(|line| line.split("//").next().unwrap_or(line)).collect();
+        // nvcc declares a kernel ahead when another one launches it. A definition may follow in the same span.
+        let header = lines.join(" ");
+        let header = header.rsplit(".entry").next()?;
+        let is_declaration = header.split_once(')').is_some_and(|(_, rest)| rest.trim_start().starts_with(';'));
+        if !is_declaration && !header.contains(".func") {
+            kernels.push(kernel(header)?);
+        }
+        text = &body[find_bytes(body, b"}")?..];
+    }
+    Some(ObjectInfo::new(arch.to_string(), Format::Ptx, kernels))
+}
+
+/// What follows the first use of a directive that has only one of `leads` before it on its line.
+fn after_directive<'a>(text: &'a [u8], directive: &str, leads: &[&[u8]]) -> Option<&'a [u8]> {
+    let mut from = 0;
+    loop {
+        let at = from + find_bytes(&text[from..], directive.as_bytes())?;
+        from = at + directive.len();
+        let lead = text[at.saturating_sub(LONGEST_LEAD)..at].rsplit(|byte| *byte == b'\n').next()?;
+        if leads.contains(&lead.trim_ascii()) && text.get(from)?.is_ascii_whitespace() {
+            return Some(&text[from..]);
+        }
+    }
+}
+
+fn target(text: &[u8]) -> Option<Arch> {
+    let rest = after_directive(text, ".target", &[b""])?.trim_ascii_start();
+    find_bytes(&text[..text.len() - rest.len()], b".version")?;
+    let name = rest.split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_').next()?;
+    Arch::parse(str::from_utf8(name).ok()?).map(Arch::ptx)
+}
+
+/// Reads `NAME(PARAMETERS) DIRECTIVES`.
+fn kernel(header: &str) -> Option<KernelInfo> {
+    let (name, parameters, directives) = match header.split_once('(') {
+        Some((name, rest)) => rest.split_once(')').map(|(parameters, directives)| (name, parameters, directives))?,
+        None => (header, "", header),
+    };
+    let mut kernel = KernelInfo { name: name.split_whitespace().next()?.into(), ..KernelInfo::default() };
+    for parameter in parameters.split(',').filter(|parameter| !parameter.trim().is_empty()) {
+        let arg = argument(parameter, kernel.arg_buffer_size)?;
+        kernel.arg_buffer_size = arg.offset.checked_add(arg.size)?;
+        kernel.args.push(arg);
+    }
+    if let Some((_, sides)) = directives.split_once(".maxntid") {
+        let mut sides = sides.split(['.', ';']).next()?.split(',').map(|side| side.trim().parse::<u32>().ok());
+        kernel.resources.max_threads = sides.try_fold(1u32, |all, side| all.checked_mul(side?));
+    }
+    Some(kernel)
+}
+
+/// Reads `.param .align 16 .b8 name[32]` or `.param .u64 .ptr .align 1 name`, which comes after `end` bytes.
+fn argument(text: &str, end: u32) -> Option<ArgInfo> {
+    let (text, count) = match text.split_once('[') {
+        Some((text, count)) => (text, Some(count.split(']').next()?.trim().parse::<u32>().ok()?)),
+        None => (text, None),
+    };
+    let (mut unit, mut alignment, mut kind) = (None, None, ArgKind::Value);
+    let mut words = text.split(['.', ' ', '\t']).filter(|word| !word.is_empty());
+    // The last word is the name.
+    words.next_back()?;
+    while let Some(word) = words.next() {
+        match word {
+            "ptr" => kind = ArgKind::Pointer,
+            // After `.ptr` it is about what is pointed to.
+            "align" if kind != ArgKind::Pointer => alignment = Some(words.next()?.parse().ok()?),
+            "texref" | "samplerref" | "surfref" => (unit, kind) = (Some(HANDLE_SIZE), ArgKind::Other),
+            // Older architectures' PTX does not tell a pointer from an integer.
+            "u64" | "b64" if count.is_none() => (unit, kind) = (Some(8), ArgKind::Other),
+            _ => unit = unit.or_else(|| Some(word.strip_prefix(['u', 's', 'b', 'f'])?.parse::<u32>().ok()? / 8)),
+        }
+    }
+    let offset = end.checked_next_multiple_of(alignment.or(unit)?)?;
+    Some(ArgInfo { name: None, offset, size: unit?.checked_mul(count.unwrap_or(1))?, kind })
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn comments_declarations_and_line_ends_do_not_change_the_kernels() {
+        let text = "\u{feff}// .entry no(\n.version 8.0\n.target sm_90a, debug\n.extern .entry other();\n\
+                    .visible .entry k\n(.param .u32 n)\n;\n.func f() {\n}\n.entry late();\n\
+                    .visible .entry k( // (a, b)\n.param .u8 c,\n.param .u64 .ptr.global.align 1 p\n)\n.maxntid 8, 4\n{\n}\n\
+                    .entry bare {\n}\n";
+        for text in [text.to_owned(), text.replace('\n', "\r\n")] {
+            let object = super::read(text.as_bytes()).unwrap();
+            let [bare, k] = &object.kernels[..] else { panic!("{object:?}") };
+            assert_eq!((&*object.arch, &*bare.name, bare.args.len()), ("compute_90a", "bare", 0));
+            assert_eq!((k.args[1].offset, k.args[1].kind), (8, crate::ArgKind::Pointer));
+            assert_eq!((k.arg_buffer_size, k.resources.max_threads), (16, Some(32)));
+        }
+    }
+}

@@ -1,0 +1,234 @@
+//! Each source's language, flags and architectures.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use super::archs::{self, Offer};
+use super::{CudaExt, CudaOutput};
+use crate::builder::Context;
+use crate::embedded::cuda::{Arch, Suffix};
+use crate::{Error, Result};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Language {
+    Cuda,
+    C,
+    Cxx,
+}
+
+const EXTENSIONS: [(&str, Language); 6] = [
+    ("cu", Language::Cuda),
+    ("c", Language::C),
+    ("cc", Language::Cxx),
+    ("cpp", Language::Cxx),
+    ("cxx", Language::Cxx),
+    ("c++", Language::Cxx),
+];
+
+impl Language {
+    pub fn of(cx: &Context<'_>, source: &Path) -> Result<Self> {
+        let extension = source.extension().unwrap_or_default();
+        let known = EXTENSIONS.iter().find(|(end, _)| extension.eq_ignore_ascii_case(end));
+        known.map(|(_, language)| *language).ok_or_else(|| {
+            Error::input(format!("{} is not in a language that CudaExt compiles", cx.host.show(source)))
+                .help("name it *.cu, or in a library *.c or *.cpp; headers are found through `include`")
+        })
+    }
+}
+
+pub(super) fn stem(source: &Path) -> String {
+    source.file_stem().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// One `-gencode`: code for `arch`, made from the PTX for `via`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Target {
+    pub arch: Arch,
+    pub via: Arch,
+}
+
+impl Target {
+    fn direct(arch: Arch) -> Self {
+        Self { arch, via: arch.ptx() }
+    }
+
+    pub fn flag(&self) -> String {
+        format!("-gencode=arch={},code={}", self.via, self.arch)
+    }
+}
+
+#[derive(Debug)]
+pub(super) struct Source {
+    pub path: PathBuf,
+    pub language: Language,
+    /// The user's flags, without those that choose architectures.
+    pub flags: Vec<String>,
+    /// Sorted. Empty for host code, and for a file that needs a newer architecture.
+    pub targets: Vec<Target>,
+}
+
+#[derive(Debug)]
+pub(super) struct Choice {
+    pub sources: Vec<Source>,
+    /// The flags for nvcc that all files have.
+    pub shared_flags: Vec<String>,
+    /// Every architecture, sorted.
+    pub archs: Vec<Arch>,
+}
+
+impl Choice {
+    pub fn arch_names(&self) -> Vec<String> {
+        self.archs.iter().map(Arch::to_string).collect()
+    }
+}
+
+pub(super) fn choose(build: &CudaExt, cx: &Context<'_>, offer: &Offer) -> Result<Choice> {
+    let variable = build.variable("EXTRA_CUDAFLAGS");
+    let (flags, own) = take_targets(cx, &build.common.flags, "flag()", offer)?;
+    let (extra_flags, extra) = take_targets(cx, &cx.host.var_words(&variable)?, &variable, offer)?;
+    warn_of_idle_globs(build, cx)?;
+
+    let mut sources = Vec::new();
+    for path in &cx.sources {
+        let (language, file_flags) = (Language::of(cx, path)?, values_for(cx, &build.file_flags, path)?);
+        let (flags, targets) = match language {
+            Language::Cuda => take_targets(cx, &file_flags, "file_flag()", offer)
+                .map(|(rest, targets)| ([&flags[..], &rest, &extra_flags].concat(), targets))?,
+            Language::C | Language::Cxx => (file_flags, Vec::new()),
+        };
+        sources.push(Source { path: path.clone(), language, flags, targets });
+    }
+
+    let mut global = own;
+    let needs_list = global.is_empty() && (sources.is_empty() || sources.iter().any(|file| file.targets.is_empty()));
+    if needs_list {
+        global.extend(archs::resolve(cx.host, &cx.archs, offer)?.into_iter().map(Target::direct));
+    }
+    global.extend(&extra);
+    let is_portable = needs_list && global.is_empty();
+    if is_portable {
+        global.extend(portable(build, cx, offer)?);
+    }
+    let mut all: BTreeSet<_> = fit(build, global.clone())?.iter().map(|target| target.arch).collect();
+    for source in sources.iter_mut().filter(|source| source.language == Language::Cuda) {
+        let minimums = values_for(cx, &build.file_min_archs, &source.path)?.into_iter().map(|text| {
+            Arch::parse(text.trim()).map(|arch| arch.number).ok_or_else(|| archs::unknown(&text, "file_min_arch()"))
+        });
+        let minimum = minimums.collect::<Result<Vec<_>>>()?.into_iter().max().unwrap_or(0);
+        let mut targets = match &source.targets[..] {
+            // Portable means as old as can be, and for this file that is its minimum.
+            [] if is_portable && global.iter().all(|target| target.arch.number < minimum) => {
+                let arch = Arch::plain(minimum).ptx();
+                offer.check(arch, "file_min_arch()").is_ok().then_some(Target::direct(arch)).into_iter().collect()
+            }
+            [] => global.clone(),
+            own => [own, &extra].concat(),
+        };
+        targets.retain(|target| target.arch.number >= minimum);
+        source.targets = fit(build, targets)?;
+        all.extend(source.targets.iter().map(|target| target.arch));
+    }
+    Ok(Choice { sources, shared_flags: [flags, extra_flags].concat(), archs: all.into_iter().collect() })
+}
+
+fn values_for(cx: &Context<'_>, by_glob: &[(String, String)], file: &Path) -> Result<Vec<String>> {
+    let chosen = by_glob.iter().map(|(glob, value)| Ok(cx.selects(glob, file)?.then(|| value.clone())));
+    chosen.filter_map(Result::transpose).collect()
+}
+
+fn warn_of_idle_globs(build: &CudaExt, cx: &Context<'_>) -> Result<()> {
+    for (setter, by_glob) in [("file_flag", &build.file_flags), ("file_min_arch", &build.file_min_archs)] {
+        for (glob, _) in by_glob {
+            let matches = cx.sources.iter().map(|file| cx.selects(glob, file)).collect::<Result<Vec<_>>>()?;
+            if !matches.is_empty() && !matches.contains(&true) {
+                cx.host.warn(format!("{setter}(): `{glob}` matches no source of `{}`", build.common.name));
+            }
+        }
+    }
+    Ok(())
+}
+
+fn needs_machine_code(build: &CudaExt) -> bool {
+    build.output == CudaOutput::Cubin || build.device_link
+}
+
+fn portable(build: &CudaExt, cx: &Context<'_>, offer: &Offer) -> Result<Option<Target>> {
+    let Offer::Toolkit { numbers, .. } = offer else { return Ok(None) };
+    let (name, variable) = (&build.common.name, build.variable("CUDA_ARCH_LIST"));
+    let problem = format!("no architecture is set{}", if cx.archs.may_probe { " and no GPU was found" } else { "" });
+    let advice = format!("set {variable}, as in {variable}=8.6");
+    if needs_machine_code(build) {
+        return Err(Error::input(format!("`{name}` is machine code only, but {problem}")).help(advice));
+    }
+    let oldest = numbers.first().map(|&number| Arch::plain(number).ptx());
+    if let Some(arch) = oldest {
+        cx.host.warn(format!("{problem}, so `{name}` is portable PTX ({arch}), compiled when it is loaded: {advice}"));
+    }
+    Ok(oldest.map(Target::direct))
+}
+
+/// Turns targets into the kind of code that the output holds.
+fn fit(build: &CudaExt, mut targets: Vec<Target>) -> Result<Vec<Target>> {
+    for target in &mut targets {
+        if build.output == CudaOutput::Ptx {
+            target.arch = target.via;
+        } else if needs_machine_code(build) {
+            target.arch = target.arch.machine_code();
+        }
+    }
+    targets.sort();
+    targets.dedup_by_key(|target| target.arch);
+    let shares_a_file = !matches!(build.output, CudaOutput::Cubin | CudaOutput::Ptx);
+    let archs = || targets.iter().map(|target| target.arch).filter(|arch| shares_a_file && !arch.is_ptx);
+    match archs().find(|arch| arch.suffix == Suffix::Family && archs().any(|other| other == Arch::plain(arch.number))) {
+        Some(family) => Err(Error::input(format!("sm_{} and {family} cannot be in one fatbin", family.number))
+            .help(format!("keep {family}, which runs on the same chips"))),
+        None => Ok(targets),
+    }
+}
+
+/// Splits flags into the rest, and what their `-gencode` and `-arch` ask for.
+fn take_targets(cx: &Context<'_>, flags: &[String], origin: &str, offer: &Offer) -> Result<(Vec<String>, Vec<Target>)> {
+    let (mut rest, mut targets) = (Vec::new(), Vec::new());
+    let mut flags = flags.iter();
+    while let Some(flag) = flags.next() {
+        let (option, joined) = flag.split_once('=').map_or((&**flag, None), |(option, value)| (option, Some(value)));
+        let mut value = || joined.or_else(|| flags.next().map(String::as_str)).unwrap_or_default();
+        match option {
+            "-gencode" | "--generate-code" => {
+                let value = value();
+                let parsed = parse_gencode(value).ok_or_else(|| {
+                    Error::input(format!("{origin} holds `{option}={value}`, which is not understood"))
+                        .help("write it as in `-gencode=arch=compute_80,code=sm_80`; `lto_` code is not supported")
+                })?;
+                parsed.iter().flat_map(|one| [one.arch, one.via]).try_for_each(|arch| offer.check(arch, origin))?;
+                targets.extend(parsed);
+            }
+            "-arch" | "--gpu-architecture" => {
+                let value = value();
+                let mut named = archs::expand(cx.host, value, origin, offer)?;
+                // To nvcc, `-arch=sm_90` also means its PTX.
+                named.extend(Arch::parse(value).map(Arch::ptx));
+                targets.extend(named.into_iter().map(Target::direct));
+            }
+            "-code" | "--gpu-code" => {
+                return Err(Error::input(format!("{origin} holds `{option}`")).help("use `-gencode` or `archs`"));
+            }
+            _ => rest.push(flag.clone()),
+        }
+    }
+    Ok((rest, targets))
+}
+
+/// `arch=compute_80,code=sm_80`, where the code may be a list in brackets or quotes.
+fn parse_gencode(value: &str) -> Option<Vec<Target>> {
+    let (mut via, mut codes) = (None, Vec::new());
+    for item in value.replace(['[', ']', '"', '\\', ' '], "").split(',') {
+        match item.strip_prefix("arch=") {
+            Some(arch) => via = Some(Arch::parse(arch).filter(|arch| arch.is_ptx)?),
+            None => codes.push(Arch::parse(item.strip_prefix("code=").unwrap_or(item))?),
+        }
+    }
+    let via = via.filter(|via| !codes.is_empty() && codes.iter().all(|code| !code.is_ptx || code == via))?;
+    Some(codes.into_iter().map(|arch| Target { arch, via }).collect())
+}

@@ -1,0 +1,103 @@
+//! What the shared layers ask of a CUDA build. Only `plan` needs a toolkit.
+
+use std::path::Path;
+
+use super::platform::Platform;
+use super::targets::{self, Language};
+use super::{CudaExt, CudaOutput, archs, plan, reader};
+use crate::builder::{Common, Context, ModuleInfo, Plan, Vendor};
+use crate::embedded::cuda::Arch;
+use crate::host::fs;
+use crate::{Error, Result};
+
+impl CudaExt {
+    pub(super) fn has_module_per_file(&self) -> bool {
+        !self.output.is_library() && !self.device_link
+    }
+}
+
+impl Vendor for CudaExt {
+    fn common(&self) -> &Common {
+        &self.common
+    }
+
+    fn arch_variables(&self) -> (String, Vec<&'static str>) {
+        (self.variable("CUDA_ARCH_LIST"), archs::ECOSYSTEM_VARIABLES.into())
+    }
+
+    fn cfg_names(&self) -> &'static [&'static str] {
+        &plan::CFG_NAMES
+    }
+
+    fn module_names(&self, cx: &Context<'_>) -> Result<Vec<String>> {
+        for source in &cx.sources {
+            if Language::of(cx, source)? != Language::Cuda && !self.output.is_library() {
+                return Err(Error::input(format!("{} is host code, which only a library holds", cx.host.show(source)))
+                    .help("name it *.cu, or choose `CudaOutput::StaticLib` or `CudaOutput::SharedLib`"));
+            }
+        }
+        if !self.has_module_per_file() {
+            return Ok((self.output != CudaOutput::StaticLib).then(|| self.common.name.clone()).into_iter().collect());
+        }
+        // Some file systems ignore case.
+        let mut seen = std::collections::HashMap::new();
+        for source in &cx.sources {
+            if let Some(first) = seen.insert(targets::stem(source).to_lowercase(), source) {
+                let (first, second) = (cx.host.show(first), cx.host.show(source));
+                let name = targets::stem(source);
+                return Err(Error::input(format!("{first} and {second} would both be the module `{name}`"))
+                    .help("a module is named by its file's stem: rename one, or `exclude` it"));
+            }
+        }
+        Ok(cx.sources.iter().map(|source| targets::stem(source)).collect())
+    }
+
+    fn settings(&self, cx: &Context<'_>) -> Result<Vec<(String, String)>> {
+        let is_library = self.output.is_library();
+        let platform = Platform::of(cx.host, self.output);
+        let switches = [
+            ("device_link", self.device_link),
+            ("unsplit_archs", !self.split_archs),
+            ("shared_runtime", self.shared_runtime),
+            ("python_headers", self.python_headers),
+            ("tvm_ffi", self.tvm_ffi),
+            ("crt-static", is_library && platform.static_crt),
+        ];
+        let mut settings = Vec::new();
+        let mut add = |name: &str, values: &mut dyn Iterator<Item = String>| {
+            settings.extend(values.map(|value| (name.to_owned(), value)));
+        };
+        add("output", &mut (self.output != CudaOutput::Fatbin).then(|| format!("{:?}", self.output)).into_iter());
+        add("TARGET", &mut is_library.then_some(platform.triple).into_iter());
+        switches.into_iter().for_each(|(name, is_set)| add(name, &mut is_set.then(|| "true".into()).into_iter()));
+        add("split_compile", &mut self.split_compile.iter().map(u32::to_string));
+        add("cxx11_abi", &mut self.cxx11_abi.iter().map(bool::to_string));
+        add("system_include", &mut self.system_includes.iter().map(|dir| cx.host.show(&cx.host.absolute(dir))));
+        add("host_flag", &mut self.host_flags.iter().cloned());
+        add("link_flag", &mut self.link_flags.iter().cloned());
+        add("file_flag", &mut self.file_flags.iter().map(|(glob, flag)| format!("{glob} {flag}")));
+        add("file_min_arch", &mut self.file_min_archs.iter().map(|(glob, arch)| format!("{glob} {arch}")));
+        let endings = ["EXTRA_CUDAFLAGS", "EXTRA_CFLAGS", "EXTRA_LDFLAGS"];
+        let ours = endings[..if is_library { 3 } else { 1 }].iter().map(|ending| self.variable(ending));
+        for name in ours.chain(plan::NVCC_FLAG_VARIABLES.map(String::from)) {
+            add(&name, &mut cx.host.var_words(&name)?.into_iter());
+        }
+        Ok(settings)
+    }
+
+    fn wanted_archs(&self, cx: &Context<'_>, available: &[String]) -> Result<Vec<String>> {
+        let offer = archs::Offer::Prebuilt(available.iter().filter_map(|arch| Arch::parse(arch)).collect());
+        Ok(targets::choose(self, cx, &offer)?.arch_names())
+    }
+
+    fn plan(&self, cx: &Context<'_>) -> Result<Plan> {
+        plan::plan(self, cx)
+    }
+
+    fn read_foreign(&self, cx: &Context<'_>, file: &Path) -> Result<ModuleInfo> {
+        let objects = cx.read_objects(file, "cuda", reader::read)?;
+        reader::warn_of_hidden_kernels(cx.host, file, &objects);
+        let name = fs::file_name(file);
+        Ok(ModuleInfo { name: name.split('.').find(|part| !part.is_empty()).unwrap_or_default().into(), objects })
+    }
+}
