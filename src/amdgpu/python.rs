@@ -1,15 +1,49 @@
 //! Running Python passes in the clang and lld steps of an AMD build.
 
+use std::sync::Arc;
+
 use super::AmdgpuBuild;
 use super::toolchain::Toolchain;
-use crate::Result;
 use crate::builder::Context;
 use crate::engine::Graph;
+use crate::python_pass::{self, Llvm, Loader, Plugin, Scripts};
+use crate::{PythonPass, Result};
 
-pub(super) fn settings(_build: &AmdgpuBuild, _cx: &Context<'_>) -> Vec<(String, String)> {
-    Vec::new()
+impl AmdgpuBuild {
+    /// Runs an LLVM pass written in Python in clang, and in lld for the link-time hooks.
+    ///
+    /// It takes a script's path or a [`PythonPass`]. At each hook, several run in the order in which they were added.
+    ///
+    /// ```no_run
+    /// kernelsmith::AmdgpuBuild::new("blit").file("kernels/blit.c").python_pass("passes/no_double.py").compile()?;
+    /// # Ok::<(), kernelsmith::Error>(())
+    /// ```
+    pub fn python_pass(&mut self, script: impl Into<PythonPass>) -> &mut Self {
+        self.python_passes.push(script.into());
+        self
+    }
 }
 
-pub(super) fn attach(_build: &AmdgpuBuild, _cx: &Context<'_>, _toolchain: &Toolchain, graph: Graph) -> Result<Graph> {
-    Ok(graph)
+pub(super) fn settings(build: &AmdgpuBuild, cx: &Context<'_>) -> Vec<(String, String)> {
+    python_pass::settings(cx.host, &build.python_passes)
+}
+
+pub(super) fn attach(build: &AmdgpuBuild, cx: &Context<'_>, toolchain: &Toolchain, mut graph: Graph) -> Result<Graph> {
+    if build.python_passes.is_empty() {
+        return Ok(graph);
+    }
+    let scripts = Scripts::find(cx.engine, &build.python_passes)?;
+    let (of_clang, of_lld) = Llvm::of_toolchain(cx.engine, toolchain)?;
+    let mut whole = Graph::default();
+    let for_clang = Plugin::plan(cx.engine, &of_clang, &cx.work_dir, &mut whole);
+    let for_lld = of_lld.map(|llvm| Plugin::plan(cx.engine, &llvm, &cx.work_dir, &mut whole));
+    for step in &mut graph.steps {
+        if Arc::ptr_eq(&step.tool, &toolchain.lld.tool) {
+            scripts.attach(step, for_lld.as_ref().unwrap_or(&for_clang), Loader::Lld);
+        } else if Arc::ptr_eq(&step.tool, &toolchain.clang.tool) && step.source.is_some() {
+            scripts.attach(step, &for_clang, Loader::Clang);
+        }
+    }
+    whole.extend(graph);
+    Ok(whole)
 }
