@@ -165,9 +165,14 @@ impl Planner<'_> {
             step.arg("-nogpulib");
         }
         step.args([
-            &format!("-mcode-object-version={}", self.object_version(target)),
+            format!("-mcode-object-version={}", self.object_version(target)).as_str(),
             "-fno-ident",
-            "-fvisibility=hidden",
+            // An older clang lets this hide a C kernel from the loader too.
+            if language == Language::C && toolchain.major < 22 {
+                "-fvisibility=protected"
+            } else {
+                "-fvisibility=hidden"
+            },
             "-O3",
         ]);
         for (option, folder) in toolchain
@@ -336,13 +341,22 @@ fn step_of(action: String, found: &Found) -> Step {
 }
 
 fn check(file_name: String, target: String) -> Hook {
-    Hook::new(move |scratch| match &reader::read(&fs::read(&scratch.join(&file_name))?)?[..] {
-        [object] if object.arch != target => {
-            Err(Error::object(format!("the object is for {}, not {target}", object.arch))
-                .help("remove the flag or the compiler wrapper that changes the architecture"))
+    Hook::new(move |scratch| {
+        let bytes = fs::read(&scratch.join(&file_name))?;
+        let object = reader::code_object(&bytes, crate::Format::Hsaco)?;
+        if object.arch != target {
+            return Err(Error::object(format!("the object is for {}, not {target}", object.arch))
+                .help("remove the flag or the compiler wrapper that changes the architecture"));
         }
-        [object] if !object.kernels.is_empty() => Ok(()),
-        _ => Err(Error::object("the object has no kernel")
-            .help("mark one `[[clang::amdgpu_kernel]]` in C, `kernel` in OpenCL C, or `__global__` in HIP")),
+        if object.kernels.is_empty() {
+            return Err(Error::object("the object has no kernel")
+                .help("mark one `[[clang::amdgpu_kernel]]` in C, `kernel` in OpenCL C, or `__global__` in HIP"));
+        }
+        let exported = reader::exported_symbols(&bytes).unwrap_or_default();
+        match object.kernels.iter().find(|kernel| !exported.contains(format!("{}.kd", kernel.name).as_bytes())) {
+            Some(kernel) => Err(Error::object(format!("the loader could not find the kernel `{}`", kernel.name))
+                .help("give it `[[gnu::visibility(\"protected\")]]`, and do not make it `static`")),
+            None => Ok(()),
+        }
     })
 }

@@ -1,7 +1,9 @@
 //! Reading AMD code objects and bundles back.
 
+use std::collections::HashSet;
+
 use object::LittleEndian;
-use object::elf::{EM_AMDGPU, ET_DYN, FileHeader64};
+use object::elf::{EM_AMDGPU, ET_DYN, FileHeader64, SHT_DYNSYM};
 use object::read::elf::{FileHeader, ProgramHeader};
 
 use super::bundle;
@@ -37,7 +39,12 @@ fn header(bytes: &[u8]) -> Option<&FileHeader64<LittleEndian>> {
     FileHeader64::parse(bytes).ok().filter(|header| header.e_machine(LittleEndian) == EM_AMDGPU)
 }
 
-fn code_object(bytes: &[u8], format: Format) -> Result<ObjectInfo> {
+pub(super) fn exported_symbols(bytes: &[u8]) -> Option<HashSet<&[u8]>> {
+    let table = header(bytes)?.sections(LittleEndian, bytes).ok()?.symbols(LittleEndian, bytes, SHT_DYNSYM).ok()?;
+    table.iter().map(|symbol| table.symbol_name(LittleEndian, symbol).ok()).collect()
+}
+
+pub(super) fn code_object(bytes: &[u8], format: Format) -> Result<ObjectInfo> {
     let header = header(bytes).ok_or_else(|| Error::object("it is not an AMD code object or offload bundle"))?;
     if header.e_type(LittleEndian) != ET_DYN {
         return Err(Error::object("it is an AMD object that has not been linked").help("link it with `ld.lld -shared`"));

@@ -49,7 +49,7 @@ fn modules_must_have_statics_of_their_own() {
 }
 
 #[test]
-#[ignore = "needs LLVM 22"]
+#[ignore = "needs LLVM 19 and 22"]
 fn wrong_variables_folders_and_empty_objects_are_named() {
     let project = Project::new();
     for (name, value) in [
@@ -64,6 +64,8 @@ fn wrong_variables_folders_and_empty_objects_are_named() {
         project.kernels().add(saxpy().include("inc")).compile().unwrap_err(),
         &["the include folder inc does not exist"],
     );
+    let error = project.kernels().add(saxpy().clang("clang-19").flag("-fvisibility=hidden")).compile().unwrap_err();
+    assert_has(error, &["the loader could not find the kernel `saxpy`"]);
     project.write("f.c", "int f(void) { return 1; }");
     for minimize in [true, false] {
         let error =

@@ -1,0 +1,10 @@
+//! Shipping kernels to people who have no toolchain: prebuilt folders, foreign objects and budgets.
+#![cfg(all(feature = "amdgpu", feature = "cuda"))]
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod budgets;
+mod folders;
+mod foreign;
+mod packaging;
