@@ -1,1 +1,50 @@
-//! The subcommand `kernelsmith ascend`.
+//! The `kernelsmith` command, for Ascend.
+
+use std::process::Command;
+
+use crate::stand_in::{FLOAT16, FLOAT32, INI, SOURCE, StandIn, words};
+use crate::support::{assert_has, fails, succeeds};
+
+fn kernelsmith(project: &StandIn, args: &str) -> Command {
+    let mut command = project.command(env!("CARGO_BIN_EXE_kernelsmith"));
+    command.args(args.split(' '));
+    command
+}
+
+#[test]
+fn the_scripts_flags_give_the_scripts_files() {
+    let project = StandIn::new();
+    project.write("tiling.so", "").write("op_kernel/v220/k.cpp", project.read(SOURCE));
+    project.write("gen/k_custom_source_files.ini", "[AddCustom]\nkernel_dir=v220\nkernel_file=k.cpp").remove(SOURCE);
+    let args = format!(
+        "ascend -n AddCustom -s {SOURCE} -u ascend910b -c -DFOO=1;-Iinclude -d oom -i {INI} -t tiling.so -o out \
+         -dy dyn -eb True --json-file= -b make -tn=k -a gen"
+    );
+    let binaries =
+        [FLOAT32, FLOAT16].map(|name| ["json", "o"].map(|end| format!("out/ascend910b/add_custom/{name}.{end}")));
+    let expected = [vec!["dyn/add_custom.py".to_owned()], binaries.concat()].concat();
+    assert_eq!(succeeds(&mut kernelsmith(&project, &args)).lines().collect::<Vec<_>>(), expected);
+    assert!(expected.iter().all(|file| project.path(file).is_file()));
+    assert_eq!(std::fs::read_dir(project.path("out")).unwrap().count(), 1);
+    let call = &project.calls("opc")[0];
+    assert_eq!((words(&call["flags"]), words(&call["args"])[8]), (vec!["-DFOO=1"], "--op_debug_config=oom"));
+
+    succeeds(&mut kernelsmith(&project, &args));
+    assert!(project.calls("opc").is_empty());
+    let listing = succeeds(&mut kernelsmith(&project, &format!("inspect {}", expected[4])));
+    assert_has(listing, &["ascend910b", &format!("{FLOAT16}_10")]);
+    assert_has(succeeds(&mut kernelsmith(&project, "doctor")), &["CANN 8.5.0", "ASCEND_HOME_PATH", "bin/asc_opc"]);
+}
+
+#[test]
+fn the_adapter_alone_a_kept_folder_and_a_failure() {
+    let project = StandIn::new();
+    let ascend = |more: &str| kernelsmith(&project, &format!("ascend --op-type=AddCustom -s {SOURCE} -i {INI} {more}"));
+    assert_eq!(succeeds(&mut ascend("-eb False -dy dyn")), "dyn/add_custom.py\n");
+    assert!(project.calls("opc").is_empty());
+    for _ in 0..2 {
+        succeeds(&mut ascend("-c -Iinclude -d dump_cce -o out"));
+        assert!(project.path("AddCustom_ascend910b/kernel_0/kernel_meta/kernel.cce").is_file());
+    }
+    assert_has(fails(&mut ascend("-o out")), &["error: could not compile", "'tile.h' file not found"]);
+}
