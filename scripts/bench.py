@@ -135,7 +135,9 @@ def us(*features: str) -> str:
 
 
 def scheduling_limit(verbose: Run) -> float:
-    steps = [float(seconds) for seconds in re.findall(r"^cargo::warning=.* \(([\d.]+) s\): ", verbose.output, re.M)]
+    steps = [
+        float(seconds) for seconds in re.findall(r"^cargo::warning=.* \(([\d.]+) s\): ", verbose.output, re.MULTILINE)
+    ]
     return max(*steps, sum(steps) / CORES)
 
 

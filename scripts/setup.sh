@@ -152,5 +152,5 @@ need_test_tools() {
 
 need_linters() {
     need_apt shellcheck
-    need_wheels ruff mypy
+    need_wheels ruff==0.17.8 mypy==2.5.0
 }

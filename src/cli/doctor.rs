@@ -7,7 +7,14 @@ use crate::engine::Engine;
 
 type Check = fn(&Engine<'_>) -> Result<String>;
 
-const CHECKS: &[(&str, Check)] = &[("AmdgpuBuild", crate::amdgpu::doctor)];
+const CHECKS: &[(&str, Check)] = &[
+    ("AmdgpuBuild", crate::amdgpu::doctor),
+    ("CudaExt", crate::cuda::doctor),
+    ("AscendKernel", crate::ascend::doctor),
+    ("CMakeRuntime", crate::cmake::doctor),
+    #[cfg(feature = "python-pass")]
+    ("Python passes", crate::python_pass::doctor),
+];
 
 /// Few machines have every toolchain, so a missing one is reported and is no failure.
 pub(super) fn run() -> Result<String> {

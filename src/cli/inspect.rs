@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 use crate::builder::OBJECT_SIZE_LIMIT;
 use crate::emit::stored::{arg_kind_name, format_name};
 use crate::host::fs;
-use crate::{Error, KernelInfo, ObjectInfo, Resources, Result, amdgpu};
+use crate::{Error, KernelInfo, ObjectInfo, Resources, Result, amdgpu, ascend, cuda};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -32,6 +32,8 @@ fn read(file: &Path) -> Result<Vec<ObjectInfo>> {
     let bytes = fs::read_limited(file, OBJECT_SIZE_LIMIT)?;
     let objects = match &bytes {
         bytes if amdgpu::reader::recognizes(bytes) => amdgpu::reader::read(bytes),
+        bytes if ascend::reader::recognizes(bytes) => return ascend::reader::read_file(file),
+        bytes if cuda::reader::recognizes(bytes) => cuda::reader::read(bytes),
         _ => Err(Error::object("it is not an AMD, NVIDIA or Ascend code object")),
     };
     objects.map_err(|error| error.about(file.display()))

@@ -126,3 +126,25 @@ fn ccache_does_not_make_us_stale_as_a_launcher_or_as_a_link() {
         assert_has(succeeds(project.command("ccache").arg("--print-stats")), &["\ncache_miss\t5\n"]);
     }
 }
+
+#[test]
+#[ignore = "needs nvcc 13, and sccache and Redis from conda-forge"]
+fn conda_a_second_machine_gets_nvccs_results_too_and_no_stale_one() {
+    let redis = Server::redis();
+    let mut first = Project::new();
+    first.env("CUDA_HOME", required("KERNELSMITH_TEST_CUDA13")).write("inc/value.h", "#define VALUE 1\n");
+    first.write("k/k.cu", "#include \"value.h\"\nextern \"C\" __global__ void k(int *p) { *p = VALUE; }\n");
+    let mut second = first.second_checkout();
+    let build = kernelsmith::CudaExt::new("k").file("k/k.cu").include("inc").arch("8.0+PTX").clone();
+    let fatbin =
+        |project: &Project| std::fs::read(&project.kernels().add(&build).compile().unwrap().files()[0]).unwrap();
+    let plain = fatbin(&first);
+    first.remove(first.out());
+
+    let _servers = [&mut first, &mut second].map(|machine| Server::sccache(machine, Some(&redis)));
+    assert!(fatbin(&first) == plain && fatbin(&second) == plain);
+    assert!(sccache_count(&second, "cache_hits") > 0);
+    assert_eq!(sccache_count(&second, "cache_misses"), 0);
+    assert!(fatbin(second.write("inc/value.h", "#define VALUE 2\n")) != plain);
+    assert!(fatbin(second.write("k/value.h", "#define VALUE 1\n")) == plain);
+}

@@ -302,3 +302,25 @@ fn amdgpu_is_never_stale() {
     };
     run(vendor, 30);
 }
+
+#[test]
+#[ignore = "needs nvcc 13"]
+fn cuda_is_never_stale() {
+    let nvcc = format!("'{}'", required("KERNELSMITH_TEST_CUDA13").join("bin/nvcc").display());
+    let vendor = Vendor {
+        builder: "CudaExt",
+        add_builder: |kernels, define| {
+            kernels.add(
+                kernelsmith::CudaExt::new("k").files(["k/*.cu"]).includes(["first", "second"]).define("DEFINE", define),
+            );
+        },
+        extension: "cu",
+        kernel: "extern \"C\" __global__",
+        archs: ["sm_80", "sm_90"],
+        arch_variable: "KERNELSMITH_CUDA_ARCH_LIST",
+        compiler_variable: "KERNELSMITH_NVCC",
+        compilers: ("nvcc", [nvcc.clone(), format!("{nvcc} -Xptxas -O1")]),
+        compile_marker: "-MD",
+    };
+    run(vendor, 10);
+}
