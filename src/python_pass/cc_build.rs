@@ -7,7 +7,7 @@ use super::plugin::shared_folder;
 use super::scripts::{INPUTS_VARIABLE, PROOF, PROOF_VARIABLE, require_loaded};
 use super::{Llvm, Loader, Plugin, PythonPass, Scripts};
 use crate::engine::{Engine, Graph, LAUNCHER_OFF, Piece, Step, Word};
-use crate::host::fs;
+use crate::host::{fs, panics};
 use crate::{Error, ErrorKind, Result};
 
 /// For the other launchers that `cc` takes from `RUSTC_WRAPPER`.
@@ -46,7 +46,7 @@ pub(super) fn compile(engine: &Engine<'_>, pass: &PythonPass, build: &cc::Build,
     build.env(INPUTS_VARIABLE, &inputs).env(PROOF_VARIABLE, scratch.join(PROOF));
     LAUNCHER_OFF.iter().chain(&MORE_LAUNCHERS_OFF).for_each(|(name, value)| _ = build.env(name, value));
 
-    let compiled = build.try_compile(name);
+    let compiled = panics::contain(|| build.try_compile(name).map_err(|error| error.to_string())).flatten();
     // Also after a failure, since the cure may be in any of them.
     let listed = std::fs::read_to_string(&inputs).unwrap_or_default();
     listed.lines().filter(|line| !line.starts_with('?')).for_each(|file| host.watch(file));
@@ -54,7 +54,7 @@ pub(super) fn compile(engine: &Engine<'_>, pass: &PythonPass, build: &cc::Build,
     build.get_files().chain(scripts.folders.iter().map(Path::new)).for_each(|path| host.watch(path));
     compiled.map_err(|error| {
         Error::new(ErrorKind::ToolFailed, format!("could not compile `{name}` with a Python pass"))
-            .detail(error.to_string())
+            .detail(error)
             .help("see what clang and the pass printed, in the warnings above")
             .help(format!("if clang could not load the plugin, {INSTALL_LOADER}"))
     })?;
