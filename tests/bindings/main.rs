@@ -1,5 +1,46 @@
 //! Tests of the feature `bindgen`.
+//!
+//! bindgen reads the variables of its process, so each test runs the build script in `fixtures/bindings`.
 #![cfg(feature = "bindgen")]
 
 #[path = "../support/mod.rs"]
 mod support;
+
+mod device;
+mod runtime;
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::OnceLock;
+
+use support::*;
+
+fn script(project: &Project) -> Command {
+    static SCRIPT: OnceLock<PathBuf> = OnceLock::new();
+    let script = SCRIPT.get_or_init(|| {
+        let (project, kept) = (Project::new(), Path::new(env!("CARGO_TARGET_TMPDIR")).join("bindings-script"));
+        project.make_crate(&["bindgen"], "", "fn main() {}").write("build.rs", read(&fixture("bindings/build.rs")));
+        succeeds(Command::new("mv").arg(project.build_script()).arg(&kept));
+        kept
+    });
+    project.as_build_script(script)
+}
+
+fn read(file: &Path) -> String {
+    std::fs::read_to_string(file).unwrap()
+}
+
+fn generated(project: &Project) -> PathBuf {
+    project.out().join("kernelsmith/k.bindings.rs")
+}
+
+/// Has rustc compile the bindings, and with them their assertions and these constant expressions.
+#[track_caller]
+fn assert_in_rust(project: &Project, conditions: &[&str]) {
+    let assertions: String = conditions.iter().map(|text| format!("const _: () = assert!({text});\n")).collect();
+    let file = project.home.path().join("check.rs");
+    project.write(&file, format!("#![no_std]\ninclude!({:?});\n{assertions}", generated(project)));
+    let mut rustc = project.command(Path::new(env!("CARGO")).with_file_name("rustc"));
+    rustc.args(["--edition=2024", "--crate-type=lib", "--emit=metadata", "-Dwarnings", "-Anonstandard_style"]);
+    succeeds(rustc.arg("-Aunnecessary_transmutes").arg("--out-dir").arg(project.home.path()).arg(file));
+}

@@ -1,6 +1,6 @@
 //! Creates one of IREE's `local-sync` devices. Run it with `IREE_SOURCE_DIR=/path/to/iree cargo run`.
 
-#[allow(dead_code, nonstandard_style, unnecessary_transmutes, clippy::all)]
+#[allow(unused, nonstandard_style, unnecessary_transmutes, clippy::all)]
 mod iree {
     include!(concat!(env!("OUT_DIR"), "/kernelsmith/iree.bindings.rs"));
     include!(concat!(env!("OUT_DIR"), "/kernelsmith/iree.version.rs"));
