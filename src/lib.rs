@@ -82,3 +82,17 @@ with_feature! { "cli": #[doc(hidden)] pub use cli::main as __cli_main; }
 with_feature! { "cmake": pub use crate::cmake::CMakeRuntime; }
 with_feature! { "cuda": pub use cuda::{CudaExt, CudaOutput}; }
 with_feature! { "python-pass": pub use python_pass::PythonPass; }
+
+/// Has the manual's snippets compiled.
+#[cfg(all(doctest, feature = "cli", feature = "bindgen", feature = "python-pass"))]
+mod manual {
+    macro_rules! pages {
+        ($($page:ident)*) => { $(#[doc = include_str!(concat!("../docs/", stringify!($page), ".md"))] mod $page {})* };
+    }
+    pages!(amdgpu ascend bindings cache cmake cuda embedding moving prebuilt);
+
+    #[doc = include_str!("../docs/python-passes.md")]
+    mod python_passes {}
+    #[doc = include_str!("../README.md")]
+    mod readme {}
+}

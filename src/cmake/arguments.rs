@@ -81,7 +81,8 @@ impl Arguments {
         if let Some(ninja) = &tools.ninja {
             this.set_default("CMAKE_MAKE_PROGRAM", &slashed(&ninja.program)?);
         }
-        this.set_default("CMAKE_INSTALL_LIBDIR", "lib");
+        // Without the type, a project that declares it a path would make it absolute.
+        this.set_default("CMAKE_INSTALL_LIBDIR:PATH", "lib");
         this.set_default("CMAKE_EXPORT_NO_PACKAGE_REGISTRY", "ON");
         this.set("CMAKE_INSTALL_PREFIX", &slashed(prefix)?);
         this.set("KERNELSMITH_LINK_TARGETS", &link_targets.join(";"));
@@ -129,10 +130,10 @@ impl Arguments {
         self.defines.insert(name.into(), (name.into(), value.into()));
     }
 
-    pub fn set_default(&mut self, name: &str, value: &str) {
-        if !self.defines.contains_key(name) {
-            self.set(name, value);
-        }
+    /// `key` may have a type.
+    pub fn set_default(&mut self, key: &str, value: &str) {
+        let name = key.split(':').next().unwrap_or(key);
+        self.defines.entry(name.into()).or_insert((key.into(), value.into()));
     }
 
     pub fn build_type(&self) -> String {

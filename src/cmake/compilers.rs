@@ -124,6 +124,8 @@ fn word(flag: &str, literal: bool) -> String {
         (false, _) => flag.into(),
         (true, true) if flag.contains([' ', '"']) => format!("\"{}\"", flag.replace('"', "\\\"")),
         (true, true) => flag.into(),
+        // CMake copies the line as it is, and both Ninja and make would expand a `$` in it.
+        (true, false) if literal => crate::host::text::quote(flag).replace('$', "$$"),
         (true, false) => crate::host::text::quote(flag),
     }
 }

@@ -41,6 +41,8 @@ fn install_one(tree: &Tree<'_>, model: &Model, component: Option<&String>, prefi
     let _ = std::fs::remove_dir_all(&stage);
     let before = fs::files_below(prefix).len();
     let mut command = tree.command(&tree.tools.cmake.program);
+    // In a project's own install code, CMAKE_BINARY_DIR is the current folder.
+    command.current_dir(&model.build_dir);
     command.env("DESTDIR", &stage).arg("--install").arg(&model.build_dir).args(model.configuration_words());
     command.arg("--prefix").arg(prefix).args(component.iter().flat_map(|name| ["--component", name]));
     let is_release = ["release", "minsizerel"].contains(&model.build_type().to_ascii_lowercase().as_str());

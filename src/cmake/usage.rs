@@ -29,7 +29,7 @@ impl Usage {
 
         // Projects also pass folders and macros as plain options, and the build type adds `NDEBUG`.
         let fragments = fields(&group["compileCommandFragments"], "fragment");
-        let mut words = fragments.flat_map(|fragment| split_fragment(fragment, cfg!(windows)));
+        let mut words = fragments.flat_map(|fragment| split_fragment(&fragment.replace("$$", "$"), cfg!(windows)));
         while let Some(word) = words.next() {
             let mut value_of = |options: &[&str]| {
                 let joined = options.iter().find_map(|option| word.strip_prefix(option))?;

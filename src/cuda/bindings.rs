@@ -1,1 +1,24 @@
-//! Rust bindings for the types in CUDA headers.
+//! Bindings for a header that the host and an NVIDIA device share.
+
+use std::path::PathBuf;
+
+use super::CudaExt;
+use super::toolkit::Installation;
+use crate::Result;
+use crate::emit::bindings::{Bindings, device};
+
+impl CudaExt {
+    /// Writes `OUT_DIR/kernelsmith/NAME.bindings.rs` for the types and constants of a header that the kernels use.
+    ///
+    /// Takes a header or a [`Bindings`], and returns the file's path. It is an error when nvcc lays a struct out
+    /// differently from Rust for one of the architectures.
+    pub fn bindings(&self, bindings: impl Into<Bindings>) -> Result<PathBuf> {
+        // The check compiles a file of its own, which the settings for single files do not name.
+        let for_all_files = Self { file_flags: Vec::new(), file_min_archs: Vec::new(), ..self.clone() };
+        device::bind(&for_all_files, &bindings.into(), |cx| {
+            let toolkit = (!cx.host.is_docs_rs()).then(|| Installation::find(self, cx.engine).ok()).flatten();
+            let users = self.system_includes.iter().map(|folder| cx.host.absolute(folder));
+            toolkit.into_iter().flat_map(|toolkit| toolkit.include_dirs).chain(users).collect()
+        })
+    }
+}

@@ -20,6 +20,7 @@ fn assert_checks_layouts(project: &Project, compiler: &str) {
     write_header(project, "#define LAST uint32_t");
     let output = succeeds(&mut script(project));
     assert!(output.contains("rerun-if-changed=include/shared.h") && !output.contains("warning"), "{output}");
+    assert!(!output.contains("error"), "libclang printed the errors of wrong guesses:\n{output}");
     assert_in_rust(project, &["TILE == 16", "core::mem::offset_of!(args, range) == 56", "size_of::<args>() == 96"]);
 
     let differences = [
@@ -44,6 +45,17 @@ fn clang_checks_each_field_for_amd() {
 }
 
 #[test]
+#[ignore = "needs nvcc 13 and libclang"]
+fn nvcc_checks_each_field_for_cuda() {
+    let mut project = project_for("cuda", &["a.cu"]);
+    assert_checks_layouts(project.env("CUDA_HOME", required("KERNELSMITH_TEST_CUDA13")), "for sm_80");
+
+    project.write("include/shared.h", "#include <vector_types.h>\nstruct ray { char tag; float4 origin; };");
+    succeeds(&mut script(&project));
+    assert_in_rust(&project, &["core::mem::offset_of!(ray, origin) == 16"]);
+}
+
+#[test]
 #[ignore = "needs LLVM and libclang"]
 fn a_type_whose_size_is_the_targets_own_is_caught() {
     let project = project_for("amdgpu", &["a.c"]);
@@ -58,7 +70,9 @@ fn a_type_whose_size_is_the_targets_own_is_caught() {
 fn a_header_in_cpp_is_bound_and_checked() {
     let project = project_for("amdgpu", &["a.hip"]);
     let header = |kind: &str| {
-        let code = format!("namespace my_ops {{ struct Shape {{ {kind} rank; __device__ int f() const; }}; }}\n__global__ void run(my_ops::Shape);");
+        let code = format!(
+            "namespace my_ops {{ struct Shape {{ {kind} rank; __device__ int f() const; }}; }}\n__global__ void run(my_ops::Shape);"
+        );
         project.write("include/shared.h", code);
     };
     header("long");

@@ -32,7 +32,8 @@ fn code_objects_go_to_cmake_as_a_define_and_come_back_installed() {
     project.write("native/CMakeLists.txt", format!("{NO_LANGUAGE}{code}"));
     for kernel in ["first", "second"] {
         project.write("k.c", format!("[[clang::amdgpu_kernel]] void {kernel}(int* out) {{ *out = 1; }}"));
-        let built = project.kernels().add(AmdgpuBuild::new("k").file("k.c").archs(["gfx90a", "gfx1100"])).compile().unwrap();
+        let built =
+            project.kernels().add(AmdgpuBuild::new("k").file("k.c").archs(["gfx90a", "gfx1100"])).compile().unwrap();
         let runtime = builder(&project).define_paths("KERNELS", built.files()).compile().unwrap();
         let installed = runtime.installed("*.so").unwrap();
         let back = project.kernels().add(AmdgpuBuild::new("back").objects(&installed)).compile().unwrap();

@@ -28,8 +28,16 @@ fn a_failed_build_shows_the_compilers_words_once() {
 #[ignore = "needs CMake and Ninja"]
 fn an_unknown_target_lists_the_near_ones() {
     let project = project_with("plain");
-    assert_fails(builder(&project).link_target("plian"), ErrorKind::InvalidInput, &["no target `plian`", "nearest are plain"]);
-    assert_fails(builder(&project).build_target("tol"), ErrorKind::InvalidInput, &["no target `tol`", "nearest are tool"]);
+    assert_fails(
+        builder(&project).link_target("plian"),
+        ErrorKind::InvalidInput,
+        &["no target `plian`", "nearest are plain"],
+    );
+    assert_fails(
+        builder(&project).build_target("tol"),
+        ErrorKind::InvalidInput,
+        &["no target `tol`", "nearest are tool"],
+    );
     assert_fails(builder(&project).link_target("tool"), ErrorKind::ToolFailed, &["EXECUTABLE"]);
 }
 

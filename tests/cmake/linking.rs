@@ -3,7 +3,8 @@
 use crate::support::*;
 use crate::*;
 
-const LINKS_ALL: &str = r#"CMakeRuntime::new("rt", "native").link_target("everything").link_target("objects").compile()?;"#;
+const LINKS_ALL: &str =
+    r#"CMakeRuntime::new("rt", "native").link_target("everything").link_target("objects").compile()?;"#;
 const CALLS_TOP: &str = r#"unsafe extern "C" { safe fn top() -> i32; } pub fn main() { println!("top {}", top()); }"#;
 
 #[test]

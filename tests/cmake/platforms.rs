@@ -10,14 +10,19 @@ const BUILD: &str = r#"CMakeRuntime::new("rt", "native").define("CMAKE_TRY_COMPI
 #[ignore = "needs CMake, Ninja and clang"]
 fn the_rust_target_and_profile_reach_cmake() {
     let mut project = Project::new();
-    project.write("native/CMakeLists.txt", "cmake_minimum_required(VERSION 3.20)\nproject(p C)\nadd_library(core core.c)");
+    project
+        .write("native/CMakeLists.txt", "cmake_minimum_required(VERSION 3.20)\nproject(p C)\nadd_library(core core.c)");
     project.write("native/core.c", "int core(void) { return 1; }");
     let script = project.env("DOCS_RS", "1").make_crate(&[], BUILD, "fn main() {}").build_script();
     project.env("DOCS_RS", "");
     let tree = project.out().join("kernelsmith/cmake-rt/b");
     let for_target = |target: &str, os: &str| {
         let mut command = project.as_build_script(&script);
-        command.env("HOST", "x86_64-unknown-linux-gnu").env("TARGET", target).env("OPT_LEVEL", "3").env("DEBUG", "false");
+        command
+            .env("HOST", "x86_64-unknown-linux-gnu")
+            .env("TARGET", target)
+            .env("OPT_LEVEL", "3")
+            .env("DEBUG", "false");
         command.env("CARGO_CFG_TARGET_OS", os).env("CARGO_CFG_TARGET_ARCH", target.split('-').next().unwrap());
         command
     };

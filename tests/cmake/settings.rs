@@ -17,7 +17,8 @@ fn variables_become_defines_in_three_ways() {
     };
     let defaults = ["ON", "-", "elf;vmvx", "Release", "-", "-"];
     assert_eq!(values(&project), defaults);
-    let names = ["VULKAN", "DRIVERS", "LOADERS", "MY_BUILD_TYPE", "MACOSX_DEPLOYMENT_TARGET", "CMAKE_OSX_ARCHITECTURES"];
+    let names =
+        ["VULKAN", "DRIVERS", "LOADERS", "MY_BUILD_TYPE", "MACOSX_DEPLOYMENT_TARGET", "CMAKE_OSX_ARCHITECTURES"];
     let set = ["OFF", "a b;\"c\" $d", "x", "Debug", "13.0", "arm64;x86_64"];
     names.iter().zip(set).for_each(|(name, value)| _ = project.env(name, value));
     assert_eq!(values(&project), set);
@@ -33,8 +34,14 @@ fn a_launcher_in_cc_is_one_for_cmake_and_flags_reach_the_compiler() {
     let folder = project.home.path().join("ccache");
     project.env("CC", format!("{} gcc -DONE=1", ccache.display())).env("CFLAGS", "-DTWO=2").env("CCACHE_DIR", folder);
     project.write("native/src/base.h", "#define BASE (ONE + TWO + THREE)");
-    assert_eq!(answer(builder(&project).cflag("-DTHREE=sizeof(\"a $b\")")), "16");
-    assert_eq!(project.take_calls("base.c").len(), 1);
+    for generator in ["Ninja", "Unix Makefiles"] {
+        let mut builder = builder(&project);
+        assert_eq!(answer(builder.generator(generator).cflag("-DTHREE=sizeof(\"#$b'\")")), "16", "{generator}");
+        assert_eq!(project.take_calls("base.c").len(), 1);
+        let runtime = builder.link_target("plain").compile().unwrap();
+        assert!(runtime.defines().any(|define| define == ("THREE", Some("sizeof(\"#$b'\")"))), "{runtime:?}");
+        project.take_calls("");
+    }
 }
 
 #[test]
@@ -43,9 +50,16 @@ fn include_folders_and_defines_are_the_public_ones() {
     let project = project_with("plain");
     project.write("hook.cmake", "add_compile_options(-DFROM_HOOK)");
     let mut builder = builder(&project);
-    let runtime = builder.define("CMAKE_PROJECT_INCLUDE", project.path("hook.cmake")).link_target("plain::plain").compile().unwrap();
+    let runtime = builder
+        .define("CMAKE_PROJECT_INCLUDE", project.path("hook.cmake"))
+        .link_target("plain::plain")
+        .compile()
+        .unwrap();
     assert_eq!(runtime.include_dirs(), [project.path("native/include"), runtime.build_dir().join("generated")]);
-    assert_eq!(runtime.defines().collect::<Vec<_>>(), [("PLAIN_SCALE", Some("2")), ("NDEBUG", None), ("FROM_HOOK", None)]);
+    assert_eq!(
+        runtime.defines().collect::<Vec<_>>(),
+        [("PLAIN_SCALE", Some("2")), ("NDEBUG", None), ("FROM_HOOK", None)]
+    );
     assert_eq!(runtime.libraries(), [runtime.build_dir().join("libplain.a")]);
     assert!(runtime.target_file("tool").is_none());
 }

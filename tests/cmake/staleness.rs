@@ -50,7 +50,10 @@ fn another_generator_and_a_moved_ninja_work() {
 
     project.env("CMAKE_GENERATOR", "Unix Makefiles");
     assert_eq!(answer(&mut builder(&project)), "42");
-    assert_eq!(cached(&builder(&project).link_target("plain").compile().unwrap(), "CMAKE_GENERATOR").unwrap(), "Unix Makefiles");
+    assert_eq!(
+        cached(&builder(&project).link_target("plain").compile().unwrap(), "CMAKE_GENERATOR").unwrap(),
+        "Unix Makefiles"
+    );
 }
 
 #[test]

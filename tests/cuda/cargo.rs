@@ -34,7 +34,9 @@ fn candle_kernels_equal_plain_nvccs_and_compile_once() {
             let project = &project;
             scope.spawn(move || {
                 for name in names.split(' ') {
-                    let args = format!("--expt-relaxed-constexpr -std=c++17 -O3 -arch=sm_80 -ptx kernels/{name}.cu -o ../{name}.plain");
+                    let args = format!(
+                        "--expt-relaxed-constexpr -std=c++17 -O3 -arch=sm_80 -ptx kernels/{name}.cu -o ../{name}.plain"
+                    );
                     succeeds(project.command(wheels().join("bin/nvcc")).args(args.split(' ')));
                     let read = |end: &str| std::fs::read(project.path(format!("../{name}.{end}"))).unwrap();
                     assert!(read("ours") == read("plain"), "{name}");
@@ -77,7 +79,10 @@ fn main() {
 #[ignore = "needs nvcc 13"]
 fn a_crate_sees_the_toolkit_and_the_architectures() {
     let mut project = project();
-    project.write("modern.cu", "#if __CUDA_ARCH__ && __CUDA_ARCH__ < 800\n#error too old\n#endif\n__global__ void k() {}\n");
+    project.write(
+        "modern.cu",
+        "#if __CUDA_ARCH__ && __CUDA_ARCH__ < 800\n#error too old\n#endif\n__global__ void k() {}\n",
+    );
     project.make_crate(&[], QUERY_BUILD, QUERY_MAIN);
     let no_gpu = project.script("nvidia-smi", "exit 9").with_file_name("");
     project.env("PATH", format!("{}:{}", no_gpu.display(), required("PATH").display()));

@@ -5,14 +5,17 @@ use crate::*;
 
 #[track_caller]
 fn assert_in_order(text: &str, parts: &[&str]) {
-    parts.iter().fold(text, |rest, part| rest.split_once(part).unwrap_or_else(|| panic!("`{part}` is out of place in:\n{text}")).1);
+    parts.iter().fold(text, |rest, part| {
+        rest.split_once(part).unwrap_or_else(|| panic!("`{part}` is out of place in:\n{text}")).1
+    });
 }
 
 #[test]
 #[ignore = "needs nvcc 13, Python's headers and apache-tvm-ffi"]
 fn flags_come_in_flashinfers_order_and_reach_only_their_own_tool() {
     let mut project = project();
-    project.write("inc/a.h", "").write("cutlass/b.h", "").write("host.cpp", "").write("plain.c", "").env("CC", "gcc");
+    project.write("inc/a.h", "").write("cutlass/b.h", "").write("host.cpp", "").write("plain.c", "");
+    project.env("CC", "gcc");
     for (kind, value) in [("CFLAGS", "-DEXTRA_HOST"), ("CUDAFLAGS", "'-DEXTRA_DEVICE=a b'"), ("LDFLAGS", "-lextra")] {
         project.env(&format!("FLASHINFER_EXTRA_{kind}"), value).env(&format!("KERNELSMITH_EXTRA_{kind}"), "-DUNREAD");
     }
@@ -59,7 +62,11 @@ fn commas_blanks_hashes_and_accents_work_in_every_path() {
     let project = project();
     let (source, header) = ("s, #é/k, #é.CU", "i, #é/v.cuh");
     project.write(source, "#include <v.cuh>\nextern \"C\" __global__ void NAME() {}\n");
-    let cases = [(CudaOutput::Fatbin, false, "first"), (CudaOutput::SharedLib, false, "second"), (CudaOutput::SharedLib, true, "third")];
+    let cases = [
+        (CudaOutput::Fatbin, false, "first"),
+        (CudaOutput::SharedLib, false, "second"),
+        (CudaOutput::SharedLib, true, "third"),
+    ];
     for (output, link, kernel) in cases {
         project.write(header, format!("#define NAME {kernel}\n"));
         let ext = ext(output, &[source], "80+PTX").include("i, #é").device_link(link).clone();
@@ -76,7 +83,12 @@ fn commas_blanks_hashes_and_accents_work_in_every_path() {
 #[ignore = "needs nvcc 13"]
 fn bad_input_is_refused_with_its_cause() {
     let mut project = project();
-    project.write("other/Saxpy.cu", "").write("$x.cu", "").write("a`b/c.h", "").write("host.cpp", "").write("k.cuh", "");
+    project
+        .write("other/Saxpy.cu", "")
+        .write("$x.cu", "")
+        .write("a`b/c.h", "")
+        .write("host.cpp", "")
+        .write("k.cuh", "");
     project.write("broken.cu", "__global__ void k() { tile = 1; }\n");
     let cases: [(&mut CudaExt, &[&str]); 9] = [
         (&mut saxpy("80").file("other/Saxpy.cu").clone(), &["saxpy.cu and other/Saxpy.cu"]),
@@ -87,7 +99,10 @@ fn bad_input_is_refused_with_its_cause() {
         (&mut saxpy("80").file("host.cpp").clone(), &["host.cpp", "StaticLib"]),
         (&mut saxpy("80").file("k.cuh").clone(), &["k.cuh", "`include`"]),
         (&mut saxpy("80").file_min_arch("*.cu", "new").clone(), &["file_min_arch()", "`new`"]),
-        (&mut ext(CudaOutput::Fatbin, &["broken.cu"], "80"), &["could not compile broken.cu for sm_80", "\"tile\" is undefined"]),
+        (
+            &mut ext(CudaOutput::Fatbin, &["broken.cu"], "80"),
+            &["could not compile broken.cu for sm_80", "\"tile\" is undefined"],
+        ),
     ];
     for (ext, parts) in cases {
         assert_has(refusal(&project, ext), parts);

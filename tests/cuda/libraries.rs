@@ -73,7 +73,10 @@ fn a_shared_library_is_reproducible_and_follows_what_it_links() {
         make_dependency(&project, value);
         let built = build(&project, &ext);
         let script = "import ctypes, sys; print('result', ctypes.CDLL(sys.argv[1]).call())";
-        assert_has(succeeds(project.command("python3").args(["-c", script]).args(built.library())), &[&format!("result {value}")]);
+        assert_has(
+            succeeds(project.command("python3").args(["-c", script]).args(built.library())),
+            &[&format!("result {value}")],
+        );
         assert_eq!(built.steps_run(), steps);
     }
     let built = build(&project, &ext);

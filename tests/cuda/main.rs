@@ -4,7 +4,14 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod archs;
+mod cargo;
+mod foreign;
+mod input;
+mod libraries;
 mod outputs;
+mod rebuilds;
+mod toolkits;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;

@@ -11,7 +11,8 @@ fn six_files(project: &Project) -> CudaExt {
     project.write("inc/outer.cuh", "#include \"inner.cuh\"\n").write("inc/inner.cuh", "#define VALUE 1111\n");
     for index in 1..=6 {
         let value = if index % 3 == 0 { "#include <outer.cuh>" } else { "#define VALUE 0" };
-        project.write(format!("k/k{index}.cu"), format!("{value}\n__global__ void k{index}(int *p) {{ *p = VALUE; }}\n"));
+        project
+            .write(format!("k/k{index}.cu"), format!("{value}\n__global__ void k{index}(int *p) {{ *p = VALUE; }}\n"));
     }
     ptx(&["k/*.cu"]).include("first").include("inc").clone()
 }

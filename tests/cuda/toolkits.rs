@@ -27,7 +27,13 @@ fn extension() -> CudaExt {
 #[test]
 fn the_first_place_that_names_a_toolkit_wins() {
     let mut project = bare_project();
-    let places = [("PATH", "/bin"), ("CUDA_PATH", ""), ("CUDA_HOME", ""), ("NVCC", "/bin/nvcc"), ("KERNELSMITH_NVCC", "/bin/nvcc")];
+    let places = [
+        ("PATH", "/bin"),
+        ("CUDA_PATH", ""),
+        ("CUDA_HOME", ""),
+        ("NVCC", "/bin/nvcc"),
+        ("KERNELSMITH_NVCC", "/bin/nvcc"),
+    ];
     for (variable, below) in places {
         let root = stand_in(&project, variable, "12.4", &[]);
         project.env(variable, format!("{}{below}", root.display()));
@@ -52,7 +58,7 @@ fn a_wrong_toolkit_is_an_error_even_where_a_missing_one_is_skipped() {
 
 #[test]
 #[ignore = "needs a machine with no toolkit in /usr/local or /opt"]
-fn a_missing_toolkit_lists_where_it_was_looked_for() {
+fn an_unaided_search_that_fails_lists_where_it_looked() {
     let mut project = bare_project();
     let error = project.env("PATH", "/nowhere").kernels().add(&ptx()).compile().unwrap_err();
     assert_eq!(error.kind(), ErrorKind::ToolchainMissing);
@@ -90,7 +96,8 @@ fn libraries_are_found_in_each_linux_layout() {
     ];
     for (name, host, target, folder) in layouts {
         let mut project = bare_project();
-        let files = ["libcudart_static.a", "libcudart.so.12", "stubs/libcuda.so"].map(|file| format!("{folder}/{file}"));
+        let files =
+            ["libcudart_static.a", "libcudart.so.12", "stubs/libcuda.so"].map(|file| format!("{folder}/{file}"));
         let root = stand_in(&project, name, "12.4", &[&files[0], &files[1], &files[2], "lib/libcudart_static.a"]);
         let compiler = project.script("target-g++", "");
         project.env("CUDA_HOME", &root).env("HOST", host).env("TARGET", target);

@@ -1,6 +1,6 @@
 //! Bindings for a header that the host and a device share, checked by the device's own compiler.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::layout::{self, Fact};
 use super::{Bindings, Request};
@@ -12,11 +12,11 @@ use crate::{Error, ErrorKind, Result};
 /// Device keywords, as the host's compiler must read them.
 const KEYWORDS: [&str; 6] = ["__host__", "__device__", "__global__", "__constant__", "__shared__", "__managed__"];
 
-/// `system_includes` gives the folders of the toolkit's own headers, from the path of its compiler.
+/// `system_includes` gives the folders of the toolkit's own headers and others like them.
 pub(crate) fn bind(
     vendor: &dyn Vendor,
     bindings: &Bindings,
-    system_includes: fn(&Path) -> Vec<PathBuf>,
+    system_includes: impl FnOnce(&Context<'_>) -> Vec<PathBuf>,
 ) -> Result<PathBuf> {
     let common = vendor.common();
     if !text::is_identifier(&common.name) {
@@ -31,8 +31,8 @@ pub(crate) fn bind(
         (cx.out_dir, cx.work_dir) = (folder.join("out"), folder.join("work"));
         let graph = compile_steps(&cx, vendor)?;
 
-        let toolkit = graph.steps.iter().take(1).flat_map(|step| system_includes(&step.tool.program));
-        let mut flags: Vec<_> = toolkit.map(|folder| format!("-isystem{}", folder.display())).collect();
+        let mut flags: Vec<_> =
+            system_includes(&cx).iter().map(|folder| format!("-isystem{}", folder.display())).collect();
         flags.extend(KEYWORDS.map(|word| format!("-D{word}=")));
         flags
             .extend(["-D__forceinline__=inline", "-D__align__(n)=__attribute__((aligned(n)))", "-w"].map(String::from));

@@ -4,6 +4,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::c_names::{self, Field, Record};
 use super::generate::{self, Generated};
 use crate::host::{Host, fs};
 use crate::{Error, ErrorKind, Result};
@@ -23,6 +24,8 @@ const MACROS: &str = "\
 #define KERNELSMITH_OFFSET __builtin_offsetof
 #endif
 ";
+const OFFSET: &str = "KERNELSMITH_OFFSET";
+const ALIGN: &str = "KERNELSMITH_ALIGN";
 const HOST_FILE: &str = "kernelsmith-layout.h";
 /// Stands in the message of each assertion, before its index.
 pub(super) const MARK: &str = "layout differs #";
@@ -43,90 +46,37 @@ impl Fact {
     }
 }
 
-/// Each struct's or union's fields, with their Rust types.
-type Records = BTreeMap<String, Vec<(String, String)>>;
-
 /// A field's own facts come before those that follow from them, so the first that fails names the cause.
 pub(super) fn facts(host: &Host, generated: &Generated) -> Result<Vec<Fact>> {
-    let records = records(&generated.code);
-    let named: BTreeMap<&str, &str> =
-        generated.seen.records.iter().filter_map(|(rust, c)| Some((rust.as_str(), c.as_deref()?))).collect();
-    // C and C++ scope a struct that is defined inside another differently, so it is reached through its field.
-    let is_inner = |rust: &str| match named.get(rust) {
-        Some(c) => rust.strip_suffix(&format!("_{c}")).is_some_and(|outer| records.contains_key(outer)),
-        None => true,
-    };
-    let mut candidates = Vec::new();
-    for (rust, c) in generated.seen.records.iter().filter_map(|(rust, c)| Some((rust, c.as_deref()?))) {
-        let Some(fields) = records.get(rust).filter(|_| !is_inner(rust)) else { continue };
-        if fields.iter().any(|(name, _)| name == "_unused") {
-            continue;
+    let (mut unchecked, mut facts) = (c_names::records(generated), Vec::new());
+    // libclang prints each of its errors, so a spelling is tried only after the likelier ones have failed.
+    for attempt in 0..c_names::SPELLINGS {
+        let candidates: Vec<_> = unchecked.iter().flat_map(|record| candidates(record, attempt)).collect();
+        if !candidates.is_empty() {
+            facts.extend(evaluate(generated, &candidates)?);
         }
-        let mut spellings = vec![c.to_owned(), format!("struct {c}"), format!("union {c}")];
-        if let Some(scope) = rust.strip_suffix(&format!("_{c}")) {
-            spellings = vec![format!("{scope}::{c}"), format!("{}::{c}", scope.replace('_', "::"))];
-        }
-        let paths = field_paths(&records, rust, &is_inner);
-        for spelling in spellings {
-            let mut add = |claim: String, expression: String| {
-                candidates.push(Fact { record: rust.clone(), claim, expression, value: 0 });
-            };
-            for path in &paths {
-                let field = format!("the field `{path}` of `{c}`");
-                add(format!("{field} is at offset {{}}"), format!("KERNELSMITH_OFFSET({spelling}, {path})"));
-                add(format!("{field} has size {{}}"), format!("sizeof((({spelling} *)0)->{path})"));
-            }
-            add(format!("`{c}` has size {{}}"), format!("sizeof({spelling})"));
-            add(format!("`{c}` has alignment {{}}"), format!("KERNELSMITH_ALIGN({spelling})"));
-        }
+        unchecked.retain(|record| facts.iter().all(|fact| fact.record != record.rust));
     }
-    let facts = evaluate(generated, &candidates)?;
-    let checked: BTreeSet<_> = facts.iter().map(|fact| &fact.record).collect();
-    for record in candidates.iter().map(|fact| &fact.record).filter(|record| !checked.contains(record)) {
-        host.warn(format!("the layout of `{record}` on the device is not checked, since its name in C is not known"));
+    for Record { rust, .. } in unchecked {
+        host.warn(format!("the layout of `{rust}` on the device is not checked, since its name in C is not known"));
     }
     Ok(facts)
 }
 
-/// Reads the definitions that prettyplease printed.
-fn records(code: &str) -> Records {
-    let (mut records, mut current) = (Records::new(), None);
-    for line in code.lines().map(str::trim) {
-        let opened = line.strip_prefix("pub struct ").or(line.strip_prefix("pub union "));
-        if let Some(name) = opened.and_then(|rest| rest.strip_suffix(" {")) {
-            current = Some(records.entry(name.to_owned()).or_default());
-        } else if line == "}" {
-            current = None;
-        } else if let (Some(fields), Some((name, kind))) =
-            (&mut current, line.trim_start_matches("pub ").split_once(": "))
-            && crate::host::text::is_identifier(name)
-        {
-            fields.push((name.to_owned(), kind.trim_end_matches(',').to_owned()));
+fn candidates(record: &Record, attempt: usize) -> Vec<Fact> {
+    let (Record { rust, c, spellings, fields }, mut facts) = (record, Vec::new());
+    let Some(spelling) = spellings.get(attempt) else { return facts };
+    let mut add = |claim, expression| facts.push(Fact { record: rust.clone(), claim, expression, value: 0 });
+    for Field { path, has_size } in fields {
+        let field = format!("the field `{path}` of `{c}`");
+        add(format!("{field} is at offset {{}}"), format!("{OFFSET}({spelling}, {path})"));
+        if *has_size {
+            add(format!("{field} has size {{}}"), format!("sizeof((({spelling} *)0)->{path})"));
         }
     }
-    records
-}
-
-/// Each way in which C might name a field, such as `origin.x`. Those that are wrong fail on the host, and drop out.
-fn field_paths(records: &Records, record: &str, is_inner: &dyn Fn(&str) -> bool) -> Vec<String> {
-    let mut paths = Vec::new();
-    for (name, kind) in records.get(record).into_iter().flatten() {
-        let element = kind.trim_start_matches('[').split(';').next().unwrap_or(kind);
-        // A longer name also means that this ends.
-        let is_nested = element.len() > record.len() && is_inner(element);
-        let inner = if is_nested { field_paths(records, element, is_inner) } else { Vec::new() };
-        if name.starts_with("__bindgen_anon_") {
-            paths.extend(inner);
-        } else if !name.starts_with("__bindgen") && !name.starts_with("_bitfield") {
-            // bindgen puts `_` after a name that is a keyword of Rust.
-            for name in name.strip_suffix('_').into_iter().chain([name.as_str()]) {
-                let first_element = "[0]".repeat(kind.len() - kind.trim_start_matches('[').len());
-                paths.extend(inner.iter().map(|path| format!("{name}{first_element}.{path}")));
-                paths.push(name.to_owned());
-            }
-        }
-    }
-    paths
+    add(format!("`{c}` has size {{}}"), format!("sizeof({spelling})"));
+    add(format!("`{c}` has alignment {{}}"), format!("{ALIGN}({spelling})"));
+    facts
 }
 
 /// The candidates that clang takes on the host, with their values.
@@ -134,7 +84,9 @@ fn evaluate(generated: &Generated, candidates: &[Fact]) -> Result<Vec<Fact>> {
     let (start, mut facts) = (prelude(generated)?, candidates.to_vec());
     loop {
         let lines = facts.iter().enumerate().map(|(index, fact)| {
-            format!("static const unsigned long long kernelsmith_{index} = {};\n", fact.expression)
+            // An error inside a macro would be reported on the macro's line.
+            let expression = fact.expression.replace(OFFSET, "__builtin_offsetof").replace(ALIGN, "_Alignof");
+            format!("static const unsigned long long kernelsmith_{index} = {expression};\n")
         });
         let source = start.clone() + &lines.collect::<String>();
         let builder = || {

@@ -1,5 +1,7 @@
 //! Rust bindings for C headers.
 
+#[cfg(any(feature = "amdgpu", feature = "cuda"))]
+mod c_names;
 mod checked_in;
 #[cfg(any(feature = "amdgpu", feature = "cuda"))]
 pub(crate) mod device;
