@@ -93,7 +93,7 @@ impl<'a> Bits<'a> {
         loop {
             match self.fixed(width)? {
                 0 => return Some(()),
-                1 => drop(self.block()?),
+                1 => _ = self.block()?,
                 2 => abbreviations.push((0..self.count(5)?).map(|_| self.operand()).collect::<Option<Vec<_>>>()?),
                 3 => {
                     let mut values = vec![self.variable(6)?];

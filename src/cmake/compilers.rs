@@ -6,16 +6,16 @@ use super::arguments::{Arguments, slashed};
 use super::platform::{is_cross, names_for_target, var_for_target};
 use super::settings::Settings;
 use crate::engine::Engine;
-use crate::host::{Host, fs};
+use crate::host::Host;
+use crate::host::cc_variables::ToolWords;
 use crate::{Error, ErrorKind, Result};
 
 /// CMake's name, then the variables for the compiler and for its flags.
 const LANGUAGES: [(&str, &str, &str); 2] = [("C", "CC", "CFLAGS"), ("CXX", "CXX", "CXXFLAGS")];
-const LAUNCHERS: [&str; 6] = ["ccache", "sccache", "distcc", "icecc", "cachepot", "buildcache"];
 /// The build type and `CMAKE_MSVC_RUNTIME_LIBRARY` decide these.
 const LEFT_TO_CMAKE: [&str; 7] = ["-O0", "-Od", "/Od", "-MD", "/MD", "-MT", "/MT"];
 
-/// What a variable such as `CC="ccache gcc -m32"` holds.
+/// A compiler that the user named, with its programs found.
 #[derive(Debug, Default)]
 struct Named {
     launcher: Option<PathBuf>,
@@ -25,13 +25,11 @@ struct Named {
 
 impl Named {
     fn read(host: &Host, variable: &str) -> Result<Self> {
-        let Some((variable, value)) = var_for_target(host, variable) else { return Ok(Self::default()) };
-        let mut words = if host.absolute(&value).is_file() { vec![value] } else { host.var_words(&variable)? };
-        let is_launcher = |word: &str| LAUNCHERS.contains(&fs::file_name(Path::new(word)).trim_end_matches(".exe"));
-        let launcher = (words.len() > 1 && is_launcher(&words[0])).then(|| words.remove(0));
-        let program = (!words.is_empty()).then(|| words.remove(0));
-        let find = |name: Option<String>| name.map(|name| host.named_program(name, &variable)).transpose();
-        Ok(Self { launcher: find(launcher)?, program: find(program)?, flags: words })
+        let Some((variable, _)) = var_for_target(host, variable) else { return Ok(Self::default()) };
+        let Some(words) = ToolWords::read(host, &variable)? else { return Ok(Self::default()) };
+        let find = |name: String| host.named_program(name, &variable);
+        let launcher = words.launcher.map(find).transpose()?;
+        Ok(Self { launcher, program: Some(find(words.program)?), flags: words.args })
     }
 }
 

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::tools::Tools;
 use crate::engine::Engine;
-use crate::host::{Host, fs, panics};
+use crate::host::{Host, cc_variables, fs, panics};
 use crate::{Error, ErrorKind, Result};
 
 /// A project that only writes down what it was given, and then configures for this machine with no compiler.
@@ -24,9 +24,7 @@ project(question NONE)
 /// The names under which `cc` and `cmake` read a variable, the most specific first.
 pub(super) fn names_for_target(host: &Host, name: &str) -> Vec<String> {
     let Some(target) = host.cargo_var("TARGET") else { return vec![name.into()] };
-    let kind = if is_cross(host) { "TARGET" } else { "HOST" };
-    let plain = target.replace(['-', '.'], "_");
-    vec![format!("{name}_{target}"), format!("{name}_{plain}"), format!("{kind}_{name}"), name.into()]
+    cc_variables::spellings(name, target, is_cross(host)).into()
 }
 
 /// The first of [`names_for_target`] that is set, and its value.

@@ -2,17 +2,15 @@
 
 use std::cell::OnceCell;
 use std::ffi::OsStr;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::Arc;
 
 use super::platform::Platform;
 use crate::engine::{Engine, Step, Tool};
 use crate::host::Host;
+use crate::host::cc_variables::ToolWords;
 use crate::{Error, ErrorKind, Result};
-
-/// What may stand before the compiler in `CXX`. nvcc cannot take one, and we have a launcher of our own.
-const LAUNCHERS: [&str; 6] = ["ccache", "sccache", "distcc", "icecc", "cachepot", "buildcache"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Role {
@@ -73,17 +71,10 @@ impl HostTool {
 
     fn from_variables(host: &Host, platform: &Platform, role: Role) -> Result<Option<Self>> {
         let names = platform.variable_names(role.variable());
-        let Some((variable, value)) = names.iter().find_map(|name| Some((name, host.var(name)?))) else {
-            return Ok(None);
-        };
-        // A path may hold blanks and backslashes.
-        let words =
-            if host.absolute(value.trim()).is_file() { vec![value.trim().into()] } else { host.var_words(variable)? };
-        let is_launcher =
-            |word: &String| LAUNCHERS.iter().any(|name| Path::new(word).file_stem() == Some(OsStr::new(name)));
-        let mut words = words.into_iter().skip_while(is_launcher);
-        let Some(program) = words.next() else { return Ok(None) };
-        Ok(Some(Self { args: words.collect(), ..Self::new(host.named_program(program, variable)?, variable) }))
+        let Some(variable) = names.iter().find(|name| host.var_os(name).is_some()) else { return Ok(None) };
+        // A launcher is left out: nvcc cannot take one, and we have our own.
+        let Some(ToolWords { program, args, .. }) = ToolWords::read(host, variable)? else { return Ok(None) };
+        Ok(Some(Self { args, ..Self::new(host.named_program(program, variable)?, variable) }))
     }
 
     fn default_of_cc(engine: &Engine<'_>, platform: &Platform, role: Role) -> Result<Self> {

@@ -3,7 +3,7 @@
 use std::env::consts;
 
 use super::CudaOutput;
-use crate::host::Host;
+use crate::host::{Host, cc_variables};
 
 /// The conventions of one family of host compilers.
 #[derive(Debug)]
@@ -116,11 +116,6 @@ impl Platform {
 
     /// The spellings that the `cc` crate reads of a variable such as `CXX`, the most specific first.
     pub fn variable_names(&self, name: &str) -> [String; 4] {
-        [
-            format!("{name}_{}", self.triple),
-            format!("{name}_{}", self.triple.replace(['-', '.'], "_")),
-            format!("{}_{name}", if self.is_cross() { "TARGET" } else { "HOST" }),
-            name.to_owned(),
-        ]
+        cc_variables::spellings(name, &self.triple, self.is_cross())
     }
 }

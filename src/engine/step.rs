@@ -83,7 +83,9 @@ pub(crate) struct Output {
 
 /// Code of ours that a step runs on its scratch folder.
 #[derive(Clone)]
-pub(crate) struct Hook(pub Arc<dyn Fn(&Path) -> Result<()> + Send + Sync>);
+pub(crate) struct Hook(pub Arc<HookFunction>);
+
+type HookFunction = dyn Fn(&Path) -> Result<()> + Send + Sync;
 
 impl Hook {
     pub fn new(function: impl Fn(&Path) -> Result<()> + Send + Sync + 'static) -> Self {

@@ -1,9 +1,11 @@
 //! The outside world: the only reader of variables, the only printer of directives, and tool search.
 
+#[cfg(any(feature = "cmake", feature = "cuda"))]
+pub(crate) mod cc_variables;
 mod directives;
 pub(crate) mod fs;
 pub(crate) mod os;
-#[cfg(any(feature = "cmake", feature = "bindgen"))]
+#[cfg(any(feature = "cmake", feature = "bindgen", feature = "python-pass"))]
 pub(crate) mod panics;
 mod search;
 pub(crate) mod text;

@@ -1,0 +1,154 @@
+//! The commands of clang: one source to bitcode.
+
+use std::path::Path;
+
+use super::{Planner, step_of};
+use crate::amdgpu::TRIPLE;
+use crate::builder::Context;
+use crate::engine::{DepfileStyle, Step, Word};
+use crate::{Error, Result};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Language {
+    C,
+    OpenCl,
+    Hip,
+}
+
+const EXTENSIONS: [(&str, Language); 7] = [
+    ("c", Language::C),
+    ("cl", Language::OpenCl),
+    ("hip", Language::Hip),
+    ("cpp", Language::Hip),
+    ("cc", Language::Hip),
+    ("cxx", Language::Hip),
+    ("cu", Language::Hip),
+];
+/// What `hip_runtime.h` would define, for where it is not installed.
+const HIP_KEYWORDS: [&str; 5] = ["global", "device", "host", "shared", "constant"];
+const CLANG_VARIABLES: [&str; 3] = ["CCC_OVERRIDE_OPTIONS", "CLANG_NO_DEFAULT_CONFIG", "SOURCE_DATE_EPOCH"];
+
+pub(super) fn language(cx: &Context<'_>, source: &Path) -> Result<Language> {
+    let known = EXTENSIONS.iter().find(|(end, _)| source.extension().is_some_and(|own| own.eq_ignore_ascii_case(end)));
+    known.map(|(_, language)| *language).ok_or_else(|| {
+        Error::input(format!("{} is not in a language that AmdgpuBuild compiles", cx.host.show(source)))
+            .help("name it *.c for C, *.cl for OpenCL C, or *.hip for HIP; headers are found through `include`")
+    })
+}
+
+impl Planner<'_> {
+    /// Generic targets need version 6, which is the default only from LLVM 20 on.
+    pub(super) fn object_version(&self, target: &str) -> u32 {
+        let named = self
+            .build
+            .common
+            .flags
+            .iter()
+            .rev()
+            .find_map(|flag| flag.strip_prefix("-mcode-object-version=")?.parse().ok());
+        named.unwrap_or(if self.toolchain.major >= 20 || target.contains("generic") { 6 } else { 5 })
+    }
+
+    pub(super) fn compile(
+        &self,
+        source: &Path,
+        language: Language,
+        target: &str,
+        has_libs: bool,
+        output: &Path,
+    ) -> Step {
+        let mut step = self.clang(source, language, target, has_libs);
+        if language == Language::Hip {
+            // The driver drops `-MD` from HIP's device pass. A launcher would not know to write this file.
+            step.args(
+                "-Xclang -sys-header-deps -Xclang -MT -Xclang bitcode -Xclang -dependency-file -Xclang".split(' '),
+            );
+            step.launchable = false;
+        } else {
+            step.args(["-MD", "-MF"]);
+        }
+        step.depfile_arg(DepfileStyle::Make).args(["-c", "-emit-llvm", "-o"]).output_arg(output).source_arg(source);
+        step
+    }
+
+    fn clang(&self, source: &Path, language: Language, target: &str, has_libs: bool) -> Step {
+        let Self { build, cx, toolchain, .. } = *self;
+        let mut step = step_of(format!("compile {} for {target}", cx.host.show(source)), &toolchain.clang);
+        step.launchable = true;
+        let libs = self.libs.as_ref().filter(|_| has_libs && language != Language::C);
+        // `-mcpu` checks a target ID, where `-march` takes anything.
+        let device = ["-target", TRIPLE, &format!("-mcpu={target}"), "-nostdlibinc"].map(String::from);
+        match language {
+            Language::C => step
+                .args(["-x", "c", if toolchain.major >= 18 { "-std=c23" } else { "-std=c2x" }])
+                .args(&device)
+                .arg("-Wno-gnu-pointer-arith"),
+            Language::OpenCl => step.args(["-x", "cl", "-cl-std=CL2.0"]).args(&device),
+            Language::Hip => self.hip_flags(&mut step, source, target, libs.is_some()),
+        };
+        if let Some(libs) = libs {
+            step.arg(Word::from("--rocm-device-lib-path=").then(Word::path(&libs.folder)));
+            step.inputs.extend(libs.all_files());
+            step.launchable = false;
+        } else {
+            step.arg("-nogpulib");
+        }
+        step.args([
+            format!("-mcode-object-version={}", self.object_version(target)).as_str(),
+            "-fno-ident",
+            // An older clang lets this hide a C kernel from the loader too.
+            if language == Language::C && toolchain.major < 22 {
+                "-fvisibility=protected"
+            } else {
+                "-fvisibility=hidden"
+            },
+            "-O3",
+        ]);
+        for (option, folder) in toolchain
+            .resource_include
+            .iter()
+            .map(|folder| ("-isystem", folder))
+            .chain(cx.includes.iter().map(|folder| ("-I", folder)))
+        {
+            step.arg(option).arg(Word::path(folder)).search_dirs.push(folder.clone());
+        }
+        // Keeps `__FILE__` in a generated header the same in every profile.
+        if let Some(out) = cx
+            .host
+            .cargo_out_dir()
+            .filter(|out| cx.includes.iter().chain(&cx.sources).any(|path| path.starts_with(out)))
+        {
+            step.arg(Word::from("-ffile-prefix-map=").then(Word::path(out)).then("=OUT_DIR"));
+        }
+        step.args(build.common.definitions().map(|definition| format!("-D{definition}")));
+        cx.user_flags(&mut step, &build.common.flags);
+        step.folder_bound = build.common.flags.iter().any(|flag| flag.starts_with("-g") && flag != "-g0");
+        cx.key_preprocessor_variables(&mut step);
+        cx.key_variables(&mut step, &CLANG_VARIABLES);
+        step.hints.push((
+            "hip/hip_runtime.h' file not found",
+            "install ROCm's HIP headers and device libraries, and set ROCM_PATH".into(),
+        ));
+        step
+    }
+
+    fn hip_flags<'s>(&self, step: &'s mut Step, source: &Path, target: &str, has_libs: bool) -> &'s mut Step {
+        step.args([
+            "-x",
+            "hip",
+            "--offload-device-only",
+            "--no-gpu-bundle-output",
+            "-fgpu-rdc",
+            &format!("--offload-arch={target}"),
+        ]);
+        // Left to itself, clang derives this from the absolute path.
+        step.arg(format!("-cuid={}", self.cx.intermediate_name(source)));
+        match self.toolchain.rocm_roots.iter().find(|root| has_libs && root.join("include/hip/hip_runtime.h").is_file())
+        {
+            Some(root) => step.arg(Word::from("--rocm-path=").then(Word::path(root))),
+            None => {
+                step.arg("-nogpuinc").args(HIP_KEYWORDS.map(|word| format!("-D__{word}__=__attribute__(({word}))")))
+            }
+        }
+    }
+}
