@@ -133,14 +133,14 @@ impl Kernels {
 
     /// The shell commands that a clean build amounts to. None is run; the compilers are only asked what they support.
     pub fn dry_run(&self) -> Result<Vec<String>> {
-        self.setup.run(self.any_out_dir(), |engine| Ok(self.staged_graph(engine)?.script(engine.places())))
+        self.setup.run(self.any_out_dir(), |engine| Ok(self.staged_graph(engine)?.script(engine)))
     }
 
     /// Writes `compile_commands.json` and `build.ninja` into a folder, in which Ninja then builds. Compiles nothing.
     pub fn export(&self, dir: impl AsRef<Path>) -> Result<()> {
         self.setup.host()?.run(|host| {
             let dir = host.absolute(dir);
-            self.setup.run_in(host, &dir, |engine| exports::write(&dir, &self.staged_graph(engine)?, engine.places()))
+            self.setup.run_in(host, &dir, |engine| exports::write(&dir, &self.staged_graph(engine)?, engine))
         })
     }
 

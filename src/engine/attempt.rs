@@ -126,7 +126,7 @@ impl Attempt<'_> {
         if finished.status.code().is_some() && step.benign_failure.is_some_and(|text| finished.output.contains(text)) {
             return Ok((String::new(), finished.peak_memory, false));
         }
-        let error = process::failure(&step.action, &step.tool.program, &finished, &step.pasteable(places));
+        let error = process::failure(&step.action, &step.tool.program, &finished, &step.pasteable(self.engine));
         let hints = step.hints.iter().filter(|(sign, _)| finished.output.contains(sign));
         Err(hints.fold(error, |error, (_, advice)| error.help(advice)))
     }
@@ -139,7 +139,7 @@ impl Attempt<'_> {
         let tool = fs::file_name(&self.step.tool.program);
         self.about_step(Error::new(ErrorKind::ToolFailed, format!("{tool} reported success but did not write {what}")))
             .detail(messages)
-            .detail(format!("command: {}", self.step.pasteable(&self.engine.places)))
+            .detail(format!("command: {}", self.step.pasteable(self.engine)))
     }
 
     fn check_outputs(&self, messages: &str) -> Result<()> {

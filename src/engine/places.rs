@@ -106,9 +106,14 @@ impl Places {
         if let Spelling::Attempt(scratch) = spelling {
             return scratch.join(name);
         }
-        let mut outputs = step.outputs.iter().map(|output| output.path.as_path());
-        let beside_first = outputs.clone().next().and_then(Path::parent).unwrap_or(&self.base).join(name);
-        outputs.find(|path| fs::file_name(path) == name).map_or(beside_first, Path::to_owned)
+        let outputs = || step.outputs.iter().map(|output| output.path.as_path());
+        if let Some(output) = outputs().find(|path| fs::file_name(path) == name) {
+            return output.to_owned();
+        }
+        // The tool leaves an output that no argument names in the scratch folder, so that is where it must be.
+        let is_named = |path: &Path| step.args.iter().any(|word| word.0.contains(&Piece::Scratch(fs::file_name(path))));
+        let anchor = outputs().find(|path| !is_named(path)).or(outputs().next());
+        anchor.and_then(Path::parent).unwrap_or(&self.base).join(name)
     }
 
     pub(super) fn depfile(&self, step: &Step, index: usize, spelling: Spelling<'_>) -> PathBuf {

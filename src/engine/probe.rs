@@ -13,7 +13,12 @@ impl Engine<'_> {
     /// What a program prints on both streams. It must succeed, and its answer must depend only on the program
     /// file, the arguments and `key`; the answer is then remembered, unless the program is a wrapper.
     pub fn probe(&self, program: &Path, args: &[&str], key: &str) -> Result<String> {
-        let ask = || process::output_of(self.host.command(program).args(args));
+        let ask = || {
+            let mut command = self.host.command(program);
+            // A key cannot tell an empty variable from none, but nvcc can.
+            self.host.empty_variables().for_each(|name| _ = command.env_remove(name));
+            process::output_of(command.args(args))
+        };
         let real = program.canonicalize().unwrap_or_default();
         if tool::is_script(program) || FRONTS.contains(&fs::file_name(&real).trim_end_matches(".exe")) {
             return ask();

@@ -253,7 +253,7 @@ fn run_step(
     let (done, cost) = engine.attempt(step, key, launcher)?;
     engine.record_cost(step, cost);
     if engine.options.verbose {
-        let (seconds, command) = (cost.time.as_secs_f64(), step.pasteable(&engine.places));
+        let (seconds, command) = (cost.time.as_secs_f64(), step.pasteable(engine));
         engine.host.warn(format!("{} ({seconds:.3} s): {reason}\n  {command}", step.action));
     }
     Ok((done, Some(cost)))

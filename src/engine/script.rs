@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::places::Spelling;
-use super::{Graph, Places, Step};
+use super::{Engine, Graph, Places, Step};
 use crate::host::text::{command_line, quote};
 
 impl Step {
@@ -25,8 +25,14 @@ impl Step {
     }
 
     /// One line for a POSIX shell, with the folder and the variables.
-    pub fn pasteable(&self, places: &Places) -> String {
+    pub fn pasteable(&self, engine: &Engine<'_>) -> String {
+        let places = &engine.places;
         let mut line = format!("cd {} && ", quote(self.folder(places)));
+        let removed = self.variables().filter(|(name, value)| value.is_none() && engine.host.passes_on(name));
+        let removals: String = removed.map(|(name, _)| format!("-u {name} ")).collect();
+        if !removals.is_empty() {
+            line += &format!("env {removals}");
+        }
         for (name, value) in self.variables() {
             if let Some(value) = value {
                 line += &format!("{name}={} ", quote(places.spell(self, value, Spelling::InPlace)));
@@ -44,10 +50,10 @@ impl Step {
 impl Graph {
     /// Commands that make every output from nothing. Planners list a step after those that it needs.
     /// The staged files must have been written.
-    pub fn script(&self, places: &Places) -> Vec<String> {
+    pub fn script(&self, engine: &Engine<'_>) -> Vec<String> {
         let outputs = self.steps.iter().flat_map(|step| &step.outputs).map(|output| &output.path);
         let folders: BTreeSet<&Path> = outputs.filter_map(|path| path.parent()).collect();
         let make_folders = folders.iter().map(|folder| format!("mkdir -p {}", quote(folder)));
-        make_folders.chain(self.steps.iter().map(|step| step.pasteable(places))).collect()
+        make_folders.chain(self.steps.iter().map(|step| step.pasteable(engine))).collect()
     }
 }

@@ -135,6 +135,15 @@ impl Host {
         (!value.is_empty()).then_some(value)
     }
 
+    /// Whether a tool would inherit the variable, even if empty.
+    pub fn passes_on(&self, name: &str) -> bool {
+        self.vars.contains_key(&os::variable_name(name.into()))
+    }
+
+    pub fn empty_variables(&self) -> impl Iterator<Item = &OsString> {
+        self.vars.iter().filter(|(_, value)| value.is_empty()).map(|(name, _)| name)
+    }
+
     pub fn home(&self) -> Option<PathBuf> {
         self.var_path(if cfg!(windows) { "USERPROFILE" } else { "HOME" })
     }

@@ -95,11 +95,13 @@ fn conda_kernel_facts_agree_with_cuobjdump() {
 fn each_output_has_the_bytes_of_plain_nvcc() {
     let project = project();
     let both = "-gencode=arch=compute_80,code=sm_80 -gencode=arch=compute_90,code=[sm_90,compute_90]";
+    // nvcc orders a fatbin by how the flags are spelled.
+    let one_by_one = both.replace("[sm_90,compute_90]", "sm_90 -gencode=arch=compute_90,code=compute_90");
     let cases = [
         (ext(CudaOutput::Ptx, &["saxpy.cu"], "8.0"), "-ptx -arch=compute_80".to_owned()),
         (ext(CudaOutput::Cubin, &["saxpy.cu"], "8.0+PTX"), "-cubin -arch=sm_80".to_owned()),
         (saxpy("8.0 9.0+PTX"), format!("-fatbin {both}")),
-        (saxpy("8.0 9.0+PTX").split_archs(false).clone(), format!("-fatbin {both}")),
+        (saxpy("8.0 9.0+PTX").split_archs(false).clone(), format!("-fatbin {one_by_one}")),
         (
             saxpy("compute_80").flags(["--maxrregcount=32", "--no-compress"]).clone(),
             "-fatbin -arch=compute_80 --maxrregcount=32 --no-compress".to_owned(),
@@ -137,7 +139,7 @@ fn compressed_machine_code_still_lists_its_kernels() {
     let project = project();
     for split in [true, false] {
         let built = build(&project, saxpy("80").flag("-Xfatbin=-compress-all").split_archs(split));
-        assert!(!text_of(&built).contains(".nv.constant0.saxpy\0.debug_frame"));
+        assert_has(cuobjdump("-elf", &built.files()[0]), &["compressed"]);
         let kernel = &built.module("saxpy").unwrap().objects[0].kernels[0];
         assert_eq!((&*kernel.name, kernel.args.len(), kernel.resources.registers.is_some()), ("saxpy", 4, split));
     }

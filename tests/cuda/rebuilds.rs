@@ -112,7 +112,8 @@ fn ninja_runs_the_export_and_follows_headers() {
     let ext = ext(CudaOutput::Fatbin, &["k.cu"], "80+PTX").include("inc #1").clone();
     let folder = project.home.path().join("exported");
     project.kernels().add(&ext).export(&folder).unwrap();
-    let ninja = || succeeds(project.command("ninja").arg("-C").arg(&folder));
+    // nvcc fails on this variable when it is empty, as it was for the export.
+    let ninja = || succeeds(project.command("ninja").env("NVCC_CCBIN", "").arg("-C").arg(&folder));
     ninja();
     assert_has(ninja(), &["no work to do"]);
     project.write("inc #1/v.cuh", "#define VALUE 2222\n");

@@ -58,9 +58,10 @@ fn the_example_recompiles_after_an_edit_and_not_after_a_clean() {
 #[ignore = "needs LLVM 22 with headers, libpython and ccache"]
 fn a_cc_build_runs_the_pass_also_behind_ccache() {
     let mut project = project();
-    project.env("CC", "ccache clang-22");
     project.env("CCACHE_DIR", project.home.path().join("ccache"));
-    let body = r#"PythonPass::new("passes/pass.py").compile_cc(cc::Build::new().file("host.c"), "host")?;
+    // Set for Cargo, it would rebuild dependencies under the other tests.
+    let body = r#"unsafe { std::env::set_var("CC", "ccache clang-22") };
+        PythonPass::new("passes/pass.py").compile_cc(cc::Build::new().file("host.c"), "host")?;
         PythonPass::new("passes/idle.py").transform("k.ll", "k.bc")?;"#;
     let main = r#"unsafe extern "C" { safe fn answer() -> i32; }
         const BITCODE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/k.bc"));

@@ -230,7 +230,14 @@ impl Project {
     /// A program that starts in the root with the project's variables.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
-        command.current_dir(&self.root).envs(self.variables());
+        command.current_dir(&self.root);
+        for (name, value) in self.variables() {
+            if value.is_empty() {
+                command.env_remove(name)
+            } else {
+                command.env(name, value)
+            };
+        }
         command
             .env("CARGO_TARGET_DIR", shared_target())
             .env("CARGO_PROFILE_DEV_DEBUG", "false")
@@ -280,6 +287,7 @@ impl Project {
     /// Builds, and tells whether Cargo ran the build script.
     pub fn build_reruns_script(&self) -> bool {
         let text = succeeds(&mut self.cargo("build -v"));
+        text.lines().filter(|line| line.contains("Dirty")).for_each(|reason| println!("{reason}"));
         text.lines()
             .any(|line| line.contains("Running") && line.contains(&self.name) && line.ends_with("build-script-build`"))
     }

@@ -111,7 +111,11 @@ fn explain(error: Error, facts: &[Fact]) -> Error {
     };
     // The later failures only follow from this one.
     let is_about = |line: &str| line.split(layout::MARK).skip(1).any(|rest| index_in(rest) == Some(index));
-    let lines = text.lines().skip_while(|line| !is_about(line)).map(str::trim_start);
+    let all: Vec<_> = text.lines().collect();
+    let marked = all.iter().position(|line| is_about(line)).unwrap_or(0);
+    // The mark may be in the source line that a message quotes.
+    let start = (1..=marked).rev().find(|&at| all[at].contains("error")).unwrap_or(marked);
+    let lines = all[start..].iter().map(|line| line.trim_start());
     let words = lines.enumerate().take_while(|(at, line)| *at == 0 || !line.is_empty() && !line.contains("error"));
     let words: Vec<_> = text.lines().take(1).chain(words.map(|(_, line)| line)).collect();
     Error::input(format!("Rust and the device lay a struct out differently: in Rust, {}", fact.describe()))
