@@ -127,8 +127,20 @@ impl Attempt<'_> {
             return Ok((String::new(), finished.peak_memory, false));
         }
         let error = process::failure(&step.action, &step.tool.program, &finished, &step.pasteable(self.engine));
+        if let Some(cause) = self.lack_of_room() {
+            return Err(error.help(format!("make room in {}: {cause}", places.base().display())));
+        }
         let hints = step.hints.iter().filter(|(sign, _)| finished.output.contains(sign));
         Err(hints.fold(error, |error, (_, advice)| error.help(advice)))
+    }
+
+    /// A tool that writes through a memory map crashes on a full disk, and does not say why.
+    fn lack_of_room(&self) -> Option<std::io::Error> {
+        use std::io::ErrorKind::{QuotaExceeded, StorageFull};
+        let trial = self.scratch.join(fs::unique_name());
+        let written = std::fs::write(&trial, vec![1; 1 << 20]);
+        let _ = std::fs::remove_file(trial);
+        written.err().filter(|cause| matches!(cause.kind(), StorageFull | QuotaExceeded))
     }
 
     fn about_step(&self, error: Error) -> Error {

@@ -144,7 +144,11 @@ fn conda_a_second_machine_gets_nvccs_results_too_and_no_stale_one() {
     let _servers = [&mut first, &mut second].map(|machine| Server::sccache(machine, Some(&redis)));
     assert!(fatbin(&first) == plain && fatbin(&second) == plain);
     assert!(sccache_count(&second, "cache_hits") > 0);
-    assert_eq!(sccache_count(&second, "cache_misses"), 0);
+    // sccache keys nvcc's first stage on the source's absolute path, so only a checkout at that path gets it all.
+    let misses = sccache_count(&first, "cache_misses");
+    [&first.cache, &first.out()].into_iter().for_each(|folder| first.remove(folder));
+    assert!(fatbin(&first) == plain);
+    assert_eq!(sccache_count(&first, "cache_misses"), misses);
     assert!(fatbin(second.write("inc/value.h", "#define VALUE 2\n")) != plain);
     assert!(fatbin(second.write("k/value.h", "#define VALUE 1\n")) == plain);
 }

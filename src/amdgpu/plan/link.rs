@@ -73,7 +73,7 @@ impl Planner<'_> {
             ));
         } else if libs.is_none() {
             let advice = "if ROCm's device libraries define it, install 6.3 or later, and set ROCM_PATH or KERNELSMITH_AMDGPU_DEVICE_LIBS";
-            step.hints.push(("undefined", advice.into()));
+            step.hints.push(("error: undefined", advice.into()));
         }
         cx.key_variables(&mut step, &["LLD_VERSION"]);
         Ok(step)
