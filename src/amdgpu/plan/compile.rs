@@ -113,11 +113,7 @@ impl Planner<'_> {
             step.arg(option).arg(Word::path(folder)).search_dirs.push(folder.clone());
         }
         // Keeps `__FILE__` in a generated header the same in every profile.
-        if let Some(out) = cx
-            .host
-            .cargo_out_dir()
-            .filter(|out| cx.includes.iter().chain(&cx.sources).any(|path| path.starts_with(out)))
-        {
+        if let Some(out) = self.generated_in {
             step.arg(Word::from("-ffile-prefix-map=").then(Word::path(out)).then("=OUT_DIR"));
         }
         step.args(build.common.definitions().map(|definition| format!("-D{definition}")));

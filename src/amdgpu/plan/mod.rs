@@ -3,7 +3,7 @@
 mod compile;
 mod link;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::device_libs::DeviceLibs;
 use super::toolchain::{Found, Toolchain};
@@ -22,8 +22,18 @@ pub(super) fn plan(build: &AmdgpuBuild, cx: &Context<'_>) -> Result<Plan> {
     let toolchain = Toolchain::find(cx.engine, &build.tools, build.minimize)?;
     let targets = archs::resolve(cx, build.fold_to_generic, &toolchain)?;
     let libs = DeviceLibs::find(cx.host, &build.device_libs, &toolchain)?;
-    let mut planner =
-        Planner { build, cx, toolchain: &toolchain, languages, libs, graph: Graph::default(), kept: Vec::new() };
+    let generated_in =
+        cx.host.cargo_out_dir().filter(|out| cx.includes.iter().chain(&cx.sources).any(|path| path.starts_with(out)));
+    let mut planner = Planner {
+        build,
+        cx,
+        toolchain: &toolchain,
+        languages,
+        libs,
+        generated_in,
+        graph: Graph::default(),
+        kept: Vec::new(),
+    };
     let mut files = targets.iter().map(|target| planner.target(target)).collect::<Result<Vec<_>>>()?;
     if build.bundle {
         files = vec![planner.bundle(&targets, &files)?];
@@ -49,6 +59,8 @@ struct Planner<'a> {
     /// One for each source.
     languages: Vec<Language>,
     libs: Option<DeviceLibs>,
+    /// `OUT_DIR`, if a source or an include folder lies in it.
+    generated_in: Option<&'a Path>,
     graph: Graph,
     kept: Vec<PathBuf>,
 }
