@@ -71,9 +71,9 @@ pub(super) fn choose(request: &ArchRequest, fold: bool, has: impl Fn(&str) -> bo
                 Error::input(format!("{}: `{written}` is not a target ID", request.origin))
                     .help("write it as in `gfx90a`, `gfx90a:xnack+` or `gfx90a:sramecc+:xnack-`")
             })?;
-            choice
-                .targets
-                .push(TargetId { processor: if fold { folded(id.processor) } else { id.processor }, ..id }.to_string());
+            // No generic target has `sramecc`.
+            let processor = if fold && id.sramecc.is_none() { folded(id.processor) } else { id.processor };
+            choice.targets.push(TargetId { processor, ..id }.to_string());
         }
     }
     Ok(Choice { targets: text::unique(choice.targets), left_out: text::unique(choice.left_out) })

@@ -1,7 +1,7 @@
 //! The MessagePack note in which a code object describes its target and kernels.
 
 use rmp::Marker;
-use rmp::decode::{read_array_len, read_bin_len, read_int, read_map_len, read_str_len};
+use rmp::decode::{read_array_len, read_bin_len, read_bool, read_int, read_map_len, read_str_len};
 
 use crate::builder::{ArgInfo, KernelInfo};
 use crate::{ArgKind, Resources};
@@ -42,6 +42,7 @@ impl<'a> Reader<'a> {
                 ".group_segment_fixed_size" => used.shared_memory = Some(reader.number()?),
                 ".private_segment_fixed_size" => used.stack = Some(reader.number()?),
                 ".max_flat_workgroup_size" => used.max_threads = Some(reader.number()?),
+                ".uses_dynamic_stack" => used.dynamic_stack = read_bool(&mut reader.0).ok()?,
                 ".sgpr_spill_count" | ".vgpr_spill_count" => {
                     used.spills = Some(used.spills.unwrap_or(0).checked_add(reader.number()?)?)
                 }

@@ -47,9 +47,9 @@ impl Budget {
     }
 }
 
-/// What each of [`Resources::to_array`] counts.
-const UNITS: [&str; 6] =
-    ["registers", "scalar registers", "bytes of shared memory", "bytes of stack", "spilled registers", "threads"];
+/// What the first of [`Resources::to_array`] count. The others have no limits.
+const UNITS: [&str; 5] =
+    ["registers", "scalar registers", "bytes of shared memory", "bytes of stack", "spilled registers"];
 
 pub(super) fn enforce(host: &Host, common: &Common, built: &Built) -> Result<()> {
     let matching = |glob: &str| -> Result<Vec<(&str, &KernelInfo)>> {
@@ -77,8 +77,13 @@ pub(super) fn enforce(host: &Host, common: &Common, built: &Built) -> Result<()>
             faults.push(unknown(glob));
             continue;
         }
-        for (index, limit) in limits.to_array().into_iter().enumerate() {
-            let (Some(limit), unit) = (limit, UNITS[index]) else { continue };
+        if let Some(limit) = limits.stack {
+            faults.extend(kernels.iter().filter(|(_, kernel)| kernel.resources.dynamic_stack).map(|(arch, kernel)| {
+                format!("`{}` has a stack of unbounded size on {arch}; its budget is {limit}", kernel.name)
+            }));
+        }
+        for (index, (limit, unit)) in limits.to_array().into_iter().zip(UNITS).enumerate() {
+            let Some(limit) = limit else { continue };
             let known = kernels
                 .iter()
                 .filter_map(|(arch, kernel)| Some((arch, &kernel.name, kernel.resources.to_array()[index]?)));

@@ -77,6 +77,7 @@ impl<'a> Context<'a> {
                 common.excludes.iter().map(|glob| cx.selects(glob, &file)).collect::<Result<_>>()?;
             cx.sources.extend((!excluded.contains(&true)).then_some(file));
         }
+        super::refuse_shared_temporaries(&common.flags)?;
         // A function-like macro has its parameters in the name.
         let is_macro = |name: &str| text::is_identifier(name.split(['(', '=']).next().unwrap_or(name));
         if let Some((name, _)) = common.defines.iter().find(|(name, _)| !is_macro(name)) {

@@ -3,6 +3,7 @@
 use super::Context;
 use crate::engine::Step;
 use crate::host::fs;
+use crate::{Error, Result};
 
 /// Options whose value is a folder in which files are looked up.
 const SEARCH_OPTIONS: [&str; 8] =
@@ -12,6 +13,20 @@ const HEADER_OPTIONS: [&str; 3] = ["-include", "-imacros", "--pre-include"];
 /// Variables that add header folders to gcc and clang.
 const HEADER_VARIABLES: [&str; 3] = ["CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"];
 const MOST_NESTED_OPTION_FILES: usize = 8;
+
+/// With these, compiles that run at once write files of the same name, and read one another's.
+const SHARED_TEMPORARIES: [&str; 4] = ["save-temps", "save-temps=cwd", "keep", "keep-dir"];
+
+pub(crate) fn refuse_shared_temporaries(flags: &[String]) -> Result<()> {
+    let is_one = |flag: &&String| {
+        let name = flag.trim_start_matches('-');
+        flag.starts_with('-') && (SHARED_TEMPORARIES.contains(&name) || name.starts_with("keep-dir="))
+    };
+    flags.iter().find(is_one).map_or(Ok(()), |flag| {
+        Err(Error::input(format!("with `{flag}`, compiles that run at once would overwrite one another's files"))
+            .help("add it to a command that KERNELSMITH_VERBOSE=on or `dry_run` shows, and run that by hand"))
+    })
+}
 
 impl Context<'_> {
     /// Appends the user's flags as they are. See [`Self::track_flags`].

@@ -6,7 +6,7 @@ use std::sync::Mutex;
 
 use super::artifacts::Part;
 use super::unit::Unit;
-use super::{Artifacts, Builder, Built, Erased, Listed, ModuleInfo, ObjectInfo, Setup, sources};
+use super::{Artifacts, Builder, Built, Erased, Listed, ModuleInfo, ObjectInfo, Setup, leftovers, sources};
 use crate::emit::{exports, rust};
 use crate::engine::{Engine, Graph};
 use crate::host::{self, Host, fs, text};
@@ -104,6 +104,8 @@ impl Kernels {
                 .chain(own_cfgs)
                 .for_each(|name| host.declare_cfg(name));
             self.check_names()?;
+            let base = engine.places().base();
+            self.builders.iter().for_each(|builder| leftovers::take_back(base, &builder.0.common().name));
 
             let units =
                 self.builders.iter().map(|builder| Unit::prepare(engine, &*builder.0)).collect::<Result<Vec<_>>>()?;
@@ -119,7 +121,6 @@ impl Kernels {
                 parts.push(embed_file(engine, name, file)?);
             }
 
-            let base = engine.places().base();
             let generated = base.join(format!("{}.rs", self.name));
             rust::write(&generated, parts.iter().map(|part| (&part.built, part.skipped.as_deref())))?;
             for part in &mut parts {

@@ -6,6 +6,9 @@ use crate::engine::{Engine, Options};
 use crate::host::{Host, Overrides, fs};
 use crate::{Error, Result};
 
+/// Ours, in `OUT_DIR`.
+const FOLDER: &str = "kernelsmith";
+
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Setup {
     pub env: Overrides,
@@ -23,7 +26,7 @@ impl Setup {
         self.host()?.run(|host| {
             // `out_dir` is shared by all profiles, so under Cargo it only gets copies.
             let base = match (host.cargo_out_dir(), out_dir) {
-                (Some(out), _) => host.absolute(out).join("kernelsmith"),
+                (Some(out), _) => host.absolute(out).join(FOLDER),
                 (None, Some(out)) => host.absolute(out).join(".kernelsmith"),
                 (None, None) => {
                     return Err(Error::input("there is no folder to build in, since this is not a build script")
@@ -37,6 +40,9 @@ impl Setup {
     pub fn run_in<T>(&self, host: &Host, base: &Path, work: impl FnOnce(&Engine<'_>) -> Result<T>) -> Result<T> {
         fs::utf8(base)?;
         let _sole_use = fs::lock_folder(base)?;
+        if host.cargo_out_dir().is_some_and(|out| base == host.absolute(out).join(FOLDER)) {
+            super::leftovers::set_aside(base);
+        }
         work(&Engine::new(host, base, &self.options)?)
     }
 }

@@ -53,7 +53,9 @@ fn matches_of(host: &Host, written: &Path) -> Result<Vec<PathBuf>> {
              move the sources into a folder of their own"
         ));
     }
-    let pattern = Path::new(&Pattern::escape(fs::utf8(&folder)?)).join(wild);
+    let mut pattern = Path::new(&Pattern::escape(fs::utf8(&folder)?)).join(wild);
+    // To the `glob` crate, a final `**` matches only folders.
+    pattern.extend(wild.ends_with("**").then_some("*"));
     let found = glob::glob_with(fs::utf8(&pattern)?, OPTIONS).map_err(|cause| bad_glob(&shown.to_string(), &cause))?;
     let mut files = Vec::new();
     for path in found {

@@ -1,11 +1,8 @@
 //! One builder's way through a build: compiled, taken from a prebuilt folder, or skipped.
 
-use std::collections::HashSet;
-use std::path::{Path, PathBuf};
-
 use super::artifacts::Part;
 use super::vendor::ReadBack;
-use super::{ArchRequest, Built, Context, ModuleInfo, Vendor, budget, sources};
+use super::{ArchRequest, Built, Context, ModuleInfo, Vendor, budget, leftovers, sources};
 use crate::emit::prebuilt::{Folder, Verdict};
 use crate::engine::{Engine, Graph, Outcome};
 use crate::host::{fs, text};
@@ -124,7 +121,7 @@ impl<'a> Unit<'a> {
                 folder.update(&cx, vendor, &compiled, &graph, outcomes)?;
             }
         }
-        remove_leftovers(&cx.out_dir, &built, &graph);
+        leftovers::remove_unmade(&cx.out_dir, &built, &graph);
         let steps_run = outcomes.iter().filter(|outcome| outcome.ran).count();
         Ok(Part { name: common.name.clone(), built, steps_run, skipped })
     }
@@ -159,17 +156,4 @@ fn add_foreign(cx: &Context<'_>, vendor: &dyn Vendor, built: &mut Built) -> Resu
     }
     built.archs = text::unique(std::mem::take(&mut built.archs));
     Ok(())
-}
-
-/// A crate may `include_bytes!` these files by path, so none may outlive the settings that made it.
-fn remove_leftovers(folder: &Path, built: &Built, graph: &Graph) {
-    let outputs = graph.steps.iter().flat_map(|step| &step.outputs).map(|output| output.path.clone());
-    let staged = graph.staged.iter().map(|(path, _)| path.clone());
-    let current: HashSet<PathBuf> = built.files().into_iter().chain(outputs).chain(staged).collect();
-    let kept: Vec<_> = graph.steps.iter().filter_map(|step| step.keep_scratch.as_deref()).collect();
-    for file in fs::files_below(folder) {
-        if !current.contains(&file) && !kept.iter().any(|kept| file.starts_with(kept)) {
-            let _ = std::fs::remove_file(file);
-        }
-    }
 }

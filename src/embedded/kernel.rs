@@ -15,7 +15,7 @@ impl Kernel {
         name: &'static str,
         args: &'static [Arg],
         arg_buffer_size: u32,
-        limits: [Option<u32>; 6],
+        limits: [Option<u32>; 7],
     ) -> Self {
         Self { name, args, arg_buffer_size, resources: Resources::from_array(limits) }
     }
@@ -107,19 +107,30 @@ pub struct Resources {
     pub spills: Option<u32>,
     /// The largest block that the kernel was compiled for.
     pub max_threads: Option<u32>,
+    /// Whether the stack can outgrow [`Self::stack`], through recursion or `alloca`.
+    pub dynamic_stack: bool,
 }
 
 impl Resources {
     /// The fields' names in stored facts, in the order of [`Self::to_array`].
-    pub(crate) const NAMES: [&str; 6] =
-        ["registers", "scalar-registers", "shared-memory", "stack", "spills", "max-threads"];
+    pub(crate) const NAMES: [&str; 7] =
+        ["registers", "scalar-registers", "shared-memory", "stack", "spills", "max-threads", "dynamic-stack"];
 
-    pub(crate) const fn from_array(values: [Option<u32>; 6]) -> Self {
-        let [registers, scalar_registers, shared_memory, stack, spills, max_threads] = values;
-        Self { registers, scalar_registers, shared_memory, stack, spills, max_threads }
+    pub(crate) const fn from_array(values: [Option<u32>; 7]) -> Self {
+        let [registers, scalar_registers, shared_memory, stack, spills, max_threads, dynamic] = values;
+        Self {
+            registers,
+            scalar_registers,
+            shared_memory,
+            stack,
+            spills,
+            max_threads,
+            dynamic_stack: dynamic.is_some(),
+        }
     }
 
-    pub(crate) const fn to_array(self) -> [Option<u32>; 6] {
-        [self.registers, self.scalar_registers, self.shared_memory, self.stack, self.spills, self.max_threads]
+    pub(crate) const fn to_array(self) -> [Option<u32>; 7] {
+        let dynamic = if self.dynamic_stack { Some(1) } else { None };
+        [self.registers, self.scalar_registers, self.shared_memory, self.stack, self.spills, self.max_threads, dynamic]
     }
 }

@@ -80,7 +80,7 @@ mod tests {
     use crate::{Arg, ArgKind};
 
     static ARGS: [Arg; 2] = [Arg::__new(None, 0, 4, ArgKind::Value), Arg::__new(None, 8, 8, ArgKind::Pointer)];
-    static KERNEL: Kernel = Kernel::__new("scale", &ARGS, 20, [None; 6]);
+    static KERNEL: Kernel = Kernel::__new("scale", &ARGS, 20, [None; 7]);
 
     #[test]
     fn arguments_land_at_their_offsets_and_the_rest_is_zero() {

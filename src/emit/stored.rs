@@ -108,7 +108,7 @@ pub(super) fn read_line(built: &mut Built, fields: &[&str]) -> Option<()> {
 
 fn read_kernel(name: &str, facts: &[&str]) -> Option<KernelInfo> {
     let mut kernel = KernelInfo { name: name.into(), ..KernelInfo::default() };
-    let mut resources = [None; 6];
+    let mut resources = [None; Resources::NAMES.len()];
     for fact in facts {
         match fact.split_once('=')? {
             ("arg", text) => {

@@ -52,10 +52,25 @@ impl Host {
         self.directives().volatile.iter().cloned().chain(self.cargo_out_dir().map(real_path)).collect()
     }
 
+    /// The links, as in `sdk/current/include`, that can switch a folder for another.
+    ///
+    /// Cargo scans all that lies behind a link, so outside the package only the nearest are taken.
+    fn switches_above(&self, folder: &Path) -> Vec<PathBuf> {
+        if !folder.is_dir() {
+            return Vec::new();
+        }
+        let above = folder.ancestors().skip(1).take_while(|above| !self.root.starts_with(above)).enumerate();
+        let near =
+            above.filter(|(up, above)| above.starts_with(&self.root) || *up < 2 && above.components().count() > 2);
+        near.map(|(_, above)| above).filter(|above| above.is_symlink()).map(Into::into).collect()
+    }
+
     pub(super) fn watched_paths(&self) -> BTreeSet<PathBuf> {
         let mut ours = self.volatile();
         ours.extend(self.cargo_out_dir().map(Path::to_owned));
-        let watched = self.directives().watched.clone();
+        let mut watched = self.directives().watched.clone();
+        let links: Vec<_> = watched.iter().flat_map(|path| self.switches_above(path)).collect();
+        watched.extend(links);
         let paths = watched.iter().filter_map(|path| {
             let (path, metadata) = path.ancestors().find_map(|path| Some((path, path.metadata().ok()?)))?;
             let usable = !ours.iter().any(|folder| path.starts_with(folder));

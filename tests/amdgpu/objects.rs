@@ -116,6 +116,22 @@ fn symbols_can_be_kept_one_by_one_or_all() {
     assert!(one.contains(&"bias".into()) && !one.contains(&"scale".into()));
     assert_has(symbols(mixed().minimize(false)).join(" ") + " ", &["bias ", "scale ", "saxpy.kd ", "reverse.kd "]);
     assert!(symbols(saxpy().link_flag("--defsym=answer=42").export_symbol("answer")).contains(&"answer".into()));
+
+    project.write("k/k.c", "int counter; [[clang::amdgpu_kernel]] void k() { counter++; }");
+    let counting = AmdgpuBuild::new("k").files(["k/**"]).arch("gfx90a").export_symbol("counter").clone();
+    assert!(symbols(&counting).contains(&"counter".into()));
+    let error = project.kernels().add(counting.clone().export_symbol("conter")).compile().unwrap_err();
+    assert_has(error, &["has no symbol `conter`"]);
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn debug_info_stays_unless_minimized_and_shared_temporaries_are_refused() {
+    let project = Project::new();
+    let built = project.kernels().add(saxpy().flag("-g").minimize(false)).compile().unwrap();
+    assert_has(succeeds(project.command("llvm-readelf-22").arg("-S").arg(&built.files()[0])), &[".debug_line"]);
+    let error = project.kernels().add(saxpy().flag("-save-temps")).compile().unwrap_err();
+    assert_has(error, &["`-save-temps`", "overwrite"]);
 }
 
 #[test]

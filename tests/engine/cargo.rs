@@ -104,3 +104,31 @@ fn a_compilers_warning_is_cargos_once_and_on_a_hit_too() {
         project.clean();
     }
 }
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn nothing_of_a_renamed_builder_can_still_be_included() {
+    let mut project = three_kernels();
+    project.env("KERNELSMITH_CACHE", "off").make_crate(&[], BUILD_RS, LIST_KERNELS);
+    build(&project);
+    assert_eq!(build(project.write("first/new.h", "")), "");
+    project.build_rs(&BUILD_RS.replace(r#"new("k")"#, r#"new("renamed")"#));
+    assert_has(fails(&mut project.cargo("build")), &["kernelsmith/k.rs"]);
+    let by_path = r#"fn main() {
+        assert!(!include_bytes!(concat!(env!("OUT_DIR"), "/kernelsmith/k/amdgcn-amd-amdhsa--gfx90a.so")).is_empty());
+    }"#;
+    assert_has(fails(&mut project.write("src/main.rs", by_path).cargo("build")), &["couldn't read", "gfx90a.so"]);
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn a_link_above_an_include_folder_can_be_switched() {
+    let project = three_kernels();
+    project.write("v1/inc/outer.h", "#define VALUE 5\n").write("v2/inc/outer.h", "#define VALUE 6\n");
+    symlink("v1", project.path("current")).unwrap();
+    project.make_crate(&[], &BUILD_RS.replace("first", "current/inc"), LIST_KERNELS);
+    build(&project);
+    assert!(!project.build_reruns_script());
+    succeeds(project.command("ln").args(["-sfn", "v2", "current"]));
+    assert_eq!(build(&project), "a b");
+}

@@ -39,3 +39,12 @@ fn a_violation_names_the_kernel_the_architecture_and_both_numbers() {
     );
     assert_has(compile(builder().budget("typo*", within)).unwrap_err(), &["no kernel matches `typo*`"]);
 }
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn a_stack_without_a_bound_is_over_every_budget() {
+    let project = Project::new();
+    project.write("k.c", "[[clang::amdgpu_kernel]] void k(int n) { volatile char *p = __builtin_alloca(n); *p = 0; }");
+    let build = AmdgpuBuild::new("k").file("k.c").arch("gfx90a").budget("k", Budget::new().stack(4096)).clone();
+    assert_has(project.kernels().add(&build).compile().unwrap_err(), &["`k` has a stack of unbounded size on gfx90a"]);
+}

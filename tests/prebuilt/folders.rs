@@ -188,3 +188,41 @@ fn a_dependencys_folder_is_never_written_or_checked() {
         );
     }
 }
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn a_list_that_was_set_once_fails_the_check_and_does_not_stick() {
+    let mut project = updated();
+    let build = builder().default_archs(["gfx90a", "gfx110X-all"]).clone();
+    with_mode(project.env("KERNELSMITH_AMDGPU_ARCH_LIST", "gfx1030"), "update", &build).unwrap();
+    project.env("KERNELSMITH_AMDGPU_ARCH_LIST", "");
+    assert_has(with_mode(&project, "check", &build).unwrap_err(), &["it has no gfx90a, only gfx1030"]);
+    assert_eq!(with_mode(&project, "update", &build).unwrap().archs(), ["gfx90a", "gfx11-generic"]);
+    with_mode(&project, "check", &build).unwrap();
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn headers_behind_flags_and_elsewhere_in_the_workspace_cannot_drift() {
+    let project = Project::new();
+    project.write("../Cargo.toml", "[workspace]").write("k/k.c", SOURCE).write("inc/tile.h", "#include <far.h>\n");
+    project.write("../far/far.h", "#define TILE 64\n").write("../near/other.h", "").write("first/other.h", "");
+    let build =
+        builder().arch("gfx90a").include("../near").include(project.home.path().join("far")).flag("-Ifirst").clone();
+    with_mode(&project, "update", &build).unwrap();
+    let mismatch = || with_mode(&project, "check", &build).unwrap_err();
+    for shadow in ["first/far.h", "../near/far.h"] {
+        project.write(shadow, "#define TILE 1\n");
+        assert_has(mismatch(), &[&format!("{shadow} is new")]);
+        project.remove(shadow);
+    }
+    project.write("../far/far.h", "#define TILE 32\n");
+    assert_has(mismatch(), &["../far/far.h changed"]);
+    project.remove("../far/far.h");
+    assert_has(without_tools(&project, &build).unwrap_err(), &["../far/far.h is missing"]);
+
+    // As the crate's users have it.
+    ["../far", "../near"].iter().for_each(|folder| project.remove(folder));
+    without_tools(&project, &build).unwrap();
+    assert_has(mismatch(), &["../far/far.h is missing"]);
+}

@@ -96,8 +96,8 @@ impl Planner<'_> {
         step.args([
             format!("-mcode-object-version={}", self.object_version(target)).as_str(),
             "-fno-ident",
-            // An older clang lets this hide a C kernel from the loader too.
-            if language == Language::C && toolchain.major < 22 {
+            // A hidden variable cannot be exported, and an older clang hides a C kernel from the loader too.
+            if !build.exported.is_empty() || language == Language::C && toolchain.major < 22 {
                 "-fvisibility=protected"
             } else {
                 "-fvisibility=hidden"
@@ -118,7 +118,7 @@ impl Planner<'_> {
         }
         step.args(build.common.definitions().map(|definition| format!("-D{definition}")));
         cx.user_flags(&mut step, &build.common.flags);
-        step.folder_bound = build.common.flags.iter().any(|flag| flag.starts_with("-g") && flag != "-g0");
+        step.folder_bound = self.has_debug_info();
         cx.key_preprocessor_variables(&mut step);
         cx.key_variables(&mut step, &CLANG_VARIABLES);
         step.hints.push((
@@ -126,6 +126,10 @@ impl Planner<'_> {
             "install ROCm's HIP headers and device libraries, and set ROCM_PATH".into(),
         ));
         step
+    }
+
+    pub(super) fn has_debug_info(&self) -> bool {
+        self.build.common.flags.iter().any(|flag| flag.starts_with("-g") && flag != "-g0")
     }
 
     fn hip_flags<'s>(&self, step: &'s mut Step, source: &Path, target: &str, has_libs: bool) -> &'s mut Step {

@@ -48,7 +48,7 @@ impl Planner<'_> {
         let Self { build, cx, .. } = *self;
         let mut step = step_of(format!("link {} for {target}", build.common.name), &self.toolchain.lld);
         step.args(["-flavor", "gnu", "-m", "elf64_amdgpu", &format!("-plugin-opt=mcpu={}", archs::processor(target))]);
-        step.args(LINK_FLAGS.split(' '));
+        step.args(LINK_FLAGS.split(' ').filter(|flag| *flag != "--strip-debug" || !self.has_debug_info()));
         if build.minimize {
             let script = step.input(&self.version_script()?);
             step.arg(Word::from("--version-script=").then(script));
@@ -92,7 +92,7 @@ impl Planner<'_> {
     }
 }
 
-pub(super) fn check(file_name: String, target: String) -> Hook {
+pub(super) fn check(file_name: String, target: String, symbols: Vec<String>) -> Hook {
     Hook::new(move |scratch| {
         let bytes = fs::read(&scratch.join(&file_name))?;
         let object = reader::code_object(&bytes, crate::Format::Hsaco)?;
@@ -105,6 +105,10 @@ pub(super) fn check(file_name: String, target: String) -> Hook {
                 .help("mark one `[[clang::amdgpu_kernel]]` in C, `kernel` in OpenCL C, or `__global__` in HIP"));
         }
         let exported = reader::exported_symbols(&bytes).unwrap_or_default();
+        if let Some(name) = symbols.iter().find(|name| !exported.contains(name.as_bytes())) {
+            return Err(Error::object(format!("export_symbol(): the object has no symbol `{name}` to export"))
+                .help("define it without `static`, and in HIP as `extern \"C\"`"));
+        }
         match object.kernels.iter().find(|kernel| !exported.contains(format!("{}.kd", kernel.name).as_bytes())) {
             Some(kernel) => Err(Error::object(format!("the loader could not find the kernel `{}`", kernel.name))
                 .help("give it `[[gnu::visibility(\"protected\")]]`, and do not make it `static`")),

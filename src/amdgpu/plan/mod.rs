@@ -95,7 +95,7 @@ impl Planner<'_> {
             step.args(MINIMIZE_FLAGS.split(' ')).input_arg(&linked).output_arg(&object);
             self.graph.steps.push(std::mem::replace(&mut last, step));
         }
-        last.check = Some(link::check(fs::file_name(&object), target.to_owned()));
+        last.check = Some(link::check(fs::file_name(&object), target.to_owned(), build.exported.clone()));
         self.graph.steps.push(last);
         let outputs = self.graph.steps[first_step..].iter().flat_map(|step| &step.outputs).map(|output| &output.path);
         self.kept.extend(outputs.filter(|path| build.keep_intermediates && path.starts_with(&work)).cloned());

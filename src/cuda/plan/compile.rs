@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::Planner;
 use super::image::Image;
+use crate::builder::refuse_shared_temporaries;
 use crate::cuda::targets::{self, Source, Target};
 use crate::cuda::{escape, toolkit};
 use crate::engine::{DepfileStyle, Step, Word};
@@ -90,6 +91,7 @@ impl Planner<'_> {
     /// Appends the user's flags for nvcc.
     pub(super) fn device_flags(&self, step: &mut Step, flags: &[String]) -> Result<()> {
         flags.iter().try_for_each(|flag| escape::check_flag(flag))?;
+        [flags, &self.implicit_flags].into_iter().try_for_each(refuse_shared_temporaries)?;
         self.cx.user_flags(step, flags);
         self.cx.track_flags(step, &self.implicit_flags);
         step.folder_bound = self.has_flag(flags, &DEVICE_DEBUG_FLAGS) || self.has_flag(flags, &OTHER_DEBUG_FLAGS);

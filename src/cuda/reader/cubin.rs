@@ -75,11 +75,12 @@ fn parse(bytes: &[u8]) -> Option<ObjectInfo> {
         spend(name.len() + info.len())?;
         let mut kernel = kernel(String::from_utf8(name.into()).ok()?, info)?;
         // All ones stands for a stack of unknown size, as under recursion.
-        let fact =
-            |attribute| by_symbol.get(&(attribute, index.0 as u64)).map(|n| *n as u32).filter(|n| *n != u32::MAX);
+        let fact = |attribute| by_symbol.get(&(attribute, index.0 as u64)).map(|n| *n as u32);
+        let dynamic_stack = fact(MIN_STACK_SIZE) == Some(u32::MAX);
         kernel.resources = Resources {
             registers: fact(REGISTER_COUNT),
-            stack: fact(MIN_STACK_SIZE),
+            stack: fact(MIN_STACK_SIZE).filter(|_| !dynamic_stack),
+            dynamic_stack,
             shared_memory: Some(section(b".nv.shared.").map_or(0, |(size, _)| size).try_into().ok()?),
             ..kernel.resources
         };

@@ -4,8 +4,10 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::manifest::Manifest;
+use super::{Mode, is_dependency_copy};
 use crate::Result;
 use crate::builder::{Context, Vendor};
+use crate::emit::stored;
 use crate::engine::{Graph, Outcome, digest, header_names};
 use crate::host::{fs, os, text};
 
@@ -17,6 +19,24 @@ fn spell(cx: &Context<'_>, path: &Path) -> Option<String> {
     let portable = cx.engine.places().portable(path).replace(std::path::MAIN_SEPARATOR, "/");
     let in_package = portable.strip_prefix("./").map(|rest| if rest.is_empty() { "." } else { rest });
     in_package.or(portable.starts_with(GENERATED).then_some(&portable)).map(Into::into)
+}
+
+/// The nearest folder above the package that is a repository's or a workspace's root.
+fn project_folder(root: &Path) -> Option<&Path> {
+    let is_workspace = |folder: &Path| {
+        let manifest = fs::read_text(&folder.join("Cargo.toml"), 1 << 20).unwrap_or_default();
+        manifest.lines().any(|line| line.trim_start().starts_with("[workspace"))
+    };
+    root.ancestors().find(|folder| folder.join(".git").exists() || *folder != root && is_workspace(folder))
+}
+
+/// As [`spell`], and also a file of the same project that was named by its absolute path.
+fn spell_input(cx: &Context<'_>, project: Option<&Path>, path: &Path) -> Option<String> {
+    spell(cx, path).or_else(|| {
+        let project = project.filter(|_| !path.starts_with(cx.engine.places().base()))?;
+        let mut above = cx.host.root().ancestors().take_while(|above| above.starts_with(project)).enumerate();
+        above.find_map(|(ups, above)| Some("../".repeat(ups) + &stored::path_text(path.strip_prefix(above).ok()?)))
+    })
 }
 
 fn resolve(cx: &Context<'_>, spelled: &str) -> PathBuf {
@@ -87,33 +107,54 @@ pub(super) fn record(cx: &Context<'_>, graph: &Graph, outcomes: &[Outcome], mani
     let toolkits: BTreeSet<_> =
         homes.filter(|home| !holds_users_files(home) && !cx.host.root().starts_with(home)).collect();
     let programs: BTreeSet<_> = graph.steps.iter().map(|step| &step.tool.program).collect();
+    let project = project_folder(cx.host.root());
+    let spell_own = |path: &PathBuf| {
+        let is_toolkits = programs.contains(path) || toolkits.iter().any(|home| path.starts_with(home));
+        spell_input(cx, project, path).filter(|spelled| !is_toolkits && !spelled.contains("/site-packages/"))
+    };
     let read: BTreeSet<_> = outcomes.iter().flat_map(|outcome| &outcome.read).collect();
-    for file in
-        read.into_iter().filter(|file| !programs.contains(file) && !toolkits.iter().any(|home| file.starts_with(home)))
-    {
-        if let Some(spelled) = spell(cx, file).filter(|spelled| !spelled.contains("/site-packages/")) {
-            manifest.inputs.push((spelled, digest(&normalized(&fs::read(file)?))));
-        }
+    for (file, spelled) in read.into_iter().filter_map(|file| Some((file, spell_own(file)?))) {
+        manifest.inputs.push((spelled, digest(&normalized(&fs::read(file)?))));
     }
     manifest.inputs.sort();
+    let searched: BTreeSet<_> = graph.steps.iter().flat_map(|step| &step.search_dirs).collect();
+    let implied = folders(cx, manifest);
+    manifest.searched = searched.into_iter().filter(|folder| !implied.contains(folder)).filter_map(spell_own).collect();
+    manifest.searched.sort();
     manifest.namesakes = namesakes(cx, manifest);
+    for path in cx.sources.iter().chain(&cx.includes).filter(|path| spell_input(cx, project, path).is_none()) {
+        cx.host.warn(format!(
+            "the prebuilt folder will not notice changes in {}, which is outside the project",
+            path.display()
+        ));
+    }
     Ok(())
+}
+
+/// Where a new file could shadow an input.
+fn folders(cx: &Context<'_>, manifest: &Manifest) -> Vec<PathBuf> {
+    let beside = manifest.inputs.iter().filter_map(|(spelled, _)| resolve(cx, spelled).parent().map(Path::to_owned));
+    let searched = manifest.searched.iter().map(|spelled| resolve(cx, spelled));
+    text::unique(cx.includes.iter().cloned().chain(beside).chain(searched).filter(|folder| spell(cx, folder).is_some()))
 }
 
 /// The package's files that a lookup could find and that were not read.
 fn namesakes(cx: &Context<'_>, manifest: &Manifest) -> Vec<String> {
     let places = cx.engine.places();
     let files: Vec<_> = manifest.inputs.iter().map(|(spelled, _)| resolve(cx, spelled)).collect();
-    let beside = files.iter().filter_map(|file| file.parent().map(Path::to_owned));
-    let folders = text::unique(cx.includes.iter().cloned().chain(beside).filter(|folder| spell(cx, folder).is_some()));
-    folders.iter().filter(|folder| folder.exists()).for_each(|folder| cx.host.watch(folder));
+    let folders = folders(cx, manifest);
+    let watchable = folders
+        .iter()
+        .filter(|folder| folder.exists() || spell(cx, folder).is_some_and(|spelled| !leaves_package(&spelled)));
+    watchable.for_each(|folder| cx.host.watch(folder));
     let texts: Vec<_> = files.iter().filter_map(|file| std::fs::read(file).ok()).collect();
     let names = text::unique(texts.iter().flat_map(|text| header_names(text)));
     let read: Vec<_> = files.iter().map(|file| (places.portable(file), String::new())).collect();
-    let found =
-        cx.engine.shadows(&folders, &read, &names).into_iter().filter_map(|file| spell(cx, &places.resolve(&file)));
-    // What lies outside the package is not there for its users.
-    found.filter(|spelled| !leaves_package(spelled)).collect()
+    cx.engine
+        .shadows(&folders, &read, &names)
+        .into_iter()
+        .filter_map(|file| spell(cx, &places.resolve(&file)))
+        .collect()
 }
 
 fn leaves_package(spelled: &str) -> bool {
@@ -124,7 +165,12 @@ fn leaves_package(spelled: &str) -> bool {
 }
 
 /// The first way in which the package differs from what the manifest stands for.
-pub(super) fn first_change(cx: &Context<'_>, vendor: &dyn Vendor, manifest: &Manifest) -> Result<Option<String>> {
+pub(super) fn first_change(
+    cx: &Context<'_>,
+    vendor: &dyn Vendor,
+    manifest: &Manifest,
+    mode: Mode,
+) -> Result<Option<String>> {
     let (now, then) = (settings(cx, vendor)?, &manifest.settings);
     if now != *then {
         let added = now.iter().find(|setting| !then.contains(setting));
@@ -137,10 +183,15 @@ pub(super) fn first_change(cx: &Context<'_>, vendor: &dyn Vendor, manifest: &Man
             (None, None) => "the order of the sources, includes, defines or flags changed".into(),
         }));
     }
+    // A package's users do not have the folders around it.
+    let is_left_behind = |spelled: &str| {
+        let folder_is_gone = || !resolve(cx, spelled).parent().is_some_and(Path::exists);
+        mode != Mode::Check && leaves_package(spelled) && (is_dependency_copy(cx.host.root()) || folder_is_gone())
+    };
     for (spelled, recorded) in &manifest.inputs {
         let file = resolve(cx, spelled);
         match std::fs::read(&file) {
-            Err(_) if leaves_package(spelled) => continue,
+            Err(_) if is_left_behind(spelled) => continue,
             Ok(bytes) if digest(&normalized(&bytes)) == *recorded => cx.host.watch(&file),
             changed => {
                 cx.host.watch(&file);
@@ -150,7 +201,7 @@ pub(super) fn first_change(cx: &Context<'_>, vendor: &dyn Vendor, manifest: &Man
     }
     let now = namesakes(cx, manifest);
     let new = now.iter().find(|file| !manifest.namesakes.contains(file));
-    let gone = manifest.namesakes.iter().find(|file| !now.contains(file));
+    let gone = manifest.namesakes.iter().find(|file| !now.contains(file) && !is_left_behind(file));
     Ok(new
         .map(|file| format!("{file} is new, and has the name of a header that the sources look for"))
         .or(gone.map(|file| format!("{file} is missing"))))

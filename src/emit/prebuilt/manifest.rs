@@ -15,6 +15,8 @@ pub(super) struct Manifest {
     pub settings: Vec<(String, String)>,
     /// The files that were read, with digests.
     pub inputs: Vec<(String, String)>,
+    /// The folders that were searched, other than those of `include` and of the inputs.
+    pub searched: Vec<String>,
     /// The files that were not read but share a name with a header.
     pub namesakes: Vec<String>,
     /// The stored files, by their path in the builder's folder, with digests.
@@ -36,6 +38,7 @@ impl Manifest {
         writer.comment("Written by `KERNELSMITH_PREBUILT=update cargo build`. Do not edit or merge by hand.");
         self.settings.iter().for_each(|(name, value)| writer.line(&["setting", name, value]));
         self.inputs.iter().for_each(|(path, digest)| writer.line(&["input", path, digest]));
+        self.searched.iter().for_each(|path| writer.line(&["search", path]));
         self.namesakes.iter().for_each(|path| writer.line(&["namesake", path]));
         self.files.iter().for_each(|(path, digest)| writer.line(&["file", &stored::path_text(path), digest]));
         stored::write_built(&mut writer, &self.built);
@@ -58,6 +61,7 @@ impl Manifest {
                 [FORMAT, _] => {}
                 ["setting", name, value] => manifest.settings.push((name.into(), value.into())),
                 ["input", path, digest] => manifest.inputs.push((path.into(), digest.into())),
+                ["search", path] => manifest.searched.push(path.into()),
                 ["namesake", path] => manifest.namesakes.push(path.into()),
                 ["file", path, digest] if digest.len() == 64 && digest.bytes().all(|byte| byte.is_ascii_hexdigit()) => {
                     manifest.files.push((stored::inner_path(path)?, digest.into()));

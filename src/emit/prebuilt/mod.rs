@@ -8,7 +8,7 @@ mod manifest;
 
 use std::path::{Path, PathBuf};
 
-use crate::builder::{Built, Context, OBJECT_SIZE_LIMIT, Vendor};
+use crate::builder::{ArchRequest, Built, Context, OBJECT_SIZE_LIMIT, Vendor};
 use crate::engine::{Graph, Outcome, digest};
 use crate::host::{Host, fs};
 use crate::{Error, ErrorKind, Result};
@@ -90,7 +90,10 @@ impl Folder {
         };
         let recorded =
             manifest.iter().flat_map(|manifest| &manifest.settings).find(|(name, _)| name == inputs::DEFAULT_ARCHS);
-        let passes_on_archs = recorded.map(|(_, list)| list) == inputs::default_archs(vendor).as_ref();
+        let defaults = inputs::default_archs(vendor);
+        // An update goes back to the defaults, so that a list that was set once does not stick.
+        let passes_on_archs =
+            recorded.map(|(_, list)| list) == defaults.as_ref() && !(mode == Mode::Update && defaults.is_some());
         Ok(Self { mode, manifest_path, objects, manifest, passes_on_archs })
     }
 
@@ -115,9 +118,10 @@ impl Folder {
                 } else {
                     vendor.wanted_archs(cx, available)?
                 };
-                let lacking = wanted.iter().find(|arch| !available.contains(arch));
+                let required = [wanted.clone(), self.checked_defaults(cx, vendor, available)?].concat();
+                let lacking = required.iter().find(|arch| !available.contains(arch));
                 let lacking = lacking.map(|arch| format!("it has no {arch}, only {}", available.join(", ")));
-                match inputs::first_change(cx, vendor, manifest)?.or(lacking) {
+                match inputs::first_change(cx, vendor, manifest, self.mode)?.or(lacking) {
                     Some(change) => change,
                     None => return self.unpack(cx, manifest, wanted).map(|built| Verdict::Use(built.into())),
                 }
@@ -126,6 +130,17 @@ impl Folder {
         let shown = cx.host.show(&self.manifest_path);
         let error = Error::new(ErrorKind::Prebuilt, format!("the prebuilt {shown} does not match: {change}"));
         if self.mode == Mode::Check { Err(error.help(RENEW)) } else { Ok(Verdict::Outdated(error)) }
+    }
+
+    /// What an author's check must find besides: the default architectures, unless `archs` replaces them.
+    fn checked_defaults(&self, cx: &Context<'_>, vendor: &dyn Vendor, available: &[String]) -> Result<Vec<String>> {
+        let common = vendor.common();
+        match ArchRequest::new(&common.default_archs, "default_archs()") {
+            Some(archs) if self.mode == Mode::Check && common.archs.is_empty() => {
+                vendor.wanted_archs(&Context { archs, ..cx.clone() }, available)
+            }
+            _ => Ok(Vec::new()),
+        }
     }
 
     fn stored_path(&self, file: &Path, digest: &str) -> PathBuf {
@@ -181,7 +196,9 @@ impl Folder {
         for file in manifest.built.files() {
             let bytes = fs::read(&cx.out_dir.join(&file))?;
             let recorded = digest(&bytes);
-            fs::write(&self.stored_path(&file, &recorded), bytes)?;
+            let stored = self.stored_path(&file, &recorded);
+            fs::write(&stored, bytes)?;
+            cx.host.watch(stored);
             manifest.files.push((file, recorded));
         }
         fs::write(&self.manifest_path, manifest.to_text())?;

@@ -1,6 +1,6 @@
 //! Where the cache is and how large it may grow.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::host::Host;
 use crate::{Error, Result};
@@ -19,10 +19,21 @@ impl Settings {
         let limit = host.var("KERNELSMITH_CACHE_SIZE").map(|text| parse_size(&text)).transpose();
         Ok(Self {
             enabled: host.var_switch("KERNELSMITH_CACHE")?.unwrap_or(true),
-            folder: host.var_path("KERNELSMITH_CACHE_DIR").or_else(|| default_folder(host, std::env::consts::OS)),
+            folder: named_folder(host).or_else(|| default_folder(host, std::env::consts::OS)),
             limit: limit.map_err(|error| error.about("KERNELSMITH_CACHE_SIZE"))?.unwrap_or(DEFAULT_LIMIT),
         })
     }
+}
+
+fn named_folder(host: &Host) -> Option<PathBuf> {
+    const VARIABLE: &str = "KERNELSMITH_CACHE_DIR";
+    let named = Path::new(host.var_os(VARIABLE)?);
+    // Cargo starts each script in its own package, which may be a dependency's.
+    if named.is_relative() && host.cargo_out_dir().is_some() {
+        host.warn(format!("{VARIABLE} is ignored, since `{}` is not an absolute path", named.display()));
+        return None;
+    }
+    Some(host.absolute(named))
 }
 
 fn default_folder(host: &Host, system: &str) -> Option<PathBuf> {
@@ -60,6 +71,13 @@ mod tests {
         for text in ["", "G", "-1", "5 gigs", "1,5G"] {
             assert!(parse_size(text).is_err(), "{text}");
         }
+    }
+
+    #[test]
+    fn a_relative_folder_never_lands_in_a_package() {
+        let vars = [("XDG_CACHE_HOME", "/x"), ("KERNELSMITH_CACHE_DIR", "~/kc"), ("OUT_DIR", "/o"), ("TARGET", "t")];
+        let host = Host::new(vars, None).unwrap();
+        assert_eq!(Settings::read(&host).unwrap().folder, default_folder(&host, std::env::consts::OS));
     }
 
     #[test]
