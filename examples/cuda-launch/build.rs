@@ -1,7 +1,7 @@
 use kernelsmith::{CudaExt, CudaOutput};
 
 fn main() -> kernelsmith::Result<()> {
-    // A real crate picks one. The three share their compiles through the cache.
+    // A real crate picks one.
     for (name, output) in [("cubin", CudaOutput::Cubin), ("ptx", CudaOutput::Ptx), ("fatbin", CudaOutput::Fatbin)] {
         CudaExt::new(name).file("cuda/saxpy.cu").default_archs(["7.5", "8.0", "9.0+PTX"]).output(output).compile()?;
     }

@@ -35,7 +35,10 @@ impl<'a> Unit<'a> {
             let folder = Folder::open(&unit.cx, vendor, folder)?;
             unit.cx.archs = ArchRequest::choose(unit.cx.host, vendor, folder.inherited_archs());
             match folder.judge(&unit.cx, vendor)? {
-                Verdict::Use(built) => return Ok(Self { origin: Origin::Ready(*built), ..unit }),
+                Verdict::Use(mut built) => {
+                    vendor.adopt(&unit.cx, &mut built)?;
+                    return Ok(Self { origin: Origin::Ready(*built), ..unit });
+                }
                 Verdict::Outdated(error) => mismatch = Some(error),
                 Verdict::Compile => {}
             }

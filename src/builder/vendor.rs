@@ -16,7 +16,7 @@ pub(crate) struct Plan {
     pub read_back: ReadBack,
 }
 
-/// Only [`Vendor::plan`] may look for tools or run them: the rest also serves prebuilt folders and `DOCS_RS`.
+/// Only [`Vendor::plan`] may need a tool: the rest also serves prebuilt folders and `DOCS_RS`.
 pub(crate) trait Vendor: Debug + Send + Sync {
     fn common(&self) -> &Common;
 
@@ -48,6 +48,11 @@ pub(crate) trait Vendor: Debug + Send + Sync {
     ///
     /// `available` are those of a prebuilt folder, for a word such as `all` that means whatever there is.
     fn wanted_archs(&self, cx: &Context<'_>, available: &[String]) -> Result<Vec<String>>;
+
+    /// Fits what a prebuilt folder gave to this machine and to the architectures that were taken.
+    fn adopt(&self, _cx: &Context<'_>, _built: &mut Built) -> Result<()> {
+        Ok(())
+    }
 
     /// Finds the toolchain and turns the builder into steps, whose outputs lie in `cx.out_dir` or `cx.work_dir`.
     ///

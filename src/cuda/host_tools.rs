@@ -6,11 +6,14 @@ use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use super::CudaExt;
 use super::platform::Platform;
 use crate::engine::{Engine, Step, Tool};
 use crate::host::Host;
 use crate::host::cc_variables::ToolWords;
 use crate::{Error, ErrorKind, Result};
+
+pub(super) const HOST_COMPILER_OPTIONS: [&str; 2] = ["-ccbin", "--compiler-bindir"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Role {
@@ -44,13 +47,21 @@ impl HostTool {
     }
 
     /// The compiler to give nvcc, or `None` to let it choose.
-    pub fn for_nvcc(engine: &Engine<'_>, platform: &Platform) -> Result<Option<Self>> {
+    pub fn for_nvcc(build: &CudaExt, engine: &Engine<'_>, platform: &Platform) -> Result<Option<Self>> {
         const VARIABLE: &str = "NVCC_CCBIN";
         let host = engine.host();
-        if let Some(name) = host.var_os(VARIABLE) {
-            let folder = host.absolute(name);
+        let flags = [build.common.flags.clone(), host.var_words(&build.variable("EXTRA_CUDAFLAGS"))?].concat();
+        let in_flags = flags.iter().enumerate().rev().find_map(|(at, flag)| {
+            match HOST_COMPILER_OPTIONS.iter().find_map(|option| flag.strip_prefix(option))? {
+                "" => flags.get(at + 1).cloned(),
+                joined => joined.strip_prefix('=').map(Into::into),
+            }
+        });
+        let named = in_flags.map(|name| (name, "the flag -ccbin")).or_else(|| Some((host.var(VARIABLE)?, VARIABLE)));
+        if let Some((name, origin)) = named {
+            let folder = host.absolute(&name);
             let name = if folder.is_dir() { folder.join(platform.rules().default_compiler) } else { name.into() };
-            return Ok(Some(Self::new(host.named_program(name, VARIABLE)?, VARIABLE)));
+            return Ok(Some(Self::new(host.named_program(name, origin)?, origin)));
         }
         for role in [Role::Cxx, Role::C] {
             if let Some(tool) = Self::from_variables(host, platform, role)? {

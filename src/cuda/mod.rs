@@ -6,6 +6,7 @@ mod bindings;
 mod builder;
 mod escape;
 mod host_tools;
+mod link_flags;
 mod plan;
 mod platform;
 mod python;

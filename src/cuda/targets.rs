@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::archs::{self, Offer};
+use super::host_tools::HOST_COMPILER_OPTIONS;
 use super::{CudaExt, CudaOutput};
 use crate::builder::Context;
 use crate::embedded::cuda::{Arch, Suffix};
@@ -25,9 +26,14 @@ const EXTENSIONS: [(&str, Language); 6] = [
     ("c++", Language::Cxx),
 ];
 
+const FILE_FLAG: &str = "file_flag()";
+
 impl Language {
     pub fn of(cx: &Context<'_>, source: &Path) -> Result<Self> {
         let extension = source.extension().unwrap_or_default();
+        if extension == "C" {
+            return Ok(Self::Cxx);
+        }
         let known = EXTENSIONS.iter().find(|(end, _)| extension.eq_ignore_ascii_case(end));
         known.map(|(_, language)| *language).ok_or_else(|| {
             Error::input(format!("{} is not in a language that CudaExt compiles", cx.host.show(source)))
@@ -84,15 +90,15 @@ impl Choice {
 
 pub(super) fn choose(build: &CudaExt, cx: &Context<'_>, offer: &Offer) -> Result<Choice> {
     let variable = build.variable("EXTRA_CUDAFLAGS");
-    let (flags, own) = take_targets(cx, &build.common.flags, "flag()", offer)?;
-    let (extra_flags, extra) = take_targets(cx, &cx.host.var_words(&variable)?, &variable, offer)?;
+    let (flags, own) = take_targets(build, cx, &build.common.flags, "flag()", offer)?;
+    let (extra_flags, extra) = take_targets(build, cx, &cx.host.var_words(&variable)?, &variable, offer)?;
     warn_of_idle_globs(build, cx)?;
 
     let mut sources = Vec::new();
     for path in &cx.sources {
         let (language, file_flags) = (Language::of(cx, path)?, values_for(cx, &build.file_flags, path)?);
         let (flags, targets) = match language {
-            Language::Cuda => take_targets(cx, &file_flags, "file_flag()", offer)
+            Language::Cuda => take_targets(build, cx, &file_flags, FILE_FLAG, offer)
                 .map(|(rest, targets)| ([&flags[..], &rest, &extra_flags].concat(), targets))?,
             Language::C | Language::Cxx => (file_flags, Vec::new()),
         };
@@ -187,8 +193,14 @@ fn fit(build: &CudaExt, mut targets: Vec<Target>) -> Result<Vec<Target>> {
     }
 }
 
-/// Splits flags into the rest, and what their `-gencode` and `-arch` ask for.
-fn take_targets(cx: &Context<'_>, flags: &[String], origin: &str, offer: &Offer) -> Result<(Vec<String>, Vec<Target>)> {
+/// Splits flags into the rest, and what their `-gencode` and `-arch` ask for. `-ccbin` is dropped.
+fn take_targets(
+    build: &CudaExt,
+    cx: &Context<'_>,
+    flags: &[String],
+    origin: &str,
+    offer: &Offer,
+) -> Result<(Vec<String>, Vec<Target>)> {
     let (mut rest, mut targets) = (Vec::new(), Vec::new());
     let mut flags = flags.iter();
     while let Some(flag) = flags.next() {
@@ -209,11 +221,28 @@ fn take_targets(cx: &Context<'_>, flags: &[String], origin: &str, offer: &Offer)
                 let mut named = archs::expand(cx.host, value, origin, offer)?;
                 // To nvcc, `-arch=sm_90` also means its PTX.
                 named.extend(Arch::parse(value).map(Arch::ptx));
+                // In a fatbin, `sm_90a` means portable PTX too.
+                let is_packed = !needs_machine_code(build) && build.output != CudaOutput::Ptx;
+                let machine_code = Arch::parse(value).filter(|arch| is_packed && !arch.is_ptx);
+                named.extend(machine_code.map(|arch| Arch::plain(arch.number).ptx()));
                 targets.extend(named.into_iter().map(Target::direct));
             }
             "-code" | "--gpu-code" => {
-                return Err(Error::input(format!("{origin} holds `{option}`")).help("use `-gencode` or `archs`"));
+                return Err(Error::input(format!("{origin} holds `{option}`, which is not supported"))
+                    .help("use `-gencode` or `archs`"));
             }
+            "-rdc" | "--relocatable-device-code" | "-dc" | "--device-c" => {
+                if (matches!(option, "-dc" | "--device-c") || value() == "true") && !build.device_link {
+                    return Err(Error::input(format!("{origin} holds `{option}`, whose code must be device-linked"))
+                        .help("set `device_link(true)`"));
+                }
+            }
+            _ if HOST_COMPILER_OPTIONS.contains(&option) && origin == FILE_FLAG => {
+                return Err(Error::input(format!("{origin} holds `{option}`, but a builder has one host compiler"))
+                    .help("give it to `flag`"));
+            }
+            // The toolkit has taken it.
+            _ if HOST_COMPILER_OPTIONS.contains(&option) => _ = value(),
             _ => rest.push(flag.clone()),
         }
     }

@@ -2,10 +2,12 @@
 
 use std::path::Path;
 
+use super::link_flags::LinkFlags;
 use super::platform::Platform;
 use super::targets::{self, Language};
+use super::toolkit::Installation;
 use super::{CudaExt, CudaOutput, archs, plan, reader};
-use crate::builder::{Common, Context, ModuleInfo, Plan, Vendor};
+use crate::builder::{Built, Common, Context, ModuleInfo, Plan, Vendor};
 use crate::embedded::cuda::Arch;
 use crate::host::fs;
 use crate::{Error, Result};
@@ -79,7 +81,7 @@ impl Vendor for CudaExt {
         add("file_min_arch", &mut self.file_min_archs.iter().map(|(glob, arch)| format!("{glob} {arch}")));
         let endings = ["EXTRA_CUDAFLAGS", "EXTRA_CFLAGS", "EXTRA_LDFLAGS"];
         let ours = endings[..if is_library { 3 } else { 1 }].iter().map(|ending| self.variable(ending));
-        for name in ours.chain(plan::NVCC_FLAG_VARIABLES.map(String::from)) {
+        for name in ours {
             add(&name, &mut cx.host.var_words(&name)?.into_iter());
         }
         Ok(settings)
@@ -88,6 +90,19 @@ impl Vendor for CudaExt {
     fn wanted_archs(&self, cx: &Context<'_>, available: &[String]) -> Result<Vec<String>> {
         let offer = archs::Offer::Prebuilt(available.iter().filter_map(|arch| Arch::parse(arch)).collect());
         Ok(targets::choose(self, cx, &offer)?.arch_names())
+    }
+
+    fn adopt(&self, cx: &Context<'_>, built: &mut Built) -> Result<()> {
+        let is_empty = |stem: &str| built.modules.iter().any(|module| module.name == stem && module.objects.is_empty());
+        let cfgs = built.cfgs.iter().filter(|(name, stem)| name != plan::CFG_FILE || !is_empty(stem));
+        built.cfgs = cfgs.cloned().collect();
+        if self.output == CudaOutput::StaticLib {
+            let flags = LinkFlags::read(self, cx.host)?;
+            let is_wanted = flags.may_need_toolkit() && !cx.host.is_docs_rs();
+            let toolkit = is_wanted.then(|| Installation::find(self, cx.engine).ok()).flatten();
+            built.link_dirs = flags.search_dirs(toolkit.as_ref());
+        }
+        Ok(())
     }
 
     fn plan(&self, cx: &Context<'_>) -> Result<Plan> {

@@ -65,7 +65,8 @@ impl Engine<'_> {
         attempt.publish(&mut entry, made_outputs)?;
         match raced.clone().or_else(|| attempt.use_of_clock(&read)) {
             None => self.keep(step, key, &entry)?,
-            Some(reason) if self.options.verbose => {
+            // Cargo cannot watch a file that is gone, so the user must know.
+            Some(reason) if self.options.verbose || !read.iter().all(|file| file.exists()) => {
                 self.host.warn(format!("{}: not cached, since {reason}", step.action))
             }
             Some(_) => {}
@@ -172,7 +173,10 @@ impl Attempt<'_> {
             let bytes =
                 std::fs::read(places.depfile(self.step, index, Spelling::Attempt(&self.scratch))).unwrap_or_default();
             let listed = depfile::parse(&String::from_utf8_lossy(&bytes), style);
-            let listed = listed.ok_or_else(|| self.made_nothing("the list of files that it read", ""))?;
+            let mut listed = listed.ok_or_else(|| self.made_nothing("the list of files that it read", ""))?;
+            if style == DepfileStyle::BlanksEscaped {
+                depfile::drop_line_names(&mut listed, folder);
+            }
             let paths = listed.iter().map(|path| fs::tidy(&folder.join(path)));
             // A script may list a file that it looked for in vain.
             read.extend(

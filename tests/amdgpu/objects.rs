@@ -120,7 +120,7 @@ fn symbols_can_be_kept_one_by_one_or_all() {
     project.write("k/k.c", "int counter; [[clang::amdgpu_kernel]] void k() { counter++; }");
     let counting = AmdgpuBuild::new("k").files(["k/**"]).arch("gfx90a").export_symbol("counter").clone();
     assert!(symbols(&counting).contains(&"counter".into()));
-    let error = project.kernels().add(counting.clone().export_symbol("conter")).compile().unwrap_err();
+    let error = project.kernels().add(counting.clone().minimize(false).export_symbol("conter")).compile().unwrap_err();
     assert_has(error, &["has no symbol `conter`"]);
 }
 

@@ -110,3 +110,15 @@ fn bad_input_is_refused_with_its_cause() {
     project.env("KERNELSMITH_EXTRA_CUDAFLAGS", "-DA='b");
     assert_has(refusal(&project, &saxpy("80")), &["KERNELSMITH_EXTRA_CUDAFLAGS", "unbalanced quote"]);
 }
+
+#[test]
+#[ignore = "needs nvcc 13"]
+fn flags_are_read_as_nvcc_reads_them() {
+    let project = project();
+    assert_has(commands(&project, saxpy("80").flags(["-Xptxas", "-O1"])), &["-std=c++17 -O3 -Xptxas -O1"]);
+    for flag in ["-rdc=true", "-dc"] {
+        assert_has(refusal(&project, saxpy("80").flag(flag)), &["device_link(true)"]);
+    }
+    assert_has(refusal(&project, saxpy("80").file_flag("*", "--keep")), &["`--keep`", "overwrite"]);
+    assert_has(refusal(&project, saxpy("80").flag("-ccbin=no-such-c++")), &["-ccbin", "no-such-c++", "not on PATH"]);
+}

@@ -25,6 +25,12 @@ fn links_and_runs(toolkit: &Path, runtime: &str) -> Project {
     project
 }
 
+fn make_dependency(project: &Project, value: u32) {
+    project.write("deps/v.c", format!("int value(void) {{ return {value}; }}\n"));
+    succeeds(project.command("gcc").args(["-c", "deps/v.c", "-o", "deps/v.o"]));
+    succeeds(project.command("ar").args(["crsD", "deps/libv.a", "deps/v.o"]));
+}
+
 #[test]
 #[ignore = "needs nvcc 13"]
 fn rust_calls_a_static_library_also_when_it_is_prebuilt() {
@@ -62,11 +68,6 @@ fn python_loads_an_extension_through_tvm_ffi() {
 fn a_shared_library_is_reproducible_and_follows_what_it_links() {
     let mut project = project();
     project.write("call.cpp", "extern \"C\" int value();\nextern \"C\" int call() { return value(); }\n");
-    let make_dependency = |project: &Project, value: u32| {
-        project.write("deps/v.c", format!("int value(void) {{ return {value}; }}\n"));
-        succeeds(project.command("gcc").args(["-c", "deps/v.c", "-o", "deps/v.o"]));
-        succeeds(project.command("ar").args(["crsD", "deps/libv.a", "deps/v.o"]));
-    };
     let mut ext = ext(CudaOutput::SharedLib, &["saxpy.cu", "call.cpp"], "80 90+PTX");
     ext.link_flag("-Ldeps").link_flag("-lv").shared_runtime(true);
     for (value, steps) in [(1, 3), (2, 1)] {
@@ -93,4 +94,29 @@ fn budgets_apply_to_a_static_library() {
     let error = project.kernels().add(ext.budget("saxpy", Budget::new().registers(2))).compile().unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Budget);
     assert_has(error, &["`saxpy` takes", "on sm_80; its budget is 2"]);
+}
+
+#[test]
+#[ignore = "needs nvcc 13"]
+fn two_static_libraries_link_with_gnu_ld_and_follow_a_library_that_they_name() {
+    let mut project = project();
+    project.write("a.cu", "extern \"C\" int value();\nextern \"C\" int a() { return value(); }\n");
+    project
+        .write("b.cu", "extern \"C\" int b() { int version = 0; cudaRuntimeGetVersion(&version); return version; }\n");
+    let build = r#"println!("cargo::rustc-link-arg=-fuse-ld=bfd");
+        let library = |name: &str| CudaExt::new(name).output(CudaOutput::StaticLib).file(format!("{name}.cu")).arch("80").clone();
+        library("a").link_flag("-Ldeps").link_flag("-lv").link_flag("-lcudadevrt").prebuilt("prebuilt").compile()?;
+        library("b").compile()?;"#;
+    let main =
+        r#"unsafe extern "C" { safe fn a() -> i32; safe fn b() -> i32; } fn main() { println!("{} {}", a(), b()); }"#;
+    project.make_crate(&[], build, main);
+    for (mode, value) in [("update", 1), ("check", 1), ("check", 2)] {
+        if value == 2 || mode == "update" {
+            make_dependency(&project, value);
+        }
+        assert_has(
+            succeeds(&mut project.env("KERNELSMITH_PREBUILT", mode).cargo("run -q")),
+            &[&format!("{value} 13000")],
+        );
+    }
 }

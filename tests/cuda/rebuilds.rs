@@ -127,3 +127,30 @@ fn ninja_runs_the_export_and_follows_headers() {
     assert_eq!(listed[0]["file"], project.path("k.cu").to_str().unwrap());
     assert_has(&listed[0]["arguments"], &["nvcc", "-Iinc #1"]);
 }
+
+#[test]
+#[ignore = "needs nvcc 13 and clang 19"]
+fn names_that_nvcc_lists_oddly_are_tracked_and_cached() {
+    let project = project();
+    project.write("é/v.h", "#define VALUE 1111\n");
+    project.write("k.cu", "#line 1 \"gen/k.jinja\"\n#include \"é/v.h\"\n__global__ void k(int *p) { *p = VALUE; }\n");
+    let ext = ext(CudaOutput::Ptx, &["k.cu"], "80").flags(["-ccbin", "clang++-19"]).clone();
+    assert_eq!([(); 2].map(|()| build(&project, &ext).steps_run()), [1, 0]);
+    project.write("é/v.h", "#define VALUE 2222\n");
+    assert_has(text_of(&build(&project, &ext)), &["2222"]);
+}
+
+#[test]
+#[ignore = "needs nvcc 13"]
+fn a_prebuilt_folder_keeps_each_files_own_architectures() {
+    let mut project = project();
+    project.write("hop.cu", "__global__ void hop() {}\n");
+    let mut ext = CudaExt::new("ops");
+    ext.files(["saxpy.cu", "hop.cu"]).file_flag("hop.cu", "-arch=sm_90a").prebuilt("prebuilt");
+    project.env("KERNELSMITH_PREBUILT", "update");
+    for list in ["80", ""] {
+        let built = build(project.env("KERNELSMITH_CUDA_ARCH_LIST", list), &ext);
+        assert_eq!(archs_of(&built, "saxpy"), ["sm_80"]);
+        assert_eq!(archs_of(&built, "hop"), ["compute_90", "sm_90a", "compute_90a"]);
+    }
+}

@@ -63,8 +63,10 @@ fn an_unaided_search_that_fails_lists_where_it_looked() {
     let error = project.env("PATH", "/nowhere").kernels().add(&ptx()).compile().unwrap_err();
     assert_eq!(error.kind(), ErrorKind::ToolchainMissing);
     assert_has(error, &["could not find nvcc", "CUDA_HOME", "PATH", "/usr/local/cuda", "pip install"]);
-    let skipped = build(&project, ptx().skip_if_missing(true));
-    assert!(skipped.skipped() && archs_of(&skipped, "saxpy").is_empty());
+    for runtime_only in ["", "."] {
+        let skipped = build(project.env("CUDA_HOME", runtime_only), ptx().skip_if_missing(true));
+        assert!(skipped.skipped() && archs_of(&skipped, "saxpy").is_empty());
+    }
 }
 
 #[test]

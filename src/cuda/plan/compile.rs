@@ -22,7 +22,11 @@ const PATH_HASH_MARKERS: [&str; 4] = ["_GLOBAL__N_", "_INTERNAL_", "__nv_static_
 const HOST_COMPILER_FAULTS: [&str; 3] = ["-- unsupported ", "host compiler properties", "Cannot find compiler"];
 
 pub(super) fn has_option(flags: &[String], starts: &[&str]) -> bool {
-    flags.iter().any(|flag| starts.iter().any(|start| flag.starts_with(start)))
+    // What follows an option such as `-Xptxas` is for another tool.
+    let forwards = |flag: &str| !flag.contains('=') && (flag.starts_with("-X") || flag.ends_with("-options"));
+    let mut own =
+        flags.iter().enumerate().filter(|(at, _)| at.checked_sub(1).is_none_or(|before| !forwards(&flags[before])));
+    own.any(|(_, flag)| starts.iter().any(|start| flag.starts_with(start)))
 }
 
 pub(super) fn names(targets: &[Target]) -> String {

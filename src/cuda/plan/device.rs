@@ -72,7 +72,7 @@ impl Planner<'_> {
         for source in &self.choice.sources {
             let group = if self.build.split_archs { 1 } else { source.targets.len().max(1) };
             for targets in source.targets.chunks(group) {
-                let object = self.work_dir(&source.path).join(format!("{}.{extension}", targets[0].arch));
+                let object = self.work_dir(&source.path).join(format!("{}/code.{extension}", targets[0].arch));
                 self.compile_packed(source, targets, "-c", &object)?;
                 for &target in targets {
                     objects.entry(target.arch).or_insert((target, Vec::new())).1.push(object.clone());

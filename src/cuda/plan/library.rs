@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use super::compile::{DEFAULT_OPTIMIZATION, DEFAULT_STANDARD, has_option};
 use super::image::Image;
 use super::{Planner, ReadBack};
-use crate::builder::{Built, Context, ModuleInfo, ObjectInfo};
+use crate::builder::{Built, Context, ModuleInfo, ObjectInfo, refuse_shared_temporaries};
 use crate::cuda::host_tools::{HostTool, Role};
+use crate::cuda::link_flags::LinkFlags;
 use crate::cuda::targets::{Language, Source};
 use crate::cuda::{CudaOutput, escape, reader};
 use crate::engine::{DepfileStyle, Step, Word};
@@ -29,8 +30,8 @@ impl Planner<'_> {
             (library, Vec::new())
         };
         Ok(Box::new(move |cx: &Context<'_>| {
-            for file in copies {
-                let copy = cx.out_dir.join(fs::file_name(&file));
+            for (file, name) in copies {
+                let copy = cx.out_dir.join(name);
                 fs::copy(&file, &copy)?;
                 built.other_files.push(copy);
             }
@@ -127,6 +128,7 @@ impl Planner<'_> {
         step.arg(pass(platform.code_flag()));
         step.args((is_cxx && !has_option(&flags, &["-std=", "/std:"])).then_some(DEFAULT_STANDARD));
         step.arg(DEFAULT_OPTIMIZATION).args(flags.iter().map(|flag| pass(flag)));
+        refuse_shared_temporaries(&flags)?;
         cx.track_flags(&mut step, &flags);
         step.folder_bound = flags.iter().any(|flag| flag.starts_with("-g") && flag != "-g0");
         if !through_nvcc {
@@ -161,8 +163,8 @@ impl Planner<'_> {
         step.args(platform.rules().link_flags.iter().copied());
         let (output, runtimes) = (step.output(library), self.runtime_files()?);
         objects.iter().chain(&runtimes).for_each(|file| _ = step.input_arg(file));
-        let flags = self.link_flags()?;
-        let folders = self.toolkit_search_dirs(&flags);
+        let flags = LinkFlags::read(self.build, cx.host)?;
+        let folders = flags.toolkit_dirs(self.toolkit);
         if platform.is_windows() {
             let tvm_ffi = self.headers.tvm_ffi.as_ref().map(|package| package.join("lib/tvm_ffi.lib"));
             tvm_ffi.iter().for_each(|file| _ = step.input_arg(file));
@@ -175,8 +177,8 @@ impl Planner<'_> {
                 step.args(["-Xlinker", "-rpath", "-Xlinker", &folder.to_string_lossy()]);
             }
         }
-        cx.user_flags(&mut step, &flags);
-        step.inputs.extend(self.named_libraries(&flags));
+        cx.user_flags(&mut step, &flags.words);
+        step.inputs.extend(flags.files_in(&flags.search_dirs(Some(self.toolkit))));
         step.args(self.system_libraries().iter().map(|name| format!("-l{name}")));
         cx.key_variables(&mut step, &["LIBRARY_PATH", "LD_RUN_PATH"]);
         self.graph.steps.push(step);

@@ -22,9 +22,9 @@ use crate::{Error, Result};
 pub(super) const CFG_NAMES: [&str; 3] = [CFG_VERSION, CFG_AT_LEAST, CFG_FILE];
 const CFG_VERSION: &str = "kernelsmith_cuda_version";
 const CFG_AT_LEAST: &str = "kernelsmith_cuda_at_least";
-const CFG_FILE: &str = "kernelsmith_cuda_file";
+pub(super) const CFG_FILE: &str = "kernelsmith_cuda_file";
 /// Flags that nvcc adds to its command by itself.
-pub(super) const NVCC_FLAG_VARIABLES: [&str; 2] = ["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"];
+const NVCC_FLAG_VARIABLES: [&str; 2] = ["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"];
 
 type ReadBack = Box<dyn FnOnce(&Context<'_>) -> Result<Built>>;
 

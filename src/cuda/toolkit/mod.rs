@@ -73,7 +73,7 @@ impl Installation {
         numbers.dedup();
 
         let platform = Platform::of(host, build.output);
-        let ccbin = HostTool::for_nvcc(engine, &platform)?;
+        let ccbin = HostTool::for_nvcc(build, engine, &platform)?;
         ccbin.iter().try_for_each(|compiler| escape::check_path(&compiler.program))?;
         // This fails without a host compiler. So does the first compile, which then says why.
         let profile = dry_run(engine, &program, ccbin.as_ref(), &["-E"]).unwrap_or_default();

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use crate::cuda::CudaExt;
 use crate::cuda::python::Python;
 use crate::host::{Host, Search, fs};
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Result};
 
 const ROOT_VARIABLES: [&str; 2] = ["CUDA_HOME", "CUDA_PATH"];
 /// Roots, where a final `*` stands for a version.
@@ -24,7 +24,10 @@ pub(super) fn find_nvcc(build: &CudaExt, host: &Host) -> Result<(PathBuf, String
     let in_root = |root: &Path| host.program_in(&PROGRAM_FOLDERS.map(|folder| root.join(folder)), "nvcc");
     let in_named_root = |root: PathBuf, origin: &str| {
         let program = in_root(&root).ok_or_else(|| {
-            Error::input(format!("{origin} names {}, which holds no bin/nvcc", root.display()))
+            // An image with only the runtime sets these too, and a crate may want to skip there.
+            let is_runtime = root.is_dir() && ROOT_VARIABLES.contains(&origin);
+            let kind = if is_runtime { ErrorKind::ToolchainMissing } else { ErrorKind::InvalidInput };
+            Error::new(kind, format!("{origin} names {}, which holds no bin/nvcc", root.display()))
                 .help(format!("correct {origin}, or leave it out to have the toolkit searched for"))
         })?;
         Ok((program, origin.to_owned()))

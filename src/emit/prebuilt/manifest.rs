@@ -13,6 +13,8 @@ const FORMAT: &str = "kernelsmith-prebuilt";
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(super) struct Manifest {
     pub settings: Vec<(String, String)>,
+    /// The architectures as they were asked for. None stands for the vendor's default.
+    pub request: Vec<String>,
     /// The files that were read, with digests.
     pub inputs: Vec<(String, String)>,
     /// The folders that were searched, other than those of `include` and of the inputs.
@@ -37,6 +39,7 @@ impl Manifest {
         writer.line(&[FORMAT, &VERSION.to_string()]);
         writer.comment("Written by `KERNELSMITH_PREBUILT=update cargo build`. Do not edit or merge by hand.");
         self.settings.iter().for_each(|(name, value)| writer.line(&["setting", name, value]));
+        self.request.iter().for_each(|text| writer.line(&["request", text]));
         self.inputs.iter().for_each(|(path, digest)| writer.line(&["input", path, digest]));
         self.searched.iter().for_each(|path| writer.line(&["search", path]));
         self.namesakes.iter().for_each(|path| writer.line(&["namesake", path]));
@@ -60,6 +63,7 @@ impl Manifest {
             match *fields {
                 [FORMAT, _] => {}
                 ["setting", name, value] => manifest.settings.push((name.into(), value.into())),
+                ["request", text] => manifest.request.push(text.into()),
                 ["input", path, digest] => manifest.inputs.push((path.into(), digest.into())),
                 ["search", path] => manifest.searched.push(path.into()),
                 ["namesake", path] => manifest.namesakes.push(path.into()),

@@ -102,7 +102,7 @@ impl Folder {
     }
 
     pub fn inherited_archs(&self) -> &[String] {
-        self.manifest.as_ref().filter(|_| self.passes_on_archs).map_or(&[], |manifest| &manifest.built.archs)
+        self.manifest.as_ref().filter(|_| self.passes_on_archs).map_or(&[], |manifest| &manifest.request)
     }
 
     pub fn judge(&self, cx: &Context<'_>, vendor: &dyn Vendor) -> Result<Verdict> {
@@ -113,12 +113,12 @@ impl Folder {
             None => "it does not exist".to_owned(),
             Some(manifest) => {
                 let available = &manifest.built.archs;
-                let wanted = if cx.archs.texts == *available {
+                let wanted = if cx.archs.texts == manifest.request {
                     available.clone()
                 } else {
                     vendor.wanted_archs(cx, available)?
                 };
-                let required = [wanted.clone(), self.checked_defaults(cx, vendor, available)?].concat();
+                let required = [wanted.clone(), self.checked_defaults(cx, vendor, manifest)?].concat();
                 let lacking = required.iter().find(|arch| !available.contains(arch));
                 let lacking = lacking.map(|arch| format!("it has no {arch}, only {}", available.join(", ")));
                 match inputs::first_change(cx, vendor, manifest, self.mode)?.or(lacking) {
@@ -133,11 +133,11 @@ impl Folder {
     }
 
     /// What an author's check must find besides: the default architectures, unless `archs` replaces them.
-    fn checked_defaults(&self, cx: &Context<'_>, vendor: &dyn Vendor, available: &[String]) -> Result<Vec<String>> {
+    fn checked_defaults(&self, cx: &Context<'_>, vendor: &dyn Vendor, manifest: &Manifest) -> Result<Vec<String>> {
         let common = vendor.common();
         match ArchRequest::new(&common.default_archs, "default_archs()") {
-            Some(archs) if self.mode == Mode::Check && common.archs.is_empty() => {
-                vendor.wanted_archs(&Context { archs, ..cx.clone() }, available)
+            Some(archs) if self.mode == Mode::Check && common.archs.is_empty() && archs.texts != manifest.request => {
+                vendor.wanted_archs(&Context { archs, ..cx.clone() }, &manifest.built.archs)
             }
             _ => Ok(Vec::new()),
         }
@@ -189,8 +189,12 @@ impl Folder {
             return Err(Error::new(ErrorKind::Prebuilt, format!("could not update the prebuilt folder: {reason}"))
                 .help("build again"));
         }
-        let mut manifest =
-            Manifest { settings: inputs::settings(cx, vendor)?, built: built.clone(), ..Manifest::default() };
+        let mut manifest = Manifest {
+            settings: inputs::settings(cx, vendor)?,
+            request: cx.archs.texts.clone(),
+            built: built.clone(),
+            ..Manifest::default()
+        };
         manifest.built.map_paths(|file| file.strip_prefix(&cx.out_dir).unwrap_or(file).to_owned());
         inputs::record(cx, graph, outcomes, &mut manifest)?;
         for file in manifest.built.files() {
