@@ -120,7 +120,7 @@ fn no_home_or_an_unusable_cache_folder_is_a_warning() {
     assert_has(succeeds(project.as_build_script(&script).env_remove("HOME")), &["warning=there is no home folder"]);
     assert_eq!(compiled(&project), "a b c");
     assert_has(
-        assert_builds_right(project.env("KERNELSMITH_CACHE_DIR", "k/a.c/cache"), &script),
+        assert_builds_right(project.env("KERNELSMITH_CACHE_DIR", project.path("k/a.c/cache")), &script),
         &["warning=could not write to the kernel cache"],
     );
     assert_eq!(compiled(&project), "");
