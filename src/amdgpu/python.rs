@@ -32,6 +32,7 @@ pub(super) fn attach(build: &AmdgpuBuild, cx: &Context<'_>, toolchain: &Toolchai
     if build.python_passes.is_empty() {
         return Ok(graph);
     }
+    build.python_passes.iter().try_for_each(|pass| pass.refuse_opt_settings("an AmdgpuBuild"))?;
     let scripts = Scripts::find(cx.engine, &build.python_passes)?;
     let (of_clang, of_lld) = Llvm::of_toolchain(cx.engine, toolchain)?;
     let mut whole = Graph::default();

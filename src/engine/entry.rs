@@ -10,7 +10,7 @@ pub(super) struct Entry {
     pub facts: Facts,
     /// What the depfiles listed, with digests.
     pub read: Vec<(String, String)>,
-    /// The names that `__has_include` may have asked for.
+    /// The names that `__has_include` may have asked for, and what a script saw where it looked.
     pub probes: Vec<String>,
     /// What [`Engine::shadows`] found.
     pub shadows: Vec<String>,
@@ -78,6 +78,9 @@ impl Engine<'_> {
                 Err(_) => return Err(format!("{} is gone", for_people(portable))),
             }
         }
+        if let Some((path, change)) = self.changed_sighting(&entry.probes) {
+            return Err(format!("{} {change}", for_people(path)));
+        }
         let folders = self.searched_folders(step, &read);
         let shadows = self.shadows(&folders, &entry.read, &entry.probes);
         if let Some(new) = shadows.iter().find(|file| !entry.shadows.contains(file)) {
@@ -100,6 +103,7 @@ impl Engine<'_> {
         outcome.read.extend(step.inputs.iter().cloned());
         outcome.read.iter().chain(folders).for_each(|path| self.host.watch(path));
         entry.shadows.iter().for_each(|file| self.host.watch(self.places.resolve(file)));
+        self.watch_sightings(self.places.root(), entry.probes.iter().map(String::as_str));
         outcome
     }
 }

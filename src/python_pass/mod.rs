@@ -10,10 +10,10 @@ mod scripts;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use crate::Result;
 use crate::amdgpu::toolchain::{ToolSettings, Toolchain};
 use crate::builder::Setup;
 use crate::engine::Engine;
+use crate::{Error, Result};
 use interpreter::{Choice, Interpreter};
 pub(crate) use llvm::Llvm;
 pub(crate) use plugin::{Loader, Plugin};
@@ -83,7 +83,7 @@ impl PythonPass {
         self
     }
 
-    /// Uses this opt in [`transform`](Self::transform): a path, or a name on PATH.
+    /// Uses this opt in [`transform`](Self::transform): a path, or a name on PATH. Other uses refuse it.
     pub fn opt(&mut self, program: impl AsRef<Path>) -> &mut Self {
         self.opt = Some(program.as_ref().into());
         self
@@ -91,8 +91,8 @@ impl PythonPass {
 
     /// The pipeline of [`transform`](Self::transform), as opt's `-passes` takes it: `pypass`, or `default<O2>`.
     ///
-    /// By default the parsing hooks run, and then those of the `-O0` pipeline.
-    pub fn passes(&mut self, pipeline: impl AsRef<str>) -> &mut Self {
+    /// By default the parsing hooks run, and then those of the `-O0` pipeline. Other uses refuse it.
+    pub fn pipeline(&mut self, pipeline: impl AsRef<str>) -> &mut Self {
         self.pipeline = Some(pipeline.as_ref().into());
         self
     }
@@ -121,6 +121,15 @@ impl PythonPass {
     /// A relative `output` starts from `OUT_DIR`. It is text if it ends in `.ll`, and otherwise bitcode.
     pub fn transform(&self, input: impl AsRef<Path>, output: impl AsRef<Path>) -> Result<PathBuf> {
         self.setup.run(self.out_dir.as_deref(), |engine| opt::transform(engine, self, input.as_ref(), output.as_ref()))
+    }
+
+    /// These settings would do nothing in `user`, which runs no opt.
+    pub(crate) fn refuse_opt_settings(&self, user: &str) -> Result<()> {
+        let set = self.pipeline.as_ref().map(|_| "pipeline").or(self.opt.as_ref().map(|_| "opt"));
+        set.map_or(Ok(()), |setting| {
+            Err(Error::input(format!("`PythonPass::{setting}` does not apply to {user}"))
+                .help("it is for `transform`: call it on a clone of the pass"))
+        })
     }
 }
 

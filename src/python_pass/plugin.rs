@@ -13,7 +13,7 @@ macro_rules! shipped {
 const SOURCES: &[(&str, &str)] = shipped!("plugin": "plugin.cpp", "interpreter.h");
 const PACKAGE: &[(&str, &str)] = shipped!("python/kernelsmith_pass":
     "__init__.py", "_attributes.py", "_capi.py", "_driver.py", "_inputs.py", "_module.py", "_opcodes.py",
-    "_report.py", "_state.py", "_types.py", "_values.py", "py.typed");
+    "_report.py", "_spies.py", "_state.py", "_types.py", "_values.py", "py.typed");
 /// Without RTTI and exceptions, it fits an LLVM that was built with or without them.
 const FLAGS: &str = "-std=c++17 -O1 -DNDEBUG -w -fPIC -fno-rtti -fno-exceptions -fvisibility-inlines-hidden -shared";
 /// LLVM's symbols come from the tool that loads the plugin.

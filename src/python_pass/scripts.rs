@@ -12,22 +12,26 @@ use crate::{Error, ErrorKind, Result};
 
 /// Names the file in which the plugin lists what the scripts read.
 pub(super) const INPUTS_VARIABLE: &str = "KERNELSMITH_PYPASS_INPUTS";
-/// Names the file that the plugin creates to show that it was loaded.
+/// Names the file that the plugin creates to show that it was loaded. It lists the index of each script that ran.
 pub(super) const PROOF_VARIABLE: &str = "KERNELSMITH_PYPASS_LOADED";
+pub(super) const TOOL_VARIABLE: &str = "KERNELSMITH_PYPASS_TOOL";
 pub(super) const PROOF: &str = "pypass.loaded";
 /// No bytecode beside the user's files, and the same result in every locale and run.
 const FIXED: [(&str, &str); 3] = [("PYTHONDONTWRITEBYTECODE", "1"), ("PYTHONUTF8", "1"), ("PYTHONHASHSEED", "0")];
 /// What clang, lld and opt say of a plugin that they cannot load.
 const LOAD_FAILURES: [&str; 2] = ["Could not load library", "Failed to load passes"];
+const KEEP_CALLEE: &str = "if a Python pass adds the call during the link, mark the function `[[gnu::used]]`: \
+    lld drops one that nothing calls yet";
 const SCRIPT_SIZE_LIMIT: u64 = 16 << 20;
 
 /// The scripts of one or more passes, found on this machine. They share one interpreter.
 #[derive(Debug)]
 pub(crate) struct Scripts {
-    files: Vec<PathBuf>,
+    pub(super) files: Vec<PathBuf>,
     /// Where the user's modules are looked up.
     pub(super) folders: Vec<PathBuf>,
     env: BTreeMap<String, Option<Word>>,
+    cargo_out_dir: Option<PathBuf>,
 }
 
 impl Scripts {
@@ -67,7 +71,7 @@ impl Scripts {
             env.insert(format!("LLVM_PYPASS_SCRIPT{suffix}"), file.map(Word::path));
         }
         folders.extend(files.iter().filter_map(|file| file.parent()).map(Path::to_owned));
-        Ok(Self { files, folders, env })
+        Ok(Self { files, folders, env, cargo_out_dir: host.cargo_out_dir().map(Path::to_owned) })
     }
 
     /// Has the tool of `step` run the scripts.
@@ -84,11 +88,16 @@ impl Scripts {
         step.env.extend(self.env.clone());
         let inputs = step.depfile(DepfileStyle::Lines);
         step.env(INPUTS_VARIABLE, inputs).env(PROOF_VARIABLE, Word::scratch(PROOF));
-        step.env("KERNELSMITH_PYPASS_TOOL", name);
+        step.env(TOOL_VARIABLE, name);
+        let out_dir = self.cargo_out_dir.iter().map(|folder| folder.display().to_string().into());
+        step.unkeyed_env.extend(out_dir.map(|folder| ("KERNELSMITH_PYPASS_OUT_DIR".into(), folder)));
 
         step.hints.extend(LOAD_FAILURES.map(|sign| (sign, INSTALL_LOADER.into())));
         step.hints.push(("the Python library", interpreter::INSTALL.into()));
         step.hints.push(("error: the Python pass", "correct the script, or the code that it rejects".into()));
+        if loader == Loader::Lld {
+            step.hints.insert(0, ("error: undefined", KEEP_CALLEE.into()));
+        }
         let (earlier, program) = (step.check.take(), step.tool.program.clone());
         step.check = Some(Hook::new(move |scratch| {
             require_loaded(scratch, &program)?;

@@ -8,7 +8,12 @@ use super::*;
 #[ignore = "needs LLVM 19 and 22 with headers, and libpython"]
 fn a_faulty_script_fails_the_build_every_time() {
     let break_ir = "Module(entity).kernels[0].instructions[-1].erase()";
-    let cases: [(String, &[&str]); 9] = [
+    let keep = "kept = []\ndef registerOptimizerLastEPCallback(): return True";
+    let cases: [(String, &[&str]); 10] = [
+        (
+            script("PipelineStartEP", keep, "kept.append(Module(entity).kernels[0].entry); print(kept[0])"),
+            &["has returned"],
+        ),
         (
             script("PipelineStartEP", "print('said first')", "1 / 0"),
             &["said first", "Traceback", "\"pass.py\", line 6, in run", "ZeroDivisionError", "at PipelineStartEP"],
@@ -38,7 +43,27 @@ fn a_faulty_script_fails_the_build_every_time() {
         let error = standalone(&project, "pass.py", llvm).transform("k.ll", "made.ll").unwrap_err();
         assert_has(error, &["could not run the Python pass on k.ll", "ZeroDivisionError"]);
         assert!(!project.out().join("made.ll").exists());
+
+        project.write("two.ll", "define void @a() {\n  ret void\n}\ndefine void @b() {\n  ret void\n}\n");
+        let break_other = "own = Function(entity); own.name == 'b' and own.module.functions[0].entry.erase()";
+        project.write("pass.py", script("FunctionPipelineParsing", "", break_other));
+        let error = standalone(&project, "pass.py", llvm).transform("two.ll", "made.ll").unwrap_err();
+        assert_has(error, &["left invalid IR at Function", "function 'a' does not have terminator"]);
     }
+}
+
+#[test]
+#[ignore = "needs LLVM 22 with headers, and libpython"]
+fn a_callee_that_the_link_dropped_is_explained() {
+    let project = project();
+    let insert = "module = Module(entity); module.kernels[0].entry.insert_call(module.declare('count'))";
+    project.write("pass.py", script("FullLinkTimeOptimizationLastEP", "", insert));
+    let built = |attribute: &str| {
+        project.write("count.c", format!("volatile int n; {attribute} void count(void) {{ n = 1; }}"));
+        project.kernels().add(build(22).file("count.c").python_pass("pass.py")).compile()
+    };
+    assert_has(built("").unwrap_err(), &["undefined", "mark the function `[[gnu::used]]`"]);
+    built("[[gnu::used]]").unwrap();
 }
 
 #[test]
@@ -106,7 +131,9 @@ fn wrong_settings_are_refused() {
         (compile(&project, pass().env("A B", "1")).unwrap_err(), "use an identifier"),
         (two(pass().python("a"), pass().python("b")), "different Pythons"),
         (two(pass().env("A", "1"), pass().env("A", "2")), "set A to different values"),
-        (alone.compile_cc(&gcc, "host").unwrap_err(), "gcc cannot load a Python pass"),
+        (compile(&project, pass().pipeline("pypass")).unwrap_err(), "`PythonPass::pipeline` does not apply"),
+        (alone.compile_cc(&gcc, "host").unwrap_err(), "`PythonPass::opt` does not apply"),
+        (outside_cargo(&project, "pass.py").compile_cc(&gcc, "host").unwrap_err(), "gcc cannot load a Python pass"),
         (alone.transform("absent.ll", "out.ll").unwrap_err(), "absent.ll is not a file"),
         (alone.transform("k.ll", project.path("k.ll")).unwrap_err(), "is the input"),
     ] {

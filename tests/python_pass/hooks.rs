@@ -115,7 +115,7 @@ fn the_module_reads_and_changes_ir() {
     for llvm in LLVMS {
         let project = project();
         let pass = standalone(&project, fixture("python_pass/tour.py"), llvm);
-        let output = pass.clone().passes("pypass").transform(fixture("python_pass/tour.ll"), "tour.ll").unwrap();
+        let output = pass.clone().pipeline("pypass").transform(fixture("python_pass/tour.ll"), "tour.ll").unwrap();
         let text = fs::read_to_string(output).unwrap();
         assert_has(
             &text,
@@ -146,12 +146,14 @@ fn the_module_reads_and_changes_ir() {
 #[ignore = "needs LLVM 22 with headers, and libpython"]
 fn what_a_script_leaves_for_its_end_is_done_in_clang_and_in_lld() {
     let project = project();
-    let top = "import atexit\natexit.register(print, 'goodbye', end='')\ndef registerPeepholeCallback(): pass";
+    let top = "import atexit\natexit.register(print, 'goodbye', end='')\ndef registerPeepholeCallback(): pass\n\
+               def registerOptimizerLast(): pass\ndef register_counter(): pass";
     project.write("pass.py", script("PipelineStartEP", top, "warning('look', at=Module(entity).kernels[0])"));
     let mut build = build(22);
     build.python_pass("pass.py");
     let expected = "warning: pass.py: registerPeepholeCallback is not a hook; the nearest is \
-                    registerPeepholeEPCallback\nwarning: in store: look\ngoodbye";
+                    registerPeepholeEPCallback\nwarning: pass.py: registerOptimizerLast is not a hook; the nearest is \
+                    registerOptimizerLastEPCallback\nwarning: in store: look\ngoodbye";
     assert_eq!(printed_by(&project, &build, "-fpass-plugin"), expected);
     assert_eq!(printed_by(&project, &build, "--load-pass-plugin"), "goodbye");
 }

@@ -68,6 +68,30 @@ fn a_file_that_was_looked_for_is_a_change_when_it_appears() {
 
 #[test]
 #[ignore = "needs LLVM 22 with headers, and libpython"]
+fn what_a_script_tests_for_lists_or_finds_on_its_own_path_is_an_input() {
+    let project = project();
+    let top = "import glob, os, pathlib, sys, tempfile\nsys.path.append('lib')\n\
+               try: from extra import VALUE\nexcept ImportError: VALUE = 0x2000\n\
+               with tempfile.TemporaryDirectory() as own: pathlib.Path(own, 'made').touch(); os.listdir(own)\n\
+               flag = pathlib.Path(__file__).resolve().with_name('flag')";
+    let value = "VALUE + flag.exists() + 2 * os.path.isdir('folder') + 4 * len(glob.glob('rules/*.txt'))";
+    project.write("passes/pass.py", storing(top, value)).write("lib/other.py", "").write("rules/é\n.md", "");
+    let built = || compile(&project, "passes/pass.py");
+    assert_eq!(stored(built()), 0x2000);
+    for (file, expected) in
+        [("passes/flag", 0x2001), ("folder/file", 0x2003), ("rules/a.txt", 0x2007), ("lib/extra.py", 0x3007)]
+    {
+        project.write(file, "VALUE = 0x3000");
+        assert_eq!(stored(built()), expected, "after {file}");
+    }
+    let other = project.second_checkout();
+    project.remove("passes/flag");
+    assert_eq!(compile(&other, "passes/pass.py").unwrap().steps_run(), 0);
+    assert_eq!(stored(built()), 0x3006);
+}
+
+#[test]
+#[ignore = "needs LLVM 22 with headers, and libpython"]
 fn old_bytecode_is_not_trusted() {
     let project = project();
     project.write("pass.py", storing("import helper", "helper.VALUE")).write("helper.py", "VALUE = 0x2000");

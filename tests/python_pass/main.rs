@@ -40,8 +40,12 @@ fn compile(project: &Project, pass: impl Into<PythonPass>) -> Result<Artifacts> 
 
 /// A pass for `transform`.
 fn standalone(project: &Project, script: impl AsRef<Path>, llvm: u32) -> PythonPass {
+    outside_cargo(project, script).opt(format!("opt-{llvm}")).clone()
+}
+
+fn outside_cargo(project: &Project, script: impl AsRef<Path>) -> PythonPass {
     let mut pass = PythonPass::new(script);
-    pass.root_dir(&project.root).out_dir(project.out()).opt(format!("opt-{llvm}"));
+    pass.root_dir(&project.root).out_dir(project.out());
     project.variables().into_iter().for_each(|(name, value)| _ = pass.env(name, value));
     pass
 }

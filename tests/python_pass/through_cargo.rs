@@ -42,12 +42,15 @@ fn the_example_recompiles_after_an_edit_and_not_after_a_clean() {
     assert_has(succeeds(&mut project.cargo("run")), &["hello from a pass", "gfx942: ", "scale", "clear"]);
     assert_eq!(compiles(), 3);
     assert!(!project.build_reruns_script());
-    project.write("passes/greeting.py", "print('edited')");
+    let optional = "print('edited')\ntry: print(open('conf/more.txt').read())\nexcept FileNotFoundError: pass";
+    project.write("passes/greeting.py", optional).write("conf/other.txt", "");
     assert_has(succeeds(&mut project.cargo("build")), &["edited"]);
     assert_eq!(compiles(), 2);
     project.clean();
     assert_has(succeeds(&mut project.cargo("build")), &["edited"]);
     assert_eq!(compiles(), 0);
+    project.write("conf/more.txt", "configured");
+    assert_has(succeeds(&mut project.cargo("build")), &["configured"]);
 
     let kernels = fs::read_to_string(project.path("kernels/ops.c")).unwrap();
     project.write("kernels/ops.c", kernels.replace("0.1f;", "0.1;"));
@@ -61,7 +64,7 @@ fn a_cc_build_runs_the_pass_also_behind_ccache() {
     project.env("CCACHE_DIR", project.home.path().join("ccache"));
     // Set for Cargo, it would rebuild dependencies under the other tests.
     let body = r#"unsafe { std::env::set_var("CC", "ccache clang-22") };
-        PythonPass::new("passes/pass.py").compile_cc(cc::Build::new().file("host.c"), "host")?;
+        PythonPass::new("passes/pass.py").script("passes/idle.py").compile_cc(cc::Build::new().file("host.c"), "host")?;
         PythonPass::new("passes/idle.py").transform("k.ll", "k.bc")?;"#;
     let main = r#"unsafe extern "C" { safe fn answer() -> i32; }
         const BITCODE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/k.bc"));
@@ -71,12 +74,19 @@ fn a_cc_build_runs_the_pass_also_behind_ccache() {
     let rewrite = "print('at', stage); Module(entity).function('answer').instructions[-1].set_operand(0, helper.VALUE)";
     project
         .write("passes/pass.py", script("OptimizerLastEP", "import sys; sys.path += ['lib']; import helper", rewrite));
-    project.write("lib/helper.py", "VALUE = 42").write("passes/idle.py", script("PeepholeEP", "", "pass"));
+    let helper = "import os; VALUE = 42 + os.path.exists('conf/more') + os.path.exists('../absent')";
+    project
+        .write("lib/helper.py", helper)
+        .write("conf/other", "")
+        .write("passes/idle.py", script("PeepholeEP", "", "pass"));
 
-    let said = ["answer 42 true", "at OptimizerLastEPCallback", "passes/idle.py never ran"];
-    assert_has(succeeds(&mut project.cargo("run")), &said);
+    let said =
+        ["answer 42 true", "at OptimizerLastEPCallback", "passes/idle.py never ran: ", "idle.py never ran on `host`"];
+    let output = succeeds(&mut project.cargo("run"));
+    assert_has(&output, &said);
+    assert!(!output.contains("pass.py never ran"), "{output}");
     assert!(!project.build_reruns_script());
-    project.write("lib/helper.py", "VALUE = 43");
+    project.write("conf/more", "");
     assert_has(succeeds(&mut project.cargo("run")), &["answer 43"]);
     project.write("lib/helper.py", "VALUE = 1 / 0");
     assert_has(fails(&mut project.cargo("build")), &["ZeroDivisionError", "could not compile `host`"]);

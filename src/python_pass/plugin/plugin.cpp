@@ -50,6 +50,9 @@ long unlessFailed(long Answer, const std::string &Path, const Twine &When) {
   return Answer;
 }
 
+// The driver's answer when a function hook left another function invalid.
+constexpr long BrokeAnother = 2;
+
 // One for the process, however many pipelines and threads it has.
 struct Session {
   Interpreter Python{LibraryOption.empty() ? variable("LLVM_PYPASS_DYLIB") : LibraryOption.getValue()};
@@ -96,8 +99,11 @@ struct PythonPass : PassInfoMixin<PythonPass> {
     Phase = Names[static_cast<size_t>(Given)];
   }
 
-  static bool isBroken(Module &Unit, raw_ostream &Report) { return verifyModule(Unit, &Report); }
-  static bool isBroken(Function &Unit, raw_ostream &Report) { return verifyFunction(Unit, &Report); }
+  static bool isBroken(Module &Unit, long, raw_ostream &Report) { return verifyModule(Unit, &Report); }
+  // To verify the whole module after each function would take quadratic time.
+  static bool isBroken(Function &Unit, long Answer, raw_ostream &Report) {
+    return Answer == BrokeAnother ? verifyModule(*Unit.getParent(), &Report) : verifyFunction(Unit, &Report);
+  }
 
   template <typename Entity> PreservedAnalyses run(Entity &Unit, AnalysisManager<Entity> &) {
     auto Address = [](void *Pointer) { return static_cast<unsigned long long>(reinterpret_cast<uintptr_t>(Pointer)); };
@@ -109,7 +115,7 @@ struct PythonPass : PassInfoMixin<PythonPass> {
       // Whatever the script answered, since one that breaks the IR may also be wrong about that.
       std::string Problems;
       raw_string_ostream Report(Problems);
-      if (isBroken(Unit, Report))
+      if (isBroken(Unit, Answer, Report))
         fail("the Python pass " + Each.Path + " left invalid IR at " + Stage + ":\n" + StringRef(Problems).rtrim());
     }
     return Changed ? PreservedAnalyses::none() : PreservedAnalyses::all();

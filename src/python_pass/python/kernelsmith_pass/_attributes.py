@@ -5,7 +5,7 @@ from __future__ import annotations
 from ctypes import c_uint, c_uint64
 
 from . import _capi as c
-from ._state import context
+from ._state import call, context
 
 OF_FUNCTION = 0xFFFFFFFF
 
@@ -18,8 +18,13 @@ def _kind(name: str) -> c_uint:
 class Attributes:
     """By name: LLVM's own, such as `noinline` or `align`, and string attributes, such as `target-cpu`."""
 
-    def __init__(self, function: int, index: int) -> None:
-        self._place = (function, c_uint(index))
+    def __init__(self, function: c.Handle, index: int) -> None:
+        self._function = function
+        self._index = c_uint(index)
+
+    @property
+    def _place(self) -> tuple[int, c_uint]:
+        return self._function.ref, self._index
 
     def _find(self, name: str) -> int:
         if _kind(name):
@@ -47,9 +52,11 @@ class Attributes:
             raise TypeError(f"the attribute `{name}` takes a number or nothing")
         else:
             attribute = c.ref("CreateEnumAttribute", context(), _kind(name), c_uint64(value or 0))
+        call.touched.add(self._function.ref)
         c.change("AddAttributeAtIndex", *self._place, attribute)
 
     def remove(self, name: str) -> None:
+        call.touched.add(self._function.ref)
         if _kind(name):
             c.change("RemoveEnumAttributeAtIndex", *self._place, _kind(name))
         else:

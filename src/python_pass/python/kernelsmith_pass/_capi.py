@@ -76,18 +76,30 @@ def chain(first: str, following: str, owner: int) -> list[int]:
 
 
 class Handle:
-    """An LLVM object. `ref` is its address, for calls of the C API that this package does not wrap."""
+    """An LLVM object, which can be used until `run` returns."""
 
     def __init__(self, ref: int) -> None:
         if not isinstance(ref, int) or not ref:
             raise TypeError(f"{type(self).__name__} takes an address, such as the `entity` of `run`")
-        self.ref = ref
+        self._ref = ref
+        self._serial = call.serial
+        # LLVM gives a freed address to the next object.
+        call.erased.discard(ref)
+
+    @property
+    def ref(self) -> int:
+        """Its address, for calls of the C API that this package does not wrap."""
+        if self._serial != call.serial or not call.context:
+            raise RuntimeError(f"{self!r} is from a call of `run` that has returned: keep its name or its text instead")
+        if self._ref in call.erased:
+            raise RuntimeError(f"{self!r} was erased")
+        return self._ref
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Handle) and self.ref == other.ref
+        return isinstance(other, Handle) and self._ref == other._ref
 
     def __hash__(self) -> int:
-        return hash(self.ref)
+        return hash(self._ref)
 
     def __repr__(self) -> str:
-        return f"<{type(self).__name__} at {self.ref:#x}>"
+        return f"<{type(self).__name__} at {self._ref:#x}>"

@@ -11,15 +11,21 @@ import os
 import sys
 import traceback
 from collections.abc import Callable
+from ctypes import c_uint
 from types import ModuleType
 
+from . import _capi as c
 from ._inputs import Inputs
 from ._report import warning
 from ._state import call
+from ._values import FUNCTION_STAGES, Function
 
 _FAILED = -1
-# `clang`, `lld` or `opt` when kernelsmith runs the tool, and empty when a person does.
+_BROKE_ANOTHER = 2
+_RETURN_STATUS = c_uint(2)  # Of `LLVMVerifierFailureAction`.
+# `clang`, `lld`, `opt` or `cc` when kernelsmith runs the tool, and empty when a person does.
 _TOOL = os.environ.get("KERNELSMITH_PYPASS_TOOL", "")
+_PROOF = os.environ.get("KERNELSMITH_PYPASS_LOADED", "")
 
 
 class _Script:
@@ -75,6 +81,14 @@ def _flush() -> None:
             stream.flush()
 
 
+def _prove(text: str) -> None:
+    """Some tools only mention a plugin that they could not load, and carry on. So the build looks for this file."""
+    if _PROOF:
+        file = os.open(_PROOF, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666)
+        os.write(file, text.encode())
+        os.close(file)
+
+
 def _guarded(script: _Script, work: Callable[[], object]) -> int:
     try:
         _folders.enter(script.folder)
@@ -116,31 +130,46 @@ def joins(handle: int, hook: str) -> int:
     return answer
 
 
+def _meant_hook(name: str, hooks: set[str]) -> str | None:
+    """The hook that a name seems to be meant for."""
+    from difflib import get_close_matches
+
+    def core(text: str) -> str:
+        return text.lower().replace("_", "").removeprefix("register").removesuffix("callback").removesuffix("ep")
+
+    cores = {core(hook): hook for hook in sorted(hooks)}
+    near = get_close_matches(core(name), cores, n=1, cutoff=0 if name.lower().endswith("callback") else 0.75)
+    return cores[near[0]] if near else None
+
+
 def registered() -> int:
     """Every hook has been offered. Warns of what would otherwise silently never run."""
     for script in _scripts if _TOOL != "lld" else []:
-        for name in vars(script.module):
-            if name.startswith("register") and name.endswith("Callback") and name not in script.asked:
-                from difflib import get_close_matches
-
-                nearest = get_close_matches(name, sorted(script.asked), n=1, cutoff=0)[0]
+        for name in [name for name in vars(script.module) if name not in script.asked]:
+            nearest = name.lower().startswith("register") and _meant_hook(name, script.asked)
+            if nearest:
                 warning(f"{script.path}: {name} is not a hook; the nearest is {nearest}")
         if _TOOL == "clang" and not any(hook.endswith("EPCallback") for hook in script.joined):
             warning(f"{script.path} joins no hook of clang or lld: define one, such as registerPipelineStartEPCallback")
-    # Some tools only mention a plugin that they could not load, and carry on.
-    proof = os.environ.get("KERNELSMITH_PYPASS_LOADED")
-    if proof:
-        os.close(os.open(proof, os.O_WRONLY | os.O_CREAT, 0o666))
+    _prove("")
     _flush()
     return 0
 
 
+def _is_broken(function: int) -> bool:
+    return not Function(function).is_declaration and bool(c.number("VerifyFunction", function, _RETURN_STATUS))
+
+
 def run(handle: int, entity: int, context: int, stage: str, level: str, phase: str) -> int:
-    """Answers with whether the IR changed."""
+    """Answers with whether the IR changed. The plugin verifies the entity, and on `_BROKE_ANOTHER` all else."""
     script = _scripts[handle]
+    if not script.has_run:
+        _prove(f"{handle}\n")
     script.has_run = True
     call.begin(entity, context, stage, level, phase)
     answer = _guarded(script, lambda: script.module.run(entity, context, stage) or call.changed)
+    if answer > 0 and stage in FUNCTION_STAGES and any(map(_is_broken, call.touched - {entity})):
+        answer = _BROKE_ANOTHER
     call.begin()
     return answer
 
@@ -150,7 +179,7 @@ def finish() -> int:
     atexit._run_exitfuncs()
     for script in _scripts:
         if _TOOL == "opt" and not script.has_run:
-            warning(f"{script.path} never ran: call `passes` with a pipeline that has its hooks, such as default<O2>")
+            warning(f"{script.path} never ran: give `pipeline` one that has its hooks, such as default<O2>")
         # Closes the files that it left open.
         vars(script.module).clear()
     _flush()

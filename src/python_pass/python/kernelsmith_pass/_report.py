@@ -22,6 +22,8 @@ def warning(message: str, at: Function | Instruction | None = None) -> None:
 def _report(severity: str, message: str, at: Function | Instruction | None) -> None:
     place = ""
     if at is not None:
+        if not isinstance(at, (Function, Instruction)):
+            raise TypeError(f"`at` takes a Function or an Instruction, not {at!r}")
         line = c.number("GetDebugLocLine", at.ref)
         place = f"{c.borrowed_text('GetDebugLocFilename', at.ref)}:{line}: " if line else ""
         message = f"in {(at.function if isinstance(at, Instruction) else at).name}: {message}"

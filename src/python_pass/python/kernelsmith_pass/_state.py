@@ -6,7 +6,10 @@ from __future__ import annotations
 class Call:
     """The plugin lets one thread in at a time, so one of these serves the process."""
 
+    serial = 0
+
     def begin(self, entity: int = 0, context: int = 0, stage: str = "", level: str = "", phase: str = "") -> None:
+        self.serial += 1
         self.entity = entity
         self.context = context
         self.stage = stage
@@ -14,6 +17,9 @@ class Call:
         self.phase = phase
         self.changed = False
         self.failed = False
+        # By address: the functions that were changed, and the instructions that were deleted.
+        self.touched: set[int] = set()
+        self.erased: set[int] = set()
 
 
 call = Call()

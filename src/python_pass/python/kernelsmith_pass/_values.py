@@ -69,6 +69,7 @@ class Value(c.Handle):
         if c.ref("IsAConstant", self.ref) and not c.ref("IsAGlobalValue", self.ref):
             raise TypeError("a constant is shared by the whole module: use `set_operand` on each instruction")
         if other != self:
+            call.touched.update(user.function.ref for user in self.users if isinstance(user, Instruction))
             c.change("ReplaceAllUsesWith", self.ref, _fitted(other, self.type))
 
     def __str__(self) -> str:
@@ -82,7 +83,7 @@ class Argument(Value):
 
     @property
     def attributes(self) -> Attributes:
-        return Attributes(self.function.ref, self.function.arguments.index(self) + 1)
+        return Attributes(self.function, self.function.arguments.index(self) + 1)
 
 
 class Instruction(Value):
@@ -109,6 +110,7 @@ class Instruction(Value):
         """A number becomes a constant of the operand's type."""
         operands = self.operands
         new = _fitted(value, operands[index].type)
+        call.touched.add(self.function.ref)
         c.change("SetOperand", self.ref, c_uint(index % len(operands)), new)
 
     @property
@@ -132,6 +134,7 @@ class Instruction(Value):
             types.append(extra.type)
         refs = [_fitted(argument, type) for argument, type in zip(arguments, types)]
 
+        call.touched.add(self.function.ref)
         builder = c.ref("CreateBuilderInContext", context())
         c.invoke(None, "PositionBuilderBefore", builder, self.ref)
         made = c.change("BuildCall2", builder, signature, callee.ref, *c.counted(refs), b"")
@@ -148,7 +151,9 @@ class Instruction(Value):
         """Deletes an instruction that nothing uses. No view of it may be used afterwards."""
         if self.users:
             raise ValueError(f"`{self}` is still used: call `replace_uses` first")
+        call.touched.add(self.function.ref)
         c.change("InstructionEraseFromParent", self.ref)
+        call.erased.add(self.ref)
 
 
 class Block(Value):
@@ -198,7 +203,7 @@ class Function(Value):
 
     @property
     def attributes(self) -> Attributes:
-        return Attributes(self.ref, OF_FUNCTION)
+        return Attributes(self, OF_FUNCTION)
 
     @property
     def arguments(self) -> list[Argument]:
