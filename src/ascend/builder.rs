@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::opc_options::{MOST_TILING_KEYS, OpcOptions};
 use super::operator::Operator;
 use super::socs::{self, Soc};
-use super::{opc, plain, reader};
+use super::{opc, plain, reader, toolchain};
 use crate::builder::{Common, Context, ModuleInfo, Plan, Vendor, kernel_builder};
 use crate::host::{Host, fs};
 use crate::{AscendCore, Error, Result};
@@ -36,6 +36,8 @@ pub struct AscendKernel {
     pub(super) ops_info_json: Option<PathBuf>,
     pub(super) opc: OpcOptions,
     pub(super) adapter_only: bool,
+    /// Whether the adapter's sources and headers are written with it.
+    pub(super) copies_sources: bool,
     pub(super) keep_work: bool,
     pub(super) core: Option<AscendCore>,
     pub(super) asc_syntax: Option<bool>,
@@ -54,6 +56,7 @@ impl AscendKernel {
             ops_info_json: None,
             opc: OpcOptions::default(),
             adapter_only: false,
+            copies_sources: true,
             keep_work: false,
             core: None,
             asc_syntax: None,
@@ -123,6 +126,8 @@ impl AscendKernel {
     }
 
     /// Compiles and embeds nothing, and writes the `dynamic` folder from which CANN compiles at run time.
+    ///
+    /// No opc runs, so its settings, such as `tiling_lib` and `tiling_keys`, are refused.
     pub fn adapter_only(&mut self, only: bool) -> &mut Self {
         self.adapter_only = only;
         self
@@ -146,15 +151,26 @@ impl AscendKernel {
         self
     }
 
+    /// The build of this operator's adapter and of nothing else, as CANN's script writes it.
+    pub(crate) fn bare_adapter(&self) -> Self {
+        let opc = OpcOptions::default();
+        Self { adapter_only: true, copies_sources: false, tiling_lib: None, keep_work: false, opc, ..self.clone() }
+    }
+
     fn operator_settings(&self, host: &Host) -> Vec<(&'static str, String)> {
-        let switches =
-            [("relocatable", self.opc.relocatable), ("adapter_only", self.adapter_only), ("keep_work", self.keep_work)];
+        let mut settings = self.opc_settings();
+        settings.extend(self.adapter_only.then(|| ("adapter_only", "true".into())));
+        settings.extend(self.ops_info_json.iter().map(|file| ("ops_info_json", shown(host, file))));
+        settings.extend(self.source_maps.iter().flatten().map(|file| ("source_map", shown(host, file))));
+        settings
+    }
+
+    fn opc_settings(&self) -> Vec<(&'static str, String)> {
+        let switches = [("relocatable", self.opc.relocatable), ("keep_work", self.keep_work)];
         let mut settings: Vec<_> =
             switches.iter().filter(|(_, on)| *on).map(|(name, _)| (*name, "true".into())).collect();
         // Only its name, since a library that is built on the side lies elsewhere on each machine.
         settings.extend(self.tiling_lib.iter().map(|file| ("tiling_lib", fs::file_name(file))));
-        settings.extend(self.ops_info_json.iter().map(|file| ("ops_info_json", shown(host, file))));
-        settings.extend(self.source_maps.iter().flatten().map(|file| ("source_map", shown(host, file))));
         settings.extend(self.opc.args(false).into_iter().map(|flag| ("opc_flag", flag)));
         settings
     }
@@ -169,6 +185,9 @@ impl AscendKernel {
         let name = &self.common.name;
         let (misplaced, advice) = match &self.operators[..] {
             [] => (self.operator_settings(host), "it is for operators: call `op`"),
+            [_] if self.adapter_only && self.plain_settings().is_empty() => {
+                (self.opc_settings(), "it is for opc, which `adapter_only` does not run")
+            }
             [_] => (self.plain_settings(), "it is for plain kernels; an operator's source declares its cores"),
             _ => {
                 return Err(
@@ -213,7 +232,14 @@ impl Vendor for AscendKernel {
         if let Some(operator) = self.operator(cx.host)? {
             settings.extend([("op", operator.op_type.clone()), ("op_info", shown(cx.host, &operator.path))]);
             // A manifest knows the files that were read, but would not miss one that is new.
-            settings.extend(operator.side_files(cx.host, self).all().map(|file| ("side_file", fs::file_name(file))));
+            let side = operator.side_files(cx.host, self);
+            settings.extend(side.all().map(|file| ("side_file", fs::file_name(file))));
+            let socs: Vec<_> = operator.socs_in_folder(cx.host)?.iter().map(|soc| soc.short).collect();
+            settings.extend((!socs.is_empty()).then(|| ("op_info_socs", socs.join(" "))));
+            // Those who use prebuilt objects need no toolkit.
+            for name in side.variables(&operator.op_type)?.iter().filter(|name| !toolchain::names_toolkit(name)) {
+                settings.extend(cx.host.var(name).map(|value| ("variable", format!("{name}={value}"))));
+            }
         }
         Ok(settings.into_iter().map(|(name, value)| (name.into(), value)).collect())
     }

@@ -14,7 +14,9 @@ const SCAN_SIZE_LIMIT: u64 = 64 << 20;
 const IGNORED_EXTENSIONS: &str = "swp swo swx bak orig rej tmp log rs toml lock md ini json manifest py pyc o a so";
 const IGNORED_NAMES: [&str; 3] = ["target", "__pycache__", "4913"];
 
-/// Keys a step on its source, on what its flags name and on the folders that it searches, but for the toolkit's.
+/// Keys a step on its source, on what its flags name and on the folders that it searches.
+///
+/// Of a folder in the toolkit, only what an `#include` leads to counts.
 pub(super) fn key_on_folders(
     cx: &Context<'_>,
     common: &Common,
@@ -36,7 +38,6 @@ pub(super) fn key_on_folders(
     }
     // The variables often name the system's folders, which are too large to take whole.
     cx.key_preprocessor_variables(step);
-    step.search_dirs.retain(is_users);
     walk.files.extend(included(named, &step.search_dirs));
     step.inputs.extend(walk.files);
     Ok(())

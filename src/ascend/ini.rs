@@ -64,6 +64,10 @@ impl IniFile {
         Ok(sections)
     }
 
+    pub fn has_section(&self, name: &str) -> Result<bool> {
+        Ok(self.sections()?.iter().any(|section| section.name == name))
+    }
+
     pub fn entries<'a>(&self, section: &Section<'a>) -> Result<Vec<Entry<'a>>> {
         let entry = |&(line, text): &Line<'a>| match text.split_once('=') {
             Some((key, value)) => Ok(Entry { line, key: trim(key), value: trim(value) }),

@@ -2,6 +2,7 @@
 
 mod adapter;
 mod builder;
+mod dynamic;
 mod flags;
 mod folders;
 mod ini;
@@ -13,11 +14,13 @@ mod plain;
 pub(crate) mod reader;
 mod side_files;
 mod socs;
+mod source_map;
 mod toolchain;
 mod variants;
 
 pub use builder::AscendKernel;
 pub use op_info::OpInfo;
+pub(crate) use source_map::source_maps_in;
 pub use variants::Variant;
 
 use crate::Result;

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::dynamic::{Copies, SOURCES};
 use super::operator::{Operator, Target};
 use super::socs::Soc;
 use super::toolchain::Cann;
@@ -13,19 +14,16 @@ use crate::{Error, ErrorKind, Result};
 
 const FIXED_ARGS: [&str; 3] = ["--impl_mode=high_performance,optional", "--simplified_key_mode=0", "--op_mode=dynamic"];
 /// Set unless the user has set them. The first keeps opc's own `make` to one job.
-const DEFAULT_VARIABLES: [(&str, &str); 4] = [
-    ("TILINGKEY_PAR_COMPILE", "1"),
-    ("ASCEND_GLOBAL_LOG_LEVEL", "3"),
-    ("ASCEND_SLOG_PRINT_TO_STDOUT", "1"),
-    ("HI_PYTHON", "python3"),
-];
-const KEYED_VARIABLES: [&str; 2] = ["BISHENG_REAL_PATH", "CCC_OVERRIDE_OPTIONS"];
+const DEFAULT_VARIABLES: [(&str, &str); 3] =
+    [("TILINGKEY_PAR_COMPILE", "1"), ("ASCEND_GLOBAL_LOG_LEVEL", "3"), ("ASCEND_SLOG_PRINT_TO_STDOUT", "1")];
+/// Besides CPATH. opc runs in a folder of its own, so their paths must not stay relative.
+const PATH_VARIABLES: [&str; 3] = ["C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "BISHENG_REAL_PATH"];
 const NO_KEY_MATCHES: &str = "None of the given tiling keys are in the supported list";
 /// The ELF machine of each kind of build host.
 const HOST_MACHINES: [(&str, u16); 2] = [("x86_64", 62), ("aarch64", 183)];
 
 pub(super) fn plan(build: &AscendKernel, operator: &Operator, cx: &Context<'_>) -> Result<Plan> {
-    let socs = operator.socs(cx)?;
+    let socs = operator.socs(cx, &build.common)?;
     let mut targets = socs.iter().map(|soc| operator.target(cx, build, soc)).collect::<Result<Vec<_>>>()?;
     let cann = Cann::find(cx.host, build.cann_path.as_deref())?;
     let (graph, jobs, files, kept) = Default::default();
@@ -101,25 +99,18 @@ impl Planner<'_> {
     /// The adapter and the sources, with which CANN compiles the operator when it is first called.
     fn dynamic_folder(&mut self, targets: &mut [Target]) -> Result<()> {
         let Self { build, cx, cann, .. } = *self;
-        let dynamic = cx.out_dir.join(TBE).join(format!("{}_impl/dynamic", build.common.name));
+        let (folder, mut copies) =
+            (cx.out_dir.join(TBE).join(format!("{}_impl", build.common.name)), Copies::default());
         for target in targets.iter_mut() {
             self.stage_ops_info(&cx.out_dir, target)?;
-            let mut probe = Step::new("", &crate::engine::Tool::unused(""));
-            folders::key_on_folders(cx, &build.common, &cann.root, &mut probe, &target.source, &[])?;
-            let top = target.source.ancestors().nth(target.source_name.components().count()).unwrap_or(&target.source);
-            for file in &probe.inputs {
-                let Some(name) = file.strip_prefix(top).ok().filter(|name| name.iter().all(|part| part != "..")) else {
-                    continue;
-                };
-                self.stage(dynamic.join(name), fs::read(file)?);
+            if build.copies_sources {
+                copies.gather(cx, &build.common, &cann.root, target)?;
             }
-            target
-                .described_by
-                .extend(probe.inputs.into_iter().chain(build.ops_info_json.iter().map(|file| cx.host.absolute(file))));
+            target.described_by.extend(build.ops_info_json.iter().map(|file| cx.host.absolute(file)));
             target.flags.extend(target.includes.iter().map(|folder| format!("-I{}", folder.display())));
-            cx.host.watch(top);
         }
-        let adapter = dynamic.join(format!("{}.py", targets[0].op.file));
+        copies.0.into_iter().for_each(|(name, bytes)| _ = self.stage(folder.join(name), bytes));
+        let adapter = folder.join(SOURCES).join(format!("{}.py", targets[0].op.file));
         adapter::plan(&mut self.graph, cann, &self.identity, targets, &cx.work_dir.join("autogen"), &adapter)?;
         self.files.push(adapter);
         Ok(())
@@ -175,7 +166,7 @@ impl Planner<'_> {
         step.search_dirs.extend(target.includes.iter().cloned());
         folders::key_on_folders(cx, &build.common, &cann.root, &mut step, &target.source, &target.flags)?;
         cx.track_flags(&mut step, &target.options.flags);
-        cx.key_variables(&mut step, &KEYED_VARIABLES);
+        cx.key_variables(&mut step, &["CCC_OVERRIDE_OPTIONS"]);
         step.inputs.push(self.stage_ops_info(custom_opp, target)?);
         step.inputs.extend(build.ops_info_json.iter().map(|file| cx.host.absolute(file)));
         let staged_library = custom_opp.join(TBE).join("op_tiling/liboptiling.so");
@@ -192,6 +183,13 @@ impl Planner<'_> {
             let value = cx.host.untracked(name).map_or(default.into(), |value| value.to_string_lossy());
             step.unkeyed_env.push((name.into(), value.as_ref().into()));
         }
+        // A bare name stays, since opc's launcher would split a path at its blanks.
+        let python = match cx.host.var("HI_PYTHON") {
+            Some(path) if path.contains('/') => cann.python()?.display().to_string(),
+            name => name.unwrap_or_else(|| "python3".into()),
+        };
+        step.unkeyed_env.push(("HI_PYTHON".into(), python.into()));
+        PATH_VARIABLES.iter().for_each(|name| set_paths(&mut step, name, cx.host.var_paths(name)));
         pass_includes(cx, &mut step, &target.includes)?;
         Ok(step)
     }
@@ -205,9 +203,13 @@ fn pass_includes(cx: &Context<'_>, step: &mut Step, includes: &[PathBuf]) -> Res
             Error::input(format!("the include folder {} has a `:` in its path", folder.display())).help("rename it")
         );
     }
-    step.env.retain(|(name, _)| name != "CPATH");
-    step.env.push(("CPATH".into(), folders.into_iter().map(Word::path).reduce(|list, next| list.then(":").then(next))));
+    set_paths(step, "CPATH", folders);
     Ok(())
+}
+
+fn set_paths(step: &mut Step, variable: &str, paths: Vec<PathBuf>) {
+    step.env.retain(|(name, _)| name != variable);
+    step.env.push((variable.into(), paths.into_iter().map(Word::path).reduce(|list, next| list.then(":").then(next))));
 }
 
 fn tiling_library(cx: &Context<'_>, file: &Path) -> Result<Vec<u8>> {

@@ -4,10 +4,11 @@ use std::path::{Path, PathBuf};
 
 use super::ini::IniFile;
 use super::opc_options::OpcOptions;
-use super::side_files::{MappedSource, SideFiles, Subject};
+use super::side_files::{SideFiles, Subject};
 use super::socs::{self, SOCS, Soc};
+use super::source_map::MappedSource;
 use super::{AscendKernel, OpInfo, Variant, flags, variants};
-use crate::builder::Context;
+use crate::builder::{Common, Context};
 use crate::host::{Host, fs};
 use crate::{Error, Result};
 
@@ -43,10 +44,15 @@ impl Operator {
     }
 
     /// With no request, the SoCs are those in the names of the inis that hold the operator.
-    pub fn socs(&self, cx: &Context<'_>) -> Result<Vec<&'static Soc>> {
+    pub fn socs(&self, cx: &Context<'_>, common: &Common) -> Result<Vec<&'static Soc>> {
         let path = cx.host.absolute(&self.path);
         cx.host.watch(&path);
-        socs::choose(cx, || {
+        let mut cx = cx.clone();
+        // The inis may have changed since the manifest was written.
+        if cx.archs.origin == "the prebuilt manifest" && path.is_dir() && common.default_archs.is_empty() {
+            cx.archs.texts.clear();
+        }
+        socs::choose(&cx, || {
             if !path.is_dir() {
                 path.metadata().map_err(Error::io("read", &path))?;
                 return Ok(SOCS
@@ -54,19 +60,25 @@ impl Operator {
                     .filter(|soc| fs::file_name(&path).eq_ignore_ascii_case(&soc.ops_info_name("ini")))
                     .collect());
             }
-            let present: Vec<_> = SOCS.iter().filter(|soc| path.join(soc.ops_info_name("ini")).is_file()).collect();
-            let mut holding = Vec::new();
-            for soc in &present {
-                let file = IniFile::read(&path.join(soc.ops_info_name("ini")))?;
-                holding.extend(file.sections()?.iter().any(|section| section.name == self.op_type).then_some(*soc));
-            }
-            if present.is_empty() {
+            let socs = self.socs_in_folder(cx.host)?;
+            if socs.is_empty() {
                 return Err(Error::input(format!("{} holds no aic-<soc>-ops-info.ini", cx.host.show(&path)))
                     .help("give `op` the folder that CANN's op_build wrote, or one ini"));
             }
-            // Where none holds it, reading any gives the error that lists the operators.
-            Ok(if holding.is_empty() { present } else { holding })
+            Ok(socs)
         })
+    }
+
+    /// Those whose inis hold the operator. There are none when `path` is not a folder.
+    pub fn socs_in_folder(&self, host: &Host) -> Result<Vec<&'static Soc>> {
+        let ini = |soc: &Soc| host.absolute(&self.path).join(soc.ops_info_name("ini"));
+        let present: Vec<_> = SOCS.iter().filter(|soc| ini(soc).is_file()).collect();
+        let mut holding = Vec::new();
+        for soc in &present {
+            holding.extend(IniFile::read(&ini(soc))?.has_section(&self.op_type)?.then_some(*soc));
+        }
+        // Where none holds it, reading any gives the error that lists the operators.
+        Ok(if holding.is_empty() { present } else { holding })
     }
 
     pub fn target(&self, cx: &Context<'_>, build: &AscendKernel, soc: &'static Soc) -> Result<Target> {
@@ -83,7 +95,8 @@ impl Operator {
             }
         }
         let op = OpInfo::read(&ini, &self.op_type)?;
-        let (subject, side) = (Subject { host, op_type: &self.op_type, soc }, self.side_files(host, build));
+        let (subject, side) =
+            (Subject { host, op_type: &self.op_type, op_info: &ini, soc }, self.side_files(host, build));
         let (source, source_name) = choose_source(cx, &op, soc, subject.mapped_source(&side.source_maps)?)?;
 
         let mut flags = side.compile_options.as_ref().map_or(Ok(Vec::new()), |file| subject.compile_options(file))?;

@@ -1,16 +1,18 @@
-//! The files beside an op-info ini that give an operator its flags and its source on each SoC.
+//! The files beside an op-info ini that give an operator its flags on each SoC.
 
 use std::path::{Path, PathBuf};
 
 use super::ini::{self, IniFile};
-use super::socs::Soc;
+use super::socs::{SOCS, Soc};
+use super::source_maps_in;
+use crate::Result;
 use crate::embedded::ascend::OLD_910B;
-use crate::host::{Host, fs};
-use crate::{Error, Result};
+use crate::host::{Host, text};
 
 pub(super) const COMPILE_OPTIONS: &str = "custom_compile_options.ini";
 pub(super) const OPC_OPTIONS: &str = "custom_opc_options.ini";
-const SOURCE_MAP_SUFFIX: &str = "_custom_source_files.ini";
+/// The item after one of these is its value.
+const TAKE_VALUES: &str = "-D -I -U -x -Xclang -idirafter -imacros -include -iquote -isystem -mllvm";
 
 /// The side files that exist.
 #[derive(Clone, Debug)]
@@ -25,11 +27,9 @@ impl SideFiles {
     pub fn find(host: &Host, folder: &Path, source_maps: Option<&[PathBuf]>) -> Self {
         host.watch(folder);
         let present = |name| Some(folder.join(name)).filter(|file| file.is_file());
-        let is_map =
-            |file: &PathBuf| fs::file_name(file).ends_with(SOURCE_MAP_SUFFIX) && !fs::file_name(file).starts_with('.');
         let source_maps = match source_maps {
             Some(named) => named.iter().map(|file| host.absolute(file)).collect(),
-            None => fs::entries(folder).into_iter().filter(is_map).collect(),
+            None => source_maps_in(folder),
         };
         let found = Self { compile_options: present(COMPILE_OPTIONS), opc_options: present(OPC_OPTIONS), source_maps };
         found.all().for_each(|file| host.watch(file));
@@ -39,6 +39,22 @@ impl SideFiles {
     pub fn all(&self) -> impl Iterator<Item = &PathBuf> {
         self.compile_options.iter().chain(&self.opc_options).chain(&self.source_maps)
     }
+
+    /// The variables in an operator's compile options, on any SoC.
+    pub fn variables(&self, op_type: &str) -> Result<Vec<String>> {
+        let Some(path) = &self.compile_options else { return Ok(Vec::new()) };
+        let mut names = Vec::new();
+        for (_, line) in IniFile::read(path)?.lines() {
+            let Some([op, _, list]) = fields(line, ',') else { continue };
+            for flag in flags_in(list).into_iter().filter(|_| op == op_type || op.eq_ignore_ascii_case("ALL")) {
+                expand_variables(flag, |name| {
+                    names.push(name.to_owned());
+                    None
+                });
+            }
+        }
+        Ok(text::unique(names))
+    }
 }
 
 /// The operator and the SoC that side files are read for.
@@ -46,6 +62,8 @@ impl SideFiles {
 pub(super) struct Subject<'a> {
     pub host: &'a Host,
     pub op_type: &'a str,
+    /// The ini that holds the operator.
+    pub op_info: &'a Path,
     pub soc: &'static Soc,
 }
 
@@ -59,7 +77,7 @@ pub(super) struct Rule<'a> {
 
 impl Subject<'_> {
     /// Whether a list of SoCs holds ours.
-    fn is_among(&self, file: &IniFile, line: usize, list: &str) -> Result<bool> {
+    pub fn is_among(&self, file: &IniFile, line: usize, list: &str) -> Result<bool> {
         let (mut found, mut is_trapped) = (false, false);
         for name in ini::items(list, &[';', ',']) {
             // Side files hold full names in any case, so here the short name of one family is a chip of another.
@@ -74,22 +92,31 @@ impl Subject<'_> {
         Ok(found)
     }
 
+    /// Whether another name looks like a slip for ours: it is a letter or two away, and is no operator of the inis.
+    pub fn is_slip(&self, name: &str) -> bool {
+        let [ours, theirs] = [self.op_type, name].map(|name| name.to_ascii_lowercase().into_bytes());
+        let start = ours.iter().zip(&theirs).take_while(|(a, b)| a == b).count();
+        let end = ours[start..].iter().rev().zip(theirs[start..].iter().rev()).take_while(|(a, b)| a == b).count();
+        let beside = SOCS.iter().map(|soc| self.op_info.with_file_name(soc.ops_info_name("ini")));
+        let holds_it = |ini: PathBuf| IniFile::read(&ini).and_then(|file| file.has_section(name)).unwrap_or(false);
+        ours.len().max(theirs.len()) - start - end <= 2.min(ours.len() / 3)
+            && !beside.chain([self.op_info.to_owned()]).any(holds_it)
+    }
+
     pub fn rules<'f>(&self, file: &'f IniFile, separator: char) -> Result<Vec<Rule<'f>>> {
         let mut rules = Vec::new();
         for (line, text) in file.lines() {
-            let fields: Vec<_> = ini::without_comment(text, &[]).splitn(3, separator).map(ini::trim).collect();
-            let [op, socs, rest] = fields[..] else {
+            let Some([op, socs, rest]) = fields(text, separator) else {
                 return Err(file.error(line, format!("this line is not `OP{separator}SOCS{separator}OPTIONS`")));
             };
-            let (op, socs) = (ini::unquoted(op), ini::unquoted(socs));
             let (for_all_ops, for_all_socs) = (op.eq_ignore_ascii_case("ALL"), socs.is_empty());
             if !for_all_ops && op != self.op_type {
-                if op.eq_ignore_ascii_case(self.op_type) {
+                if self.is_slip(op) {
                     let (place, op_type) = (file.place(line), self.op_type);
                     self.host.warn(format!("{place}: this line does not apply, since `{op}` is not `{op_type}`"));
                 }
             } else if for_all_socs || self.is_among(file, line, socs)? {
-                rules.push(Rule { line, for_all_ops, for_all_socs, rest: ini::unquoted(rest) });
+                rules.push(Rule { line, for_all_ops, for_all_socs, rest });
             }
         }
         Ok(rules)
@@ -107,81 +134,48 @@ impl Subject<'_> {
                 self.host.warn(format!("{place}: this line does not apply to {soc}, since line {line} replaces it"));
             }
         }
-        let flags = slots.iter().flatten().flat_map(|rule| ini::items(rule.rest, &[';']));
-        Ok(flags.map(|flag| self.expand_variables(flag)).collect())
-    }
-
-    /// Replaces `$NAME` and `${NAME}` as newer adapters would, so that the values are keyed.
-    fn expand_variables(&self, flag: &str) -> String {
-        let mut parts = flag.split('$');
-        let mut expanded = parts.next().unwrap_or_default().to_owned();
-        for part in parts {
-            let end = part.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(part.len());
-            let braced = part.strip_prefix('{').and_then(|inner| inner.split_once('}'));
-            let (name, rest) = braced.unwrap_or(part.split_at(end));
-            let value = crate::host::text::is_identifier(name).then(|| self.host.var(name)).flatten();
-            expanded += &value.map_or_else(|| format!("${part}"), |value| value + rest);
-        }
-        expanded
-    }
-
-    /// The source that the maps give, or `None` when none lists the operator.
-    pub fn mapped_source(&self, maps: &[PathBuf]) -> Result<Option<MappedSource>> {
-        let mut found: Option<MappedSource> = None;
-        for path in maps {
-            let Some(source) = self.source_in(&IniFile::read(path)?)? else { continue };
-            if let Some(other) = found.as_ref().filter(|other| other.path != source.path) {
-                return Err(Error::input(format!("{} and {} name different sources", other.place, source.place))
-                    .help("choose one file with `source_map`"));
-            }
-            found = Some(source);
-        }
-        Ok(found)
-    }
-
-    fn source_in(&self, file: &IniFile) -> Result<Option<MappedSource>> {
-        let (mut first_line, mut fallback, mut advice) = (None, None, String::new());
-        for section in file.sections()? {
-            let hashed = section.name.split_once('_').filter(|(hash, _)| hash.len() == 64);
-            if hashed.map_or(section.name, |(_, op_type)| op_type) != self.op_type {
-                continue;
-            }
-            first_line.get_or_insert(section.line);
-            let entries = file.entries(&section)?;
-            let get = |key: &str| {
-                let entry = entries.iter().rfind(|entry| entry.key.eq_ignore_ascii_case(key))?;
-                Some((entry.line, ini::unquoted(ini::without_comment(entry.value, &[';']))))
-                    .filter(|(_, text)| !text.is_empty())
-            };
-            let (line, name) =
-                get("kernel_file").ok_or_else(|| file.error(section.line, "there is no `kernel_file`"))?;
-            let path = Path::new(get("kernel_dir").map_or("", |(_, folder)| folder)).join(name);
-            let source = MappedSource { path: fs::tidy(&path), place: file.place(line) };
-            match get("compute_unit") {
-                Some((line, list)) if self.is_among(file, line, list)? => return Ok(Some(source)),
-                Some((_, list))
-                    if ini::items(list, &[',', ';']).any(|name| name.eq_ignore_ascii_case(self.soc.short)) =>
-                {
-                    advice = format!("; {TRAP}");
-                }
-                Some(_) => {}
-                None => _ = fallback.get_or_insert(source),
-            }
-        }
-        match (fallback, first_line) {
-            (None, Some(line)) => Err(file
-                .error(line, format!("`{}` has no source for {}", self.op_type, self.soc.short))
-                .help(format!("add {} to a `compute_unit`, or add a section without one{advice}", self.soc.chip))),
-            (source, _) => Ok(source),
-        }
+        let flags = slots.iter().flatten().flat_map(|rule| flags_in(rule.rest));
+        Ok(flags.map(|flag| expand_variables(flag, |name| self.host.var(name))).collect())
     }
 }
 
-const TRAP: &str = "in this file `ascend910b` is the old Ascend910B chip: write Ascend910B1 for the 910B1 to 910B4";
-
-pub(super) struct MappedSource {
-    /// From the folder of the operator's source.
-    pub path: PathBuf,
-    /// The file and line that name it.
-    pub place: String,
+/// The operator, the SoCs and the options of a line.
+fn fields(line: &str, separator: char) -> Option<[&str; 3]> {
+    let mut fields = ini::without_comment(line, &[]).splitn(3, separator).map(|field| ini::unquoted(ini::trim(field)));
+    Some([fields.next()?, fields.next()?, fields.next()?])
 }
+
+/// A `;` separates flags. After a blank, and before what is neither a flag nor its value, it starts a comment.
+fn flags_in(list: &str) -> Vec<&str> {
+    let (mut flags, mut after_blank) = (Vec::new(), false);
+    for piece in list.split(';') {
+        let item = ini::trim(piece);
+        let is_value = flags.last().is_some_and(|last| TAKE_VALUES.split(' ').any(|option| option == *last));
+        if item.is_empty() {
+            continue;
+        }
+        if after_blank && !is_value && !item.starts_with(['-', '$', '@']) {
+            break;
+        }
+        flags.push(item);
+        after_blank = piece.ends_with(char::is_whitespace);
+    }
+    flags
+}
+
+/// Replaces `$NAME` and `${NAME}` as newer adapters would, so that the values are keyed.
+fn expand_variables(flag: &str, mut value_of: impl FnMut(&str) -> Option<String>) -> String {
+    let mut parts = flag.split('$');
+    let mut expanded = parts.next().unwrap_or_default().to_owned();
+    for part in parts {
+        let end = part.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(part.len());
+        let braced = part.strip_prefix('{').and_then(|inner| inner.split_once('}'));
+        let (name, rest) = braced.unwrap_or(part.split_at(end));
+        let value = text::is_identifier(name).then(|| value_of(name)).flatten();
+        expanded += &value.map_or_else(|| format!("${part}"), |value| value + rest);
+    }
+    expanded
+}
+
+pub(super) const TRAP: &str =
+    "in this file `ascend910b` is the old Ascend910B chip: write Ascend910B1 for the 910B1 to 910B4";

@@ -76,6 +76,11 @@ impl Soc {
 /// The families that the build asks for. `every` gives those that `all`, or no request, stands for.
 pub(super) fn choose(cx: &Context<'_>, every: impl Fn() -> Result<Vec<&'static Soc>>) -> Result<Vec<&'static Soc>> {
     let every = || match every()? {
+        socs if socs.is_empty() && !cx.archs.texts.is_empty() => {
+            Err(Error::input("`all` stands for the SoCs in the names of an operator's inis, and here there are none")
+                .about(&cx.archs.origin)
+                .help("list the SoCs, as in `ascend910b,ascend310p`"))
+        }
         socs if socs.is_empty() => Err(Error::input("no SoC is named to build for")
             .help("call `arch`, as in `.arch(\"ascend910b\")`, or set KERNELSMITH_ASCEND_ARCH_LIST")),
         socs => Ok(socs),

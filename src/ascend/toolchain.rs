@@ -179,16 +179,11 @@ impl<'a> Cann<'a> {
         for (name, folders) in LIST_VARIABLES {
             let compilers = (name == "PATH").then(|| self.devkit.join("ccec_compiler/bin"));
             let folders = compilers.into_iter().chain(folders.iter().map(|folder| below(&self.root, folder)));
-            let inherited = self.host.untracked(name).map(|list| list.to_string_lossy().into_owned());
-            set(
-                name,
-                folders
-                    .map(|folder| folder.display().to_string())
-                    .chain(inherited)
-                    .collect::<Vec<_>>()
-                    .join(":")
-                    .into(),
-            );
+            // The tools run in folders of their own.
+            let inherited = self.host.untracked(name).into_iter().flat_map(std::env::split_paths);
+            let inherited = inherited.filter(|folder| !folder.as_os_str().is_empty());
+            let folders = folders.chain(inherited.map(|folder| self.host.root().join(folder)));
+            set(name, folders.map(|folder| folder.display().to_string()).collect::<Vec<_>>().join(":").into());
         }
         // Python would write into the toolkit.
         set("PYTHONDONTWRITEBYTECODE", "1".into());
@@ -216,6 +211,11 @@ impl<'a> Cann<'a> {
         });
         format!("{} in {}, found through {}\n{}", self.name(), self.root.display(), self.origin, lines.join("\n"))
     }
+}
+
+/// Whether a variable only tells where the toolkit lies.
+pub(super) fn names_toolkit(variable: &str) -> bool {
+    ROOT_VARIABLES.contains(&variable) || FOLDER_VARIABLES.iter().any(|(name, _)| *name == variable)
 }
 
 fn below(root: &Path, path: &str) -> PathBuf {

@@ -7,7 +7,7 @@ use clap::ArgAction;
 use clap::builder::BoolishValueParser;
 
 use super::Scratch;
-use crate::ascend::TBE;
+use crate::ascend::{TBE, source_maps_in};
 use crate::host::fs;
 use crate::{AscendKernel, Error, Result};
 
@@ -57,7 +57,7 @@ pub(super) struct Args {
     /// (-tn) Takes each SoC's source from NAME_custom_source_files.ini, if that exists
     #[arg(long, value_name = "NAME")]
     target_name: Option<String>,
-    /// The folder of that file [default: the ini's]
+    /// The folder of that file; without -tn, every such file in it is read [default: the ini's]
     #[arg(short, long, value_name = "DIR")]
     auto_gen_path: Option<String>,
     /// Print each command that runs, and why
@@ -93,7 +93,7 @@ pub(super) fn run(args: Args) -> Result<String> {
     if let Some(folder) = given(&args.dynamic_dir) {
         let is_adapter = |file: &Path| file.extension().is_some_and(|end| end == "py");
         let place = |file: &Path| is_adapter(file).then(|| Path::new(folder).join(fs::file_name(file)));
-        build(builder.clone().adapter_only(true), &place)?;
+        build(&builder.bare_adapter(), &place)?;
     } else if !args.enable_binary {
         return Err(Error::input("there is nothing to write with `--enable-binary False`").help("give --dynamic-dir"));
     }
@@ -126,6 +126,8 @@ fn builder(args: &Args) -> Result<AscendKernel> {
         let map =
             given(&args.auto_gen_path).map_or(beside_ini, Path::new).join(format!("{target}_custom_source_files.ini"));
         builder.source_maps = Some(map.exists().then_some(map).into_iter().collect());
+    } else if let Some(folder) = given(&args.auto_gen_path) {
+        builder.source_maps = Some(source_maps_in(Path::new(folder)));
     }
     Ok(builder)
 }

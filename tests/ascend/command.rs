@@ -48,3 +48,15 @@ fn the_adapter_alone_a_kept_folder_and_a_failure() {
     }
     assert_has(fails(&mut ascend("-o out")), &["error: could not compile", "'tile.h' file not found"]);
 }
+
+#[test]
+fn what_looks_meant_for_the_operator_and_does_not_apply_gets_a_warning() {
+    let project = StandIn::new();
+    let sections = format!("[abc123_AddCustom]\n[{}_addcustom]\n[abc123_Other]\n", "a".repeat(64));
+    project.write("gen/k_custom_source_files.ini", sections).write(INI, project.read(INI) + "[AddCustomV2]\n");
+    project.write("autogen/custom_compile_options.ini", "AddCustum,,-DX\nAddCustomV2,,-DY\nOther,,-DZ");
+    let args = format!("ascend -n AddCustom -s {SOURCE} -i {INI} -a gen -eb False -dy dyn");
+    let said = succeeds(&mut kernelsmith(&project, &args));
+    assert_has(&said, &["files.ini:1: this section", "files.ini:2: this section", "`AddCustum` is not `AddCustom`"]);
+    assert_eq!(said.matches("does not apply").count(), 3, "{said}");
+}

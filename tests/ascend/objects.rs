@@ -39,6 +39,24 @@ fn a_prebuilt_folder_serves_until_any_of_its_files_changes() {
     }
 }
 
+#[test]
+fn a_prebuilt_folder_follows_the_inis_and_the_variables_of_side_files() {
+    let mut project = StandIn::new();
+    project.write("autogen/custom_compile_options.ini", "ALL,,-DA=${A};-I$ASCEND_HOME_PATH/x\nOther,,-DB=$B");
+    project.env("A", "1");
+    let kernels =
+        |mode: &str| project.kernels().env("KERNELSMITH_PREBUILT", mode).add(add().prebuilt("prebuilt")).clone();
+    kernels("update").compile().unwrap();
+    kernels("check").env("B", "2").env("ASCEND_HOME_PATH", "").compile().unwrap();
+    assert_has(kernels("check").env("A", "2").compile().unwrap_err(), &["`A=1` became `A=2`"]);
+
+    project.write("autogen/aic-ascend310p-ops-info.ini", project.read(INI));
+    assert_has(kernels("check").compile().unwrap_err(), &["became `ascend910b ascend310p`"]);
+    assert_eq!(kernels("update").compile().unwrap().archs().len(), 2);
+    project.remove(INI);
+    assert_eq!(kernels("update").compile().unwrap().archs(), ["ascend310p"]);
+}
+
 /// Builds the operator, puts its files in `folder`, and returns the first object.
 fn made_elsewhere(project: &mut StandIn, folder: &str) -> PathBuf {
     for file in project.build(&add()).unwrap().files() {

@@ -128,6 +128,28 @@ fn adapter_only_writes_the_dynamic_folder_and_runs_no_opc() {
     let adapter = fs::read_to_string(dynamic.join("add_custom.py")).unwrap();
     assert_has(adapter, &["'Ascend910B1': ['-DLARGE']", "'Ascend310P3': ['-DSMALL']"]);
     assert_eq!(fs::read_to_string(dynamic.join("add_custom.cpp")).unwrap(), project.read(SOURCE));
+    assert_has(project.error(builder.clone().tiling_lib("tiling.so")), &["tiling_lib", "`adapter_only` does not run"]);
+    assert_has(project.error(builder.tiling_keys([1])), &["`--tiling_key=1` does not apply"]);
+}
+
+#[test]
+fn an_adapters_headers_go_where_it_finds_them_on_any_machine() {
+    let project = StandIn::new();
+    project.write(SOURCE, "#include <tile.h>\n#include \"../common/c.h\"").write("common/c.h", "");
+    project.build(add().adapter_only(true)).unwrap();
+    let folder = project.out().join("add/op_impl/ai_core/tbe/add_impl");
+    assert!(folder.join("ascendc/common/tile.h").is_file() && folder.join("common/c.h").is_file());
+    assert!(!fs::read_to_string(folder.join("dynamic/add_custom.py")).unwrap().contains("my crate"));
+}
+
+#[test]
+fn relative_paths_in_variables_start_from_the_root() {
+    let mut project = StandIn::new();
+    project.env("HI_PYTHON", "../tools/python3").env("CPLUS_INCLUDE_PATH", "include").env("PYTHONPATH", "lib");
+    project.build(&add()).unwrap();
+    let env = &project.calls("opc")[0]["env"];
+    assert_eq!(env["CPLUS_INCLUDE_PATH"], project.path("include").to_str().unwrap());
+    assert_has(&env["PYTHONPATH"], &["my crate/lib"]);
 }
 
 #[test]

@@ -74,4 +74,5 @@ fn asc_sources_get_the_newer_syntax() {
 #[test]
 fn a_soc_must_be_named() {
     assert_has(StandIn::new().error(&plain()), &["no SoC is named", "KERNELSMITH_ASCEND_ARCH_LIST"]);
+    assert_has(StandIn::new().error(plain().arch("all")), &["`all` stands for", "list the SoCs"]);
 }

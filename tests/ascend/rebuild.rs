@@ -7,15 +7,20 @@ use crate::stand_in::{INI, SOURCE, StandIn, add};
 #[test]
 fn each_thing_that_opc_reads_is_keyed() {
     let project = StandIn::new();
-    project.write(SOURCE, "#include \"tile.h\"\n#include \"../shared/outer.h\"").write("tiling.so", "1");
+    let vendors = project.cann.join("opp/vendors/v/inc");
+    project.write(vendors.join("vendor.h"), "");
+    project
+        .write(SOURCE, "#include \"vendor.h\"\n#include \"tile.h\"\n#include \"../shared/outer.h\"")
+        .write("tiling.so", "1");
     project.write("shared/outer.h", "#include \"inner.h\"").write("shared/inner.h", "");
-    let builder = add().tiling_lib("tiling.so").clone();
+    let builder = add().tiling_lib("tiling.so").include(&vendors).clone();
     assert_eq!(project.opc_runs(&builder), 2);
     for file in [
         project.path("include/tile.h"),
         project.path("op_kernel/tile.h"),
         project.path("shared/inner.h"),
         project.path("tiling.so"),
+        vendors.join("vendor.h"),
         project.cann.join("compiler/tikcpp/tikcfw/kernel_operator.h"),
         project.cann.join("compiler/version.info"),
     ] {

@@ -18,12 +18,15 @@ fn compile_options_come_in_canns_order() {
     let mut project = StandIn::new();
     project.env("TILES", "more tiles").write("more tiles/tile.h", "").write(
         COMPILE,
-        "\u{feff}AddCustom,,-DOWN=1,2\r\n\r\n# why\r\nAddCustom,Ascend910B1,-DOLD\r\nall , , -DALL ; -I${TILES}\r\n\
-         AddCustom,ascend910b3;Ascend310P3,-DSOC;-g\r\nALL,Ascend910B2,-DALL_SOC\r\nOther,Unknown,-DOTHER\r\n\
+        "\u{feff}AddCustom,,-DOWN=1,2 ; a note; -DNOT\r\n\r\n# why\r\nAddCustom,Ascend910B1,-DOLD\r\nall , , -DALL ; -I${TILES}\r\n\
+         AddCustom,ascend910b3;Ascend310P3,-DSOC;-g ; -U ; X\r\nALL,Ascend910B2,-DALL_SOC\r\nOther,Unknown,-DOTHER\r\n\
          AddCustom,ascend910b,-DOLD_910\r\nALL,Ascend310P3,-DSMALL\r\n",
     );
     project.build(AscendKernel::new("add").op("AddCustom", INI).file(SOURCE).define("LAST", None)).unwrap();
-    assert_eq!(words(&project.calls("opc")[0]["flags"]), ["-DALL_SOC", "-DALL", "-DSOC", "-g", "-DOWN=1,2", "-DLAST"]);
+    assert_eq!(
+        words(&project.calls("opc")[0]["flags"]),
+        ["-DALL_SOC", "-DALL", "-DSOC", "-g", "-U", "X", "-DOWN=1,2", "-DLAST"]
+    );
 }
 
 #[test]

@@ -1,0 +1,66 @@
+//! The sources that go with an adapter, for CANN to compile on another machine.
+
+use std::collections::BTreeMap;
+use std::path::{Component, Path, PathBuf};
+
+use super::folders;
+use super::operator::Target;
+use crate::Result;
+use crate::builder::{Common, Context};
+use crate::engine::{Step, Tool};
+use crate::host::{Host, fs};
+
+/// Holds the adapter and the source.
+pub(super) const SOURCES: &str = "dynamic";
+/// Every adapter has its compiler search this folder.
+const HEADERS: &str = "ascendc/common";
+
+/// The contents of each file, by its path from `<name>_impl`.
+#[derive(Default)]
+pub(super) struct Copies(pub BTreeMap<PathBuf, Vec<u8>>);
+
+impl Copies {
+    /// Adds a target's sources and headers, and leaves it only the include folders that were not copied.
+    pub fn gather(&mut self, cx: &Context<'_>, common: &Common, toolkit: &Path, target: &mut Target) -> Result<()> {
+        let mut probe = Step::new("", &Tool::unused(""));
+        probe.search_dirs.extend(target.includes.iter().cloned());
+        folders::key_on_folders(cx, common, toolkit, &mut probe, &target.source, &[])?;
+        let top = target.source.ancestors().nth(target.source_name.components().count()).unwrap_or(&target.source);
+        let own: Vec<_> = target.includes.extract_if(.., |folder| !folder.starts_with(toolkit)).collect();
+        for (folder, copy) in [(top, SOURCES)].into_iter().chain(own.iter().map(|folder| (folder.as_path(), HEADERS))) {
+            cx.host.watch(folder);
+            for file in &probe.inputs {
+                let Ok(name) = file.strip_prefix(folder) else { continue };
+                self.add(cx.host, file, &Path::new(copy).join(name))?;
+            }
+        }
+        for path in target.flags.iter().map(Path::new).filter(|path| path.is_absolute() && !path.starts_with(toolkit)) {
+            cx.host.warn(format!("the adapter names {}, which is not copied with it", path.display()));
+        }
+        target.described_by.extend(probe.inputs);
+        Ok(())
+    }
+
+    fn add(&mut self, host: &Host, file: &Path, place: &Path) -> Result<()> {
+        let cause = match without_climbs(place) {
+            None => "its `#include` climbs too many folders".into(),
+            Some(place) => {
+                let bytes = fs::read(file)?;
+                if *self.0.entry(place.clone()).or_insert_with(|| bytes.clone()) == bytes {
+                    return Ok(());
+                }
+                format!("another file is already {}", place.display())
+            }
+        };
+        host.warn(format!("{} is not copied with the adapter, since {cause}", host.show(file)));
+        Ok(())
+    }
+}
+
+/// Resolves each `..`. `None` when one leads out.
+fn without_climbs(path: &Path) -> Option<PathBuf> {
+    path.components().try_fold(PathBuf::new(), |mut place, part| match part {
+        Component::ParentDir => place.pop().then_some(place),
+        _ => Some(place.join(part)),
+    })
+}
