@@ -74,7 +74,7 @@ pub mod cmake;
 #[cfg(feature = "cuda")]
 pub mod cuda;
 #[cfg(feature = "python-pass")]
-pub mod python_pass;
+mod python_pass;
 
 with_feature! { "ascend": pub use ascend::AscendKernel; }
 with_feature! { "bindgen": pub use emit::bindings::Bindings; }

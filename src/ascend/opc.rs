@@ -23,7 +23,7 @@ const NO_KEY_MATCHES: &str = "None of the given tiling keys are in the supported
 const HOST_MACHINES: [(&str, u16); 2] = [("x86_64", 62), ("aarch64", 183)];
 
 pub(super) fn plan(build: &AscendKernel, operator: &Operator, cx: &Context<'_>) -> Result<Plan> {
-    let socs = operator.socs(cx, &build.common)?;
+    let socs = operator.socs(cx)?;
     let mut targets = socs.iter().map(|soc| operator.target(cx, build, soc)).collect::<Result<Vec<_>>>()?;
     let cann = Cann::find(cx.host, build.cann_path.as_deref())?;
     let (graph, jobs, files, kept) = Default::default();

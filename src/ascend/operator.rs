@@ -8,7 +8,7 @@ use super::side_files::{SideFiles, Subject};
 use super::socs::{self, SOCS, Soc};
 use super::source_map::MappedSource;
 use super::{AscendKernel, OpInfo, Variant, flags, variants};
-use crate::builder::{Common, Context};
+use crate::builder::Context;
 use crate::host::{Host, fs};
 use crate::{Error, Result};
 
@@ -44,15 +44,10 @@ impl Operator {
     }
 
     /// With no request, the SoCs are those in the names of the inis that hold the operator.
-    pub fn socs(&self, cx: &Context<'_>, common: &Common) -> Result<Vec<&'static Soc>> {
+    pub fn socs(&self, cx: &Context<'_>) -> Result<Vec<&'static Soc>> {
         let path = cx.host.absolute(&self.path);
         cx.host.watch(&path);
-        let mut cx = cx.clone();
-        // The inis may have changed since the manifest was written.
-        if cx.archs.origin == "the prebuilt manifest" && path.is_dir() && common.default_archs.is_empty() {
-            cx.archs.texts.clear();
-        }
-        socs::choose(&cx, || {
+        socs::choose(cx, || {
             if !path.is_dir() {
                 path.metadata().map_err(Error::io("read", &path))?;
                 return Ok(SOCS

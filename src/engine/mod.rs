@@ -19,6 +19,7 @@ pub(crate) mod record;
 mod reuse;
 mod scheduler;
 pub(crate) mod script;
+mod sightings;
 mod step;
 mod tool;
 

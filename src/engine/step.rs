@@ -70,7 +70,8 @@ pub(crate) enum DepfileStyle {
     Make,
     /// One path on each line of a rule, with only blanks escaped.
     BlanksEscaped,
-    /// One path per line, as it is, or `?NAME` for a name looked up in `search_dirs`. The tool need not write it.
+    /// One path per line, as it is. `?NAME` is a name looked up in `search_dirs`, and `?STATE\0PATH` is a
+    /// [sighting](super::sightings). The tool need not write it.
     Lines,
 }
 
