@@ -12,6 +12,6 @@ impl AmdgpuBuild {
     /// Takes a header or a [`Bindings`], and returns the file's path. It is an error when clang lays a struct out
     /// differently from Rust for one of the architectures.
     pub fn bindings(&self, bindings: impl Into<Bindings>) -> Result<PathBuf> {
-        device::bind(self, &bindings.into(), |_| Vec::new())
+        device::bind(self, &bindings.into(), None, |_| Vec::new())
     }
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::settings::{Settings, Value};
 use super::tools::Tools;
-use super::{compilers, platform};
+use super::{compilers, platform, targets};
 use crate::engine::Engine;
 use crate::host::{Host, fs};
 use crate::{Error, Result};
@@ -86,6 +86,8 @@ impl Arguments {
         this.set_default("CMAKE_EXPORT_NO_PACKAGE_REGISTRY", "ON");
         this.set("CMAKE_INSTALL_PREFIX", &slashed(prefix)?);
         this.set("KERNELSMITH_LINK_TARGETS", &link_targets.join(";"));
+        let build_targets = settings.build_targets.iter().map(String::as_str).filter(|name| targets::is_name(name));
+        this.set("KERNELSMITH_BUILD_TARGETS", &build_targets.collect::<Vec<_>>().join(";"));
         if let Some((_, users)) = this.defines.remove("CMAKE_PROJECT_INCLUDE") {
             this.set("KERNELSMITH_PROJECT_INCLUDE", &users);
         }
@@ -136,6 +138,15 @@ impl Arguments {
         self.defines.entry(name.into()).or_insert((key.into(), value.into()));
     }
 
+    /// Passes flags through a variable such as `CFLAGS`. Unlike a define, that adds to the flags that CMake and a
+    /// toolchain file start from. CMake ignores it when the user has defined the flags, so they are added there too.
+    pub fn add_flags(&mut self, language: &str, variable: &str, line: &str) {
+        if let Some((_, defined)) = self.defines.get_mut(&format!("CMAKE_{language}_FLAGS")) {
+            *defined = format!("{defined} {line}").trim().into();
+        }
+        self.configure_env.push((variable.into(), line.trim().into()));
+    }
+
     pub fn build_type(&self) -> String {
         self.get("CMAKE_BUILD_TYPE").unwrap_or_default().into()
     }
@@ -143,6 +154,14 @@ impl Arguments {
     pub fn words(&self) -> Vec<String> {
         let generator = self.generator.iter().map(|name| format!("-G{name}"));
         generator.chain(self.defines.values().map(|(key, value)| format!("-D{key}={value}"))).collect()
+    }
+
+    /// All that may change what the project's targets hold.
+    pub fn describe_products(&self) -> String {
+        let others = ["CMAKE_INSTALL_PREFIX", "CMAKE_MAKE_PROGRAM", "KERNELSMITH_BUILD_TARGETS"];
+        let counts = |name: &str| !others.contains(&name) && !name.ends_with("_COMPILER_LAUNCHER");
+        let defines: Vec<_> = self.defines.iter().filter(|(name, _)| counts(name)).collect();
+        format!("{:?}", (&self.generator, defines, &self.configure_env))
     }
 
     /// The words under which nothing that was built with others can be kept.

@@ -122,8 +122,8 @@ impl Variant {
     }
 
     /// Builds the variant only while this environment variable is on. `default` counts while it is unset.
-    pub fn switch(&mut self, variable: &str, default: bool) -> &mut Self {
-        self.switch = Some((variable.into(), default));
+    pub fn switch(&mut self, variable: impl AsRef<str>, default: bool) -> &mut Self {
+        self.switch = Some((variable.as_ref().into(), default));
         self
     }
 

@@ -3,13 +3,15 @@
 use std::path::{Path, PathBuf};
 
 use super::arguments::Arguments;
-use super::model::{Model, OBJECTS, PROBE};
+use super::model::{Model, PROBE};
 use super::settings::Settings;
-use super::sources::Sources;
+use super::snapshot::Snapshot;
+use super::survey::Survey;
 use super::tools::Tools;
+use super::traffic::Traffic;
 use super::tree::Tree;
-use super::usage::Usage;
-use super::{CMakeRuntime, Runtime, Variant, install, link, link_line, version};
+use super::usage::Usages;
+use super::{CMakeRuntime, Runtime, Variant, copies, install, link, link_line, sources, targets, version};
 use crate::engine::Engine;
 use crate::host::{Host, fs, text};
 use crate::{Error, Result};
@@ -35,6 +37,12 @@ pub(super) fn compile(builder: &CMakeRuntime, engine: &Engine<'_>) -> Result<Run
         Some(index) => Runtime { name: builder.name.clone(), ..built[index].1.clone() },
         None => one(None)?,
     };
+    if let Some(out_dir) = builder.out_dir.as_ref().filter(|_| !main.skipped) {
+        let beside = variants.iter().zip(&built).filter(|(variant, _)| !variant.replaces_main);
+        let beside = beside.map(|(_, (name, runtime))| (runtime.install_dir(), name.as_str()));
+        let prefixes: Vec<_> = beside.chain([(main.install_dir(), "")]).collect();
+        copies::update(&builder.name, &prefixes, &host.absolute(out_dir))?;
+    }
     (main.variants, main.version_file) = (built, builder.version_file.as_ref().map(|_| version_file));
     host.cfg(if main.skipped { "kernelsmith_skipped" } else { "kernelsmith_built" }, &builder.name);
     tell_dependants(host, &main)?;
@@ -42,13 +50,9 @@ pub(super) fn compile(builder: &CMakeRuntime, engine: &Engine<'_>) -> Result<Run
 }
 
 fn check_names(builder: &CMakeRuntime) -> Result<()> {
-    let is_made_of = |name: &str, signs: &str| {
-        !name.is_empty()
-            && !name.starts_with('-')
-            && name.chars().all(|c| c.is_ascii_alphanumeric() || signs.contains(c))
-    };
+    let is_valid = |name: &str| targets::is_name(name) && !name.contains(['.', '+', ':']);
     let variants = builder.variants.iter().map(|variant| &variant.name);
-    if let Some(name) = variants.clone().chain([&builder.name]).find(|name| !is_made_of(name, "_-")) {
+    if let Some(name) = variants.clone().chain([&builder.name]).find(|name| !is_valid(name)) {
         return Err(Error::input(format!("`{name}` cannot name a runtime or a variant"))
             .help("use ASCII letters, digits, `_` and `-`"));
     }
@@ -56,7 +60,7 @@ fn check_names(builder: &CMakeRuntime) -> Result<()> {
     if let Some(name) = variants.into_iter().find(|name| !seen.insert(name.to_ascii_lowercase())) {
         return Err(Error::input(format!("two variants are named `{name}`")).help("rename one of them"));
     }
-    match builder.link_targets.iter().find(|name| !is_made_of(name, "_-.+:")) {
+    match builder.link_targets.iter().find(|name| !targets::is_name(name)) {
         Some(name) => Err(Error::input(format!("link_target(): `{name}` is not a target's name"))
             .help("call it once for each target")),
         None => Ok(()),
@@ -98,6 +102,7 @@ fn source_folder(host: &Host, written: &Path) -> Result<PathBuf> {
         return Err(Error::input(format!("there is no CMakeLists.txt in {}", host.show(&folder))).help(advice));
     }
     host.watch(list);
+    sources::watch_links(host, &folder);
     let real = folder.canonicalize().map_err(Error::io("find", &folder))?;
     // CMake cannot work with the long form that Windows returns.
     Ok(if fs::utf8(&real)?.starts_with(r"\\?\") { std::path::absolute(&folder).unwrap_or(folder) } else { real })
@@ -111,7 +116,7 @@ fn tell_dependants(host: &Host, runtime: &Runtime) -> Result<()> {
     let values = [
         ("root", runtime.install_dir.display().to_string()),
         ("include", includes.to_string_lossy().into_owned()),
-        ("defines", text::command_line(&runtime.usage.defines)),
+        ("defines", text::command_line(&runtime.usages.main().defines)),
     ];
     for (key, value) in values {
         host.directive("metadata", format!("{key}={value}"));
@@ -149,24 +154,19 @@ impl Configuration<'_> {
         let tree = Tree::open(engine, tools, &arguments, source, &runtime.name, &folder)?;
         runtime.build_dir = tree.build_dir();
 
-        let sources = Sources::survey(host, source);
-        let result = self.build(&tree, &settings).and_then(|(model, targets)| {
-            install::install(&tree, &model, &settings, &runtime.install_dir).map(|()| (model, targets))
-        });
-        sources.watch(&tree, result.as_ref().ok());
-        let (model, targets) = result?;
+        let (model, targets) = self.bring_up_to_date(&tree, &settings, &runtime.install_dir)?;
         runtime.target_files = model.built_files(&targets)?;
+        for (alias, target) in targets::named(&tree).into_iter().filter(|(name, target)| *name != target.real) {
+            let file = runtime.target_file(&target.real).map(Path::to_owned);
+            runtime.target_files.extend(file.map(|file| (alias, file)));
+        }
         if let Some(probe) = model.target(PROBE)? {
-            runtime.usage = Usage::of(&probe, &tree.build_dir());
+            runtime.usages = Usages::of(&model, &probe)?;
             let items = link_line::of(host, &model, &probe, &targets)?;
             runtime.libraries = items.iter().filter_map(|item| item.file().map(Path::to_owned)).collect();
             if variant.is_none_or(|variant| variant.replaces_main) {
                 link::announce(host, &items, &folder.join("l"))?;
             }
-        }
-        if let Some(out_dir) = &builder.out_dir {
-            let below = variant.filter(|variant| !variant.replaces_main).map_or("", |variant| &variant.name);
-            install::copy_out(&runtime.install_dir, &host.absolute(out_dir).join(below))?;
         }
         Ok(runtime)
     }
@@ -188,12 +188,29 @@ impl Configuration<'_> {
     }
 
     /// Returns the targets that were built.
-    fn build(&self, tree: &Tree<'_>, settings: &Settings) -> Result<(Model, Vec<String>)> {
-        let mut model = tree.configure()?;
+    fn bring_up_to_date(&self, tree: &Tree<'_>, settings: &Settings, prefix: &Path) -> Result<(Model, Vec<String>)> {
+        let (before, snapshot) = (Survey::of(self.source), Snapshot::read(tree));
+        let prepared = tree.configure(&before).and_then(|model| {
+            snapshot.missed_change(&before).iter().try_for_each(|cause| tree.clean(&model, cause)).map(|()| model)
+        });
+        let is_prepared = prepared.is_ok();
+        let result = prepared.and_then(|model| self.build(tree, model, settings));
+        let result = result.and_then(|built| install::install(tree, &built.0, settings, prefix).map(|()| built));
+        let mut traffic = match &result {
+            Ok((model, targets)) => Traffic::of(tree, Some(model), targets),
+            // A build that failed may still have made objects.
+            Err(_) => Traffic::of(tree, tree.model().ok().as_ref(), &[]),
+        };
+        sources::watch(tree, &before, &mut traffic);
+        let renewed = if is_prepared { snapshot.renew(tree, &before, &traffic) } else { Ok(()) };
+        result.and_then(|built| renewed.map(|()| built))
+    }
+
+    fn build(&self, tree: &Tree<'_>, mut model: Model, settings: &Settings) -> Result<(Model, Vec<String>)> {
         // The build tool configures again when it sees cause, and the targets may then be others.
         let mut rounds_left = 3;
         loop {
-            let targets = wanted_targets(tree, &model, settings)?;
+            let targets = targets::wanted(tree, &model, &self.builder.link_targets, &settings.build_targets)?;
             let result = tree.build(&model, &targets);
             rounds_left -= 1;
             if model.is_current() || rounds_left == 0 {
@@ -202,21 +219,4 @@ impl Configuration<'_> {
             model = tree.model()?;
         }
     }
-}
-
-fn wanted_targets(tree: &Tree<'_>, model: &Model, settings: &Settings) -> Result<Vec<String>> {
-    let listed = |file: &str| std::fs::read_to_string(tree.home.join(file)).unwrap_or_default();
-    let (unknown, known) = (listed("unknown-targets"), listed("known-targets"));
-    let not_built = settings.build_targets.iter().map(String::as_str).filter(|name| *name != "all" && !model.has(name));
-    if let Some(name) = text::split_list(&unknown).chain(not_built).next() {
-        let known =
-            model.target_names().chain(text::split_list(&known)).filter(|name| ![PROBE, OBJECTS].contains(name));
-        let advice = match text::nearest(name, known).join(", ") {
-            _ if name == "install" => "call `install_all` to install".into(),
-            near if near.is_empty() => "it has no targets at all with these defines".into(),
-            near => format!("the nearest are {near}; a define may also have turned it off"),
-        };
-        return Err(Error::input(format!("the CMake project `{}` has no target `{name}`", tree.name)).help(advice));
-    }
-    Ok(text::unique(model.needed_to_link()?.into_iter().chain(settings.build_targets.iter().cloned())))
 }

@@ -73,10 +73,9 @@ pub(super) fn choose(engine: &Engine<'_>, settings: &Settings, arguments: &mut A
         }
         if language == "C" && is_cross(host) {
             let flags = format!("{line} {}", host.var("ASMFLAGS").unwrap_or_default());
-            arguments.configure_env.push(("ASMFLAGS".into(), flags.trim().into()));
+            arguments.add_flags("ASM", "ASMFLAGS", &flags);
         }
-        // Unlike a define, the variable adds to the flags that CMake and a toolchain file start from.
-        arguments.configure_env.push((flags_variable.into(), line.trim().into()));
+        arguments.add_flags(language, flags_variable, &line);
         if let Some(program) = named.program.filter(|_| !generator_chooses) {
             arguments.set_default(&key, &slashed(&program)?);
         }

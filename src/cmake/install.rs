@@ -67,14 +67,3 @@ fn install_one(tree: &Tree<'_>, model: &Model, component: Option<&String>, prefi
     // A rule's own code may write straight into the prefix.
     Ok(moved || fs::files_below(prefix).len() > before)
 }
-
-/// Links become the files that they point to.
-pub(super) fn copy_out(prefix: &Path, folder: &Path) -> Result<()> {
-    for file in fs::files_below(prefix).iter().filter(|file| file.is_file()) {
-        let copy = folder.join(file.strip_prefix(prefix).unwrap_or(file));
-        fs::copy(file, &copy)?;
-        let set_mode = file.metadata().and_then(|metadata| std::fs::set_permissions(&copy, metadata.permissions()));
-        set_mode.map_err(Error::io("write", &copy))?;
-    }
-    Ok(())
-}

@@ -14,6 +14,11 @@ use crate::engine::digest;
 use crate::host::{self, Host, fs, text};
 use crate::{Error, Result};
 
+/// An archive of one of these names would hide the system's library from Rust's own and from other crates.
+const SYSTEM_NAMES: &str = "c m dl rt util pthread gcc gcc_s gcc_eh unwind atomic resolv stdc++ c++ c++abi gomp omp \
+    log system objc iconv execinfo socket kernel32 ntdll user32 advapi32 userenv ws2_32 dbghelp bcrypt msvcrt libcmt \
+    ucrt";
+
 /// The folder that holds each name, for all runtimes of this build script.
 static NAMES: Mutex<BTreeMap<String, PathBuf>> = Mutex::new(BTreeMap::new());
 
@@ -29,7 +34,10 @@ pub(super) fn announce(host: &Host, items: &[Item], folder: &Path) -> Result<()>
     let mut place = |wanted: &str| {
         // Dependants search this folder too, so a made-up name must differ from those of other packages.
         let mark = digest(folder.as_os_str().as_encoded_bytes());
-        let is_dynamic = |name: &String| items.contains(&Item::Named(format!("dylib={name}")));
+        let is_dynamic = |name: &String| {
+            SYSTEM_NAMES.split(' ').any(|system| system.eq_ignore_ascii_case(name))
+                || items.contains(&Item::Named(format!("dylib={name}")))
+        };
         let mut candidates =
             std::iter::once(wanted.to_owned()).chain((2..).map(|n| format!("{wanted}-{}-{n}", &mark[..6])));
         let name =

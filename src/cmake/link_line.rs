@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
+use super::implied;
 use super::model::{Model, OBJECTS, items, split_fragment};
 use super::platform::var_for_target;
 use crate::Result;
@@ -41,20 +42,30 @@ impl Item {
 pub(super) fn of(host: &Host, model: &Model, probe: &Value, built: &[String]) -> Result<Vec<Item>> {
     let mut reader = Reader { build_dir: model.build_dir.clone(), ..Reader::default() };
     for name in built {
-        let target = model.target(name)?.filter(|target| target["type"] == "STATIC_LIBRARY");
+        let target = model.target(name)?;
+        target.iter().for_each(|target| implied::warn_of_slim_objects(host, model, target));
+        let target = target.filter(|target| target["type"] == "STATIC_LIBRARY");
         let Some(file) = target.and_then(|target| model.file_of(&target)) else { continue };
         // An executable gets every one of these objects, whether it refers to them or not.
         reader.items.extend((name == OBJECTS).then(|| Item::Archive { file: file.clone(), whole: true }));
         reader.archives.push(file);
     }
-    for fragment in items(&probe["link"]["commandFragments"]) {
-        // Flags with no origin in the project are the compiler's, which rustc has its own of.
-        reader.keeps_flags = fragment["role"] != "flags" || !fragment["backtrace"].is_null();
-        split_fragment(fragment["fragment"].as_str().unwrap_or_default(), cfg!(windows))
-            .iter()
-            .for_each(|word| reader.word(word));
-    }
     let language = probe["link"]["language"].as_str().unwrap_or("C");
+    let (ambient, mut implied) = (split_fragment(&host.var("LDFLAGS").unwrap_or_default(), cfg!(windows)), Vec::new());
+    for fragment in items(&probe["link"]["commandFragments"]) {
+        let is_from_variable = fragment["role"] == "flags" && fragment["backtrace"].is_null();
+        let words = split_fragment(fragment["fragment"].as_str().unwrap_or_default(), cfg!(windows));
+        for (at, word) in words.iter().enumerate() {
+            // Variables also hold the compiler's flags, which rustc has its own of. Cargo never applies LDFLAGS.
+            let option = at.checked_sub(1).map(|before| words[before].as_str()).unwrap_or_default();
+            reader.keeps_flags = !is_from_variable || (is_for_linker(option, word) && !ambient.contains(word));
+            match implied::openmp(model, language, word) {
+                Some(items) => implied.extend(items),
+                None => reader.word(word),
+            }
+        }
+    }
+    reader.items.extend(implied);
     let runtime = match (language, var_for_target(host, "CXXSTDLIB")) {
         ("C", _) => Vec::new(),
         ("CXX", Some((_, name))) => vec![name],
@@ -64,6 +75,13 @@ pub(super) fn of(host: &Host, model: &Model, probe: &Value, built: &[String]) ->
         runtime.iter().filter(|name| !C_RUNTIME.split(' ').any(|own| own == *name) && !name.contains(['/', ':']));
     reader.items.extend(needed.map(|name| Item::Named(if name.contains('=') { name.clone() } else { dylib(name) })));
     Ok(reader.items)
+}
+
+/// Whether a word for the compiler's driver, which follows `previous`, is meant for the linker.
+fn is_for_linker(previous: &str, word: &str) -> bool {
+    const WITH_VALUE: [&str; 3] = ["-Xlinker", "-u", "-z"];
+    let is_option = word.starts_with("-Wl,") || word == "-rdynamic" || WITH_VALUE.contains(&word);
+    (is_option || WITH_VALUE.contains(&previous)) && !word.contains("--dependency-file")
 }
 
 fn dylib(name: &str) -> String {

@@ -10,6 +10,7 @@ use crate::{Error, ErrorKind, Result};
 
 /// The targets that `probe.cmake` adds.
 pub(super) const PROBE: &str = "kernelsmith_probe";
+pub(super) const CXX_PROBE: &str = "kernelsmith_cxx_probe";
 pub(super) const OBJECTS: &str = "kernelsmith_objects";
 const API: &str = ".cmake/api/v1";
 const CLIENT: &str = "client-kernelsmith";
@@ -28,6 +29,8 @@ pub(super) struct Model {
     toolchains: Value,
     /// The files that configuring read, less CMake's own and the generated ones.
     pub inputs: Vec<PathBuf>,
+    /// The patterns of globs with `CONFIGURE_DEPENDS`. CMake lists them from 3.30 on.
+    pub globs: Vec<PathBuf>,
     pub compilers: Vec<PathBuf>,
 }
 
@@ -93,6 +96,7 @@ impl Model {
             targets: pairs("name", "jsonFile"),
             names_by_id: pairs("id", "name"),
             inputs: text::unique(inputs.map(|input| source.join(text_of(&input["path"])))),
+            globs: fields(&files["globsDependent"], "expression").map(|pattern| source.join(pattern)).collect(),
             compilers: text::unique(compilers.map(PathBuf::from)),
             configuration,
             toolchains,
@@ -174,10 +178,14 @@ impl Model {
         items(&target["sources"]).map(|file| (self.source.join(text_of(&file["path"])), file["isGenerated"] == true))
     }
 
+    /// Has the fields `id`, such as `GNU`, and `path`.
+    pub fn compiler(&self, language: &str) -> &Value {
+        items(&self.toolchains).find(|one| one["language"] == language).map_or(&Value::Null, |one| &one["compiler"])
+    }
+
     /// What a language's compiler links unasked.
     pub fn implicit_libraries(&self, language: &str) -> Vec<String> {
-        let toolchains = items(&self.toolchains).filter(|toolchain| toolchain["language"] == language);
-        toolchains.flat_map(|one| texts(&one["compiler"]["implicit"]["linkLibraries"])).map(String::from).collect()
+        texts(&self.compiler(language)["implicit"]["linkLibraries"]).map(String::from).collect()
     }
 
     /// The project's install rules. CMake lists them from 3.21 on.

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use glob::{MatchOptions, Pattern};
 
-use super::usage::Usage;
+use super::usage::Usages;
 use crate::builder::Setup;
 use crate::host::{fs, text};
 use crate::{Error, Result};
@@ -15,7 +15,7 @@ pub struct Runtime {
     pub(super) name: String,
     pub(super) build_dir: PathBuf,
     pub(super) install_dir: PathBuf,
-    pub(super) usage: Usage,
+    pub(super) usages: Usages,
     pub(super) libraries: Vec<PathBuf>,
     pub(super) target_files: Vec<(String, PathBuf)>,
     pub(super) variants: Vec<(String, Runtime)>,
@@ -28,12 +28,16 @@ pub struct Runtime {
 impl Runtime {
     /// The folders in which a user of the linked targets finds their headers.
     pub fn include_dirs(&self) -> &[PathBuf] {
-        &self.usage.includes
+        &self.usages.main().includes
     }
 
     /// The macros with which a user of the linked targets is compiled, each as a builder's `define` takes it.
     pub fn defines(&self) -> impl Iterator<Item = (&str, Option<&str>)> {
-        self.usage.defines.iter().map(|text| text.split_once('=').map_or((&**text, None), |(k, v)| (k, Some(v))))
+        self.usages
+            .main()
+            .defines
+            .iter()
+            .map(|text| text.split_once('=').map_or((&**text, None), |(k, v)| (k, Some(v))))
     }
 
     /// The library files of the linked targets, in link order. Those of a cycle come more than once.
@@ -117,9 +121,9 @@ impl Runtime {
     /// Takes a header or a [`Bindings`](crate::Bindings), and returns the file's path.
     #[cfg(feature = "bindgen")]
     pub fn bindings(&self, bindings: impl Into<crate::emit::bindings::Bindings>) -> Result<PathBuf> {
-        let Usage { includes, defines, layout_flags } = self.usage.clone();
+        let bindings = bindings.into();
+        let super::usage::Usage { includes, defines, layout_flags } = self.usages.for_header(bindings.is_cxx());
         let request = crate::emit::bindings::Request { includes, defines, flags: layout_flags, ..Default::default() };
-        self.setup
-            .run(self.out_dir.as_deref(), |engine| bindings.into().write(engine, &self.name, &request, |_| Ok(())))
+        self.setup.run(self.out_dir.as_deref(), |engine| bindings.write(engine, &self.name, &request, |_| Ok(())))
     }
 }

@@ -71,20 +71,21 @@ macro_rules! setters {
             }
 
             /// Sets an option to the environment variable of the same name, or else to `ON` or `OFF`.
-            pub fn option_from_env(&mut self, name: &str, default: bool) -> &mut Self {
-                self.settings.define_from(name, name, Some(if default { "ON" } else { "OFF" }));
+            pub fn option_from_env(&mut self, name: impl AsRef<str>, default: bool) -> &mut Self {
+                self.settings.define_from(name.as_ref(), name.as_ref(), Some(if default { "ON" } else { "OFF" }));
                 self
             }
 
             /// Sets a list to the environment variable of the same name, or else to `default` unless that is empty.
-            pub fn list_from_env(&mut self, name: &str, default: &str) -> &mut Self {
+            pub fn list_from_env(&mut self, name: impl AsRef<str>, default: impl AsRef<str>) -> &mut Self {
+                let (name, default) = (name.as_ref(), default.as_ref());
                 self.settings.define_from(name, name, (!default.is_empty()).then_some(default));
                 self
             }
 
             /// Sets the cache variable `key` to the environment variable `variable`, while that is set.
-            pub fn define_from_env(&mut self, key: &str, variable: &str) -> &mut Self {
-                self.settings.define_from(key, variable, None);
+            pub fn define_from_env(&mut self, key: impl AsRef<str>, variable: impl AsRef<str>) -> &mut Self {
+                self.settings.define_from(key.as_ref(), variable.as_ref(), None);
                 self
             }
 

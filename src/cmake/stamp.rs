@@ -1,11 +1,13 @@
 //! What a build tree was made from, which decides how much of it can be kept.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use serde_json::{Value, json};
 
-use super::sources::Sources;
+use super::globs;
+use super::survey::Survey;
 use crate::Result;
 use crate::engine::{Engine, Tool, digest};
 use crate::host::{Host, fs, text};
@@ -26,11 +28,16 @@ pub(super) fn values_of(host: &Host, variables: &str) -> String {
 pub(super) struct Stamp(pub PathBuf);
 
 impl Stamp {
+    fn read(&self) -> Value {
+        serde_json::from_slice(&std::fs::read(&self.0).unwrap_or_default()).unwrap_or_default()
+    }
+
+    pub fn files(&self) -> Vec<PathBuf> {
+        super::model::texts(&self.read()["files"]).map(PathBuf::from).collect()
+    }
+
     pub fn holds(&self, describe: impl FnOnce(&[PathBuf]) -> String) -> bool {
-        let stored = std::fs::read(&self.0).ok().and_then(|bytes| serde_json::from_slice::<Value>(&bytes).ok());
-        let Some(stored) = stored else { return false };
-        let files: Vec<_> = super::model::texts(&stored["files"]).map(PathBuf::from).collect();
-        stored["digest"] == digest(describe(&files).as_bytes()).as_str()
+        self.read()["digest"].as_str().is_some_and(|stored| stored == digest(describe(&self.files()).as_bytes()))
     }
 
     pub fn write(&self, files: &[PathBuf], describe: impl FnOnce(&[PathBuf]) -> String) -> Result<()> {
@@ -40,6 +47,30 @@ impl Stamp {
 
     pub fn remove(&self) {
         let _ = std::fs::remove_file(&self.0);
+    }
+}
+
+/// The files that configuring is likely to read, before it starts.
+pub(super) struct Beforehand<'a> {
+    survey: &'a Survey,
+    digests: BTreeMap<PathBuf, String>,
+    time: SystemTime,
+}
+
+impl<'a> Beforehand<'a> {
+    pub fn take(survey: &'a Survey, last_inputs: &[PathBuf]) -> Self {
+        let likely = survey.files.keys().filter(|file| is_cmake_code(file)).chain(last_inputs);
+        let digests = likely.filter_map(|file| Some((file.clone(), digest(&std::fs::read(file).ok()?)))).collect();
+        Self { survey, digests, time: SystemTime::now() }
+    }
+
+    /// Whether CMake may have read other bytes than the file now holds. A project may write a file and then read it.
+    pub fn may_differ(&self, file: &Path) -> bool {
+        if let Some(before) = self.digests.get(file) {
+            return !std::fs::read(file).is_ok_and(|bytes| digest(&bytes) == *before);
+        }
+        let modified = file.metadata().and_then(|metadata| metadata.modified());
+        modified.is_ok_and(|time| (self.time..SystemTime::now()).contains(&time)) && !self.survey.lacks(file)
     }
 }
 
@@ -53,6 +84,8 @@ pub(super) fn describe_compilers(engine: &Engine<'_>, compilers: &[PathBuf]) -> 
 }
 
 /// The contents of the files that configuring read, the variables that they name, and what their globs could find.
+///
+/// A folder among `inputs` is one more in which globs look.
 pub(super) fn describe_inputs(host: &Host, source: &Path, inputs: &[PathBuf]) -> String {
     let (mut description, mut variables, mut has_globs) = (String::new(), BTreeSet::new(), false);
     for file in inputs {
@@ -62,21 +95,17 @@ pub(super) fn describe_inputs(host: &Host, source: &Path, inputs: &[PathBuf]) ->
             let code = String::from_utf8_lossy(&bytes);
             let names = code.split("ENV{").skip(1).filter_map(|rest| Some(rest.split_once('}')?.0));
             variables.extend(names.filter(|name| text::is_identifier(name)).map(String::from));
-            has_globs |= uses_globs(&code);
+            has_globs |= globs::are_in(&code);
         }
     }
     variables.iter().for_each(|name| description += &values_of(host, name));
     if has_globs {
-        description += &format!("{:?}", Sources::survey(host, source).names());
+        let folders = inputs.iter().map(PathBuf::as_path).filter(|path| path.is_dir()).chain([source]);
+        folders.for_each(|folder| description += &format!("{:?}", Survey::of(folder).names()));
     }
     description
 }
 
 pub(super) fn is_cmake_code(file: &Path) -> bool {
     file.ends_with("CMakeLists.txt") || file.extension().is_some_and(|end| end == "cmake")
-}
-
-pub(super) fn uses_globs(code: &str) -> bool {
-    code.match_indices("GLOB").any(|(at, _)| !code[at..].starts_with("GLOBAL"))
-        || code.to_ascii_lowercase().contains("aux_source_directory")
 }

@@ -3,13 +3,13 @@
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::SystemTime;
 
 use super::arguments::{Arguments, slashed};
-use super::jobs;
 use super::model::Model;
-use super::stamp::{self, Stamp};
+use super::stamp::{self, Beforehand, Stamp};
+use super::survey::Survey;
 use super::tools::{INSTALL_CMAKE, Tools};
+use super::{globs, jobs, targets};
 use crate::engine::{Engine, digest, process};
 use crate::host::fs;
 use crate::{Error, Result};
@@ -58,8 +58,10 @@ impl<'a> Tree<'a> {
         let host = engine.host();
         let home = host.var_path("KERNELSMITH_CMAKE_BUILD_DIR").map_or(folder.to_owned(), |shared| {
             host.never_watch(&shared);
-            // Builds that could reuse none of each other's objects get a tree each.
-            let key = format!("{:?}", (source, host.cargo_var("TARGET"), arguments.build_type()));
+            // Programs that were linked earlier still load libraries from the tree, so other settings get another.
+            let variables =
+                [stamp::COMPILER_VARIABLES, stamp::CONFIGURE_VARIABLES].map(|all| stamp::values_of(host, all));
+            let key = format!("{:?}", (source, host.cargo_var("TARGET"), arguments.describe_products(), variables));
             shared.join(format!("{name}-{}", &digest(key.as_bytes())[..8]))
         });
         host.never_watch(engine.places().base());
@@ -74,11 +76,20 @@ impl<'a> Tree<'a> {
         Model::read(&self.build_dir(), self.source, &self.arguments.build_type())
     }
 
+    fn configure_stamp(&self) -> Stamp {
+        Stamp(self.home.join("stamp.json"))
+    }
+
+    /// The folders outside the source folder in which the project's globs may look.
+    pub fn globbed_folders(&self) -> Vec<PathBuf> {
+        self.configure_stamp().files().into_iter().filter(|path| path.is_dir()).collect()
+    }
+
     /// Configures, unless the last time succeeded and nothing that it depended on has changed.
     ///
     /// CMake's cache is never reused: it would keep removed defines and old defaults, and drop new defines along
     /// with an old compiler. Objects are kept while the toolchain stays the same.
-    pub fn configure(&self) -> Result<Model> {
+    pub fn configure(&self, survey: &Survey) -> Result<Model> {
         let Self { engine, arguments, source, .. } = *self;
         let (host, build_dir) = (engine.host(), self.build_dir());
         fs::write(&self.home.join("probe.cmake"), include_str!("probe.cmake"))?;
@@ -106,7 +117,7 @@ impl<'a> Tree<'a> {
             )
         );
         let configuration = |inputs: &[PathBuf]| told.clone() + &stamp::describe_inputs(host, source, inputs);
-        let (built_with, configured) = (Stamp(self.home.join("toolchain.json")), Stamp(self.home.join("stamp.json")));
+        let (built_with, configured) = (Stamp(self.home.join("toolchain.json")), self.configure_stamp());
         let same_toolchain = built_with.holds(toolchain);
         if same_toolchain
             && configured.holds(configuration)
@@ -116,27 +127,32 @@ impl<'a> Tree<'a> {
             return Ok(model);
         }
 
+        let beforehand = Beforehand::take(survey, &configured.files());
         configured.remove();
         if !same_toolchain && build_dir.exists() {
             self.note("starts over, since its compiler, generator or source folder is not that of its build tree")?;
             std::fs::remove_dir_all(&build_dir).map_err(Error::io("remove", &build_dir))?;
         }
-        for file in [build_dir.join("CMakeCache.txt"), self.home.join("unknown-targets")] {
+        for file in [build_dir.join("CMakeCache.txt"), self.home.join(targets::NAMED_TARGETS)] {
             let _ = std::fs::remove_file(file);
         }
         Model::ask(&build_dir)?;
-        let started = SystemTime::now();
         self.run("configure", &mut command)?;
         let model = self.model()?;
         built_with.write(&model.compilers, toolchain)?;
         let inputs = model.inputs.iter().filter(|file| !file.starts_with(&self.home)).chain(&arguments.files);
-        let inputs: Vec<_> = inputs.cloned().collect();
-        // CMake may have read either version of a file that changed meanwhile.
-        let changed = |file: &PathBuf| file.metadata().and_then(|file| file.modified());
-        if !inputs.iter().any(|file| changed(file).is_ok_and(|time| (started..SystemTime::now()).contains(&time))) {
-            configured.write(&inputs, configuration)?;
-        }
+        let mut inputs: Vec<_> = inputs.cloned().collect();
+        let folders = globs::outside_folders(self, &model)?;
+        let is_sure = !inputs.iter().any(|file| beforehand.may_differ(file));
+        inputs.extend(folders);
+        // A stamp that never holds still tells the next configure which files to compare.
+        configured.write(&inputs, |inputs| if is_sure { configuration(inputs) } else { String::new() })?;
         Ok(model)
+    }
+
+    pub fn clean(&self, model: &Model, cause: &str) -> Result<()> {
+        self.note(&format!("is compiled afresh, since {cause}"))?;
+        self.build(model, &["clean".into()])
     }
 
     pub fn build(&self, model: &Model, targets: &[String]) -> Result<()> {

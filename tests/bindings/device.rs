@@ -50,9 +50,24 @@ fn nvcc_checks_each_field_for_cuda() {
     let mut project = project_for("cuda", &["a.cu"]);
     assert_checks_layouts(project.env("CUDA_HOME", required("KERNELSMITH_TEST_CUDA13")), "for sm_80");
 
-    project.write("include/shared.h", "#include <vector_types.h>\nstruct ray { char tag; float4 origin; };");
+    project.write("include/shared.h", "struct ray { char tag; float4 origin; };");
     succeeds(&mut script(&project));
     assert_in_rust(&project, &["core::mem::offset_of!(ray, origin) == 16"]);
+}
+
+#[test]
+#[ignore = "needs LLVM and libclang"]
+fn each_setter_shapes_the_bindings() {
+    let project = project_for("amdgpu", &["a.c"]);
+    let header = "enum mode { ADD }; enum kind { BIG = ASKED }; enum bits { LOW = 1 }; struct hidden { int a; };\n\
+                  struct sealed { int secret; }; struct open { int b; };\n#define SIDES CORNERS";
+    project.write("include/shared.h", format!("#ifndef ASKED\n#define ASKED 0\n#endif\n{header}"));
+    succeeds(script(&project).env("DERIVE", "Ord"));
+    assert_in_rust(&project, &["mode::ADD as u32 == 0", "kind::BIG.0 == 7", "SIDES == 4"]);
+    let code = read(&generated(&project));
+    assert_has(&code, &["BitOr<bits>", " Ord,"]);
+    assert!(!code.contains("hidden") && !code.contains("secret"), "{code}");
+    assert_has(fails(script(&project).env("DERIVE", "Serialize")), &["`Serialize` cannot be derived"]);
 }
 
 #[test]
@@ -71,13 +86,13 @@ fn a_header_in_cpp_is_bound_and_checked() {
     let project = project_for("amdgpu", &["a.hip"]);
     let header = |kind: &str| {
         let code = format!(
-            "namespace my_ops {{ struct Shape {{ {kind} rank; __device__ int f() const; }}; }}\n__global__ void run(my_ops::Shape);"
+            "namespace my_ops::v_2 {{ struct Shape {{ {kind} rank; __device__ int f() const; }}; }}\n__global__ void run(my_ops::v_2::Shape);"
         );
         project.write("include/shared.h", code);
     };
     header("long");
     succeeds(&mut script(&project));
-    assert_in_rust(&project, &["size_of::<my_ops_Shape>() == 8"]);
+    assert_in_rust(&project, &["size_of::<my_ops_v_2_Shape>() == 8"]);
     assert!(!read(&generated(&project)).contains("extern"));
     header("long double");
     assert_has(fails(&mut script(&project)), &["the field `rank` of `Shape` has size 16"]);

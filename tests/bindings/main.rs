@@ -26,6 +26,7 @@ fn script(project: &Project) -> Command {
     project.as_build_script(script)
 }
 
+#[track_caller]
 fn read(file: &Path) -> String {
     std::fs::read_to_string(file).unwrap()
 }

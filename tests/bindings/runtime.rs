@@ -77,9 +77,26 @@ fn checked_in_bindings_stand_in_while_they_match_the_headers() {
     let (success, output) = without_libclang();
     assert!(!success && output.contains("since native/include/plain.h has changed"), "{output}");
     assert_has(fails(&mut in_mode("check")), &["src/bindings.rs are not what the headers now give"]);
-    assert_has(read(&generated(&project)), &["plain_answer"]);
+    assert!(!generated(&project).exists());
     project.remove("native");
-    std::fs::remove_file(generated(&project)).unwrap();
     succeeds(script(&project).env("DOCS_RS", "1"));
     assert_eq!(read(&generated(&project)), read(&file));
+}
+
+#[test]
+#[ignore = "needs CMake, Ninja and libclang"]
+fn they_follow_the_flags_and_macros_of_the_headers_language() {
+    let mut project = plain();
+    let list = project.path("native/CMakeLists.txt");
+    let more = "enable_language(CXX)\ntarget_compile_features(plain PUBLIC cxx_std_20)\n\
+        target_compile_options(plain PUBLIC -msse4.2 -mno-cld $<$<COMPILE_LANGUAGE:C>:-std=c99>)\n\
+        target_compile_definitions(plain PUBLIC \"WIDE=(1<<PLAIN_SCALE)\" $<$<COMPILE_LANGUAGE:CXX>:ONLY_CXX=5>)";
+    project.write(&list, read(&list) + more);
+    project.write("c.h", "#define TWICE (WIDE * 2)\nenum { SSE = __SSE4_2__, YEAR = __STDC_VERSION__ / 100 };");
+    assert_has(succeeds(script(&project).env("HEADER", "c.h")), &["without -mno-cld, which libclang refuses"]);
+    assert_in_rust(&project, &["TWICE == 8", "SSE == 1", "YEAR == 1999"]);
+
+    project.write("cxx.hpp", "enum { OWN = ONLY_CXX, YEAR = __cplusplus / 100 };");
+    succeeds(&mut script(project.env("HEADER", "cxx.hpp")));
+    assert_in_rust(&project, &["OWN == 5", "YEAR == 2020"]);
 }

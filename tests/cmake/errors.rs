@@ -38,7 +38,11 @@ fn an_unknown_target_lists_the_near_ones() {
         ErrorKind::InvalidInput,
         &["no target `tol`", "nearest are tool"],
     );
-    assert_fails(builder(&project).link_target("tool"), ErrorKind::ToolFailed, &["EXECUTABLE"]);
+    assert_fails(
+        builder(&project).link_target("tool"),
+        ErrorKind::InvalidInput,
+        &["is an executable", "`build_target`"],
+    );
 }
 
 #[test]

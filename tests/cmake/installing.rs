@@ -23,7 +23,10 @@ fn only_the_named_components_are_installed_and_globs_pick_from_them() {
     assert_has(all.installed_file("**/*").unwrap_err(), &["matches 3"]);
     assert_eq!(succeeds(&mut project.command(project.out().join("bin/tool"))), "plain");
 
+    project.write(project.out().join("share/table.txt"), "edited, and so no longer ours");
     assert_eq!(installed_names(&builder(&project).install_component("Tools").compile().unwrap()), ["bin/tool"]);
+    assert!(project.out().join("bin/tool").exists() && !project.out().join("lib").exists());
+    assert_eq!(read(project.out().join("share/table.txt")), "edited, and so no longer ours");
     let error = builder(&project).install_component("Tools").install_component("Librarys").compile().unwrap_err();
     assert_has(error, &["`Librarys`", "installs nothing", "are Libraries"]);
 }
@@ -67,4 +70,6 @@ fn a_variant_has_its_own_defines_folders_and_switch() {
     assert_eq!([says(&main), says(tracy)], ["plain", "traced"]);
     assert_eq!((installed_names(&main).len(), installed_names(tracy).len()), (1, 2));
     assert!(project.out().join("tracy/share/table.txt").is_file());
+    build(project.env("BUILD_TRACY", "off"));
+    assert!(!project.out().join("tracy").exists());
 }

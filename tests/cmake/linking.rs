@@ -78,3 +78,35 @@ fn nothing_is_compiled_under_docs_rs() {
     let output = succeeds(&mut project.cargo("run"));
     assert!(output.contains("false false true") && !output.contains("warning"), "{output}");
 }
+
+#[test]
+#[ignore = "needs CMake and Ninja"]
+fn flags_from_variables_reach_the_link_and_a_link_to_the_sources_is_followed() {
+    let project = project_with("flags");
+    copy_tree(&project.path("native"), &project.path("older"));
+    edit(&project, "older/top.cpp", "return 20", "return 30");
+    let point_at = |folder| succeeds(project.command("ln").args(["-sfn", folder, "current"]));
+    point_at("native");
+    let main = r#"unsafe extern "C" { safe fn top() -> i32; }
+        fn main() { println!("top {} {}", top(), std::hint::black_box(0f64).cos()); }"#;
+    project.make_crate(&[], r#"CMakeRuntime::new("rt", "current").link_target("top").compile()?;"#, main);
+    let output = succeeds(&mut project.cargo("run"));
+    assert!(output.contains("top 21 1") && !output.contains("warning"), "{output}");
+    assert!(!project.build_reruns_script());
+    point_at("older");
+    assert_has(succeeds(&mut project.cargo("run")), &["top 31 1"]);
+}
+
+#[test]
+#[ignore = "needs CMake and Ninja"]
+fn a_language_that_only_a_subfolder_enables_is_linked() {
+    for (top, below, source) in [("NONE", "C", "f.c"), ("CXX", "C", "f.c"), ("C", "CXX", "f.cpp")] {
+        let project = Project::new();
+        project.write("native/CMakeLists.txt", NO_LANGUAGE.replace("NONE", top) + "add_subdirectory(z)");
+        let list = format!("project(z {below})\nadd_library(z {source})\ntarget_compile_definitions(z PUBLIC Z)");
+        project.write("native/z/CMakeLists.txt", list).write(format!("native/z/{source}"), "int f;");
+        let runtime = builder(&project).link_target("z").compile().unwrap();
+        assert_eq!(runtime.libraries(), [runtime.build_dir().join("z/libz.a")]);
+        assert!(runtime.defines().any(|(name, _)| name == "Z"), "{runtime:?}");
+    }
+}

@@ -93,5 +93,6 @@ fn spy_on_compiles(project: &mut Project) {
 
 /// The start of a project that needs no compiler, and so configures at once.
 const NO_LANGUAGE: &str = "cmake_minimum_required(VERSION 3.20)\nproject(p NONE)\n";
+const WITH_C: &str = "cmake_minimum_required(VERSION 3.20)\nproject(p C)\n";
 const CALLS_PLAIN: &str =
     r#"unsafe extern "C" { safe fn plain_answer() -> i32; } fn main() { println!("answer {}", plain_answer()); }"#;

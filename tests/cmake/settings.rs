@@ -63,3 +63,14 @@ fn include_folders_and_defines_are_the_public_ones() {
     assert_eq!(runtime.libraries(), [runtime.build_dir().join("libplain.a")]);
     assert!(runtime.target_file("tool").is_none());
 }
+
+#[test]
+#[ignore = "needs CMake and Ninja"]
+fn an_alias_is_built_with_both_defined_and_added_flags() {
+    let project = project_with("plain");
+    project.write("native/src/base.h", "#define BASE (ONE + TWO)");
+    let mut builder = builder(&project);
+    builder.define("CMAKE_C_FLAGS", "-DONE=1").cflag("-DTWO=2").build_target("plain::plain");
+    let runtime = builder.compile().unwrap();
+    assert_eq!(runtime.target_file("plain::plain").unwrap(), runtime.build_dir().join("libplain.a"));
+}

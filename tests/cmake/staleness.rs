@@ -119,4 +119,41 @@ fn builds_share_a_moved_folder_one_at_a_time() {
     });
     assert_eq!(project.take_calls("base.c").len(), 1);
     assert_eq!(read(shared.join("notes.txt")), "mine");
+
+    let library = |builder: &mut CMakeRuntime| builder.link_target("plain").compile().unwrap().libraries().to_vec();
+    assert_ne!(library(&mut builder(&project)), library(builder(&project).define("FEATURE", "ON")));
+}
+
+#[test]
+#[ignore = "needs CMake, Ninja and make"]
+fn an_older_file_and_a_header_that_hides_another_are_compiled() {
+    for generator in ["Ninja", "Unix Makefiles"] {
+        let mut project = project_with("plain");
+        spy_on_compiles(project.env("CMAKE_GENERATOR", generator));
+        project.write("older.h", "#define BASE 22");
+        assert_eq!(answer(&mut builder(&project)), "42");
+        std::fs::rename(project.path("older.h"), project.path("native/src/base.h")).unwrap();
+        assert_eq!(answer(&mut builder(&project)), "44");
+        project.write("native/include/config.h", "#define FEATURE 1");
+        assert_eq!(answer(&mut builder(&project)), "144");
+        project.remove("native/include/config.h");
+        assert_eq!(answer(&mut builder(&project)), "44");
+
+        project.take_calls("");
+        project.write("native/src/base.h", "#define BASE 23").write("native/other/answer.c", "");
+        assert_eq!(answer(&mut builder(&project)), "46");
+        assert_eq!(project.take_calls("launcher").len(), 1, "{generator}");
+    }
+}
+
+#[test]
+#[ignore = "needs CMake and Ninja"]
+fn a_file_that_configuring_writes_and_reads_is_no_change() {
+    let mut project = Project::new();
+    let code = "file(WRITE ${CMAKE_SOURCE_DIR}/made.cmake \"set(X 1)\")\ninclude(made.cmake)";
+    project.write("native/CMakeLists.txt", format!("{NO_LANGUAGE}{code}")).write("native/made.cmake", "set(X 1)");
+    let cmake = project.spy("cmake", &on_path("cmake"));
+    project.env("CMAKE", cmake);
+    (0..2).for_each(|_| _ = builder(&project).compile().unwrap());
+    assert_eq!(project.take_calls("cmake -S").len(), 1);
 }

@@ -48,3 +48,20 @@ fn a_project_in_a_folder_of_its_own() {
 fn a_project_in_the_packages_root() {
     assert_follows_edits(&mut Project::new(), ".", "Unix Makefiles");
 }
+
+#[test]
+#[ignore = "needs CMake and Ninja"]
+fn globs_that_look_outside_the_source_folder() {
+    let project = Project::new();
+    let code = "file(GLOB found ../common/*.c)\nfile(GLOB more CONFIGURE_DEPENDS ${CMAKE_SOURCE_DIR}/../empty/*.c)\n\
+                add_library(core OBJECT ${found} ${more})";
+    project.write("native/CMakeLists.txt", format!("{WITH_C}{code}")).write("empty/notes.txt", "");
+    project.write("common/a.c", "int sum; int plain_answer(void) { return sum; }");
+    project.make_crate(&[], r#"CMakeRuntime::new("rt", "native").link_target("core").compile()?;"#, CALLS_PLAIN);
+    assert_has(succeeds(&mut project.cargo("run")), &["answer 0"]);
+    assert!(!project.build_reruns_script());
+    for (file, answer) in [("common/b.c", "answer 1"), ("empty/c.c", "answer 2")] {
+        project.write(file, "extern int sum; __attribute__((constructor)) static void add(void) { sum++; }");
+        assert_has(succeeds(&mut project.cargo("run")), &[answer]);
+    }
+}

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, HashSet};
 use super::generate::Generated;
 use crate::host::text;
 
-/// The most that a record has.
-pub(super) const SPELLINGS: usize = 2;
+/// Each that is wrong costs a run of clang.
+const MOST_SPELLINGS: usize = 8;
 
 /// A struct or union that C can name by itself.
 pub(super) struct Record {
@@ -52,7 +52,7 @@ pub(super) fn records(generated: &Generated) -> Vec<Record> {
         let mut spellings = vec![c.to_owned(), format!("{keyword} {c}")];
         spellings.rotate_left(usize::from(tags.contains(c)));
         if let Some(scope) = rust.strip_suffix(&format!("_{c}")) {
-            spellings = text::unique([format!("{scope}::{c}"), format!("{}::{c}", scope.replace('_', "::"))]);
+            spellings = names.scopes(scope).iter().take(MOST_SPELLINGS).map(|scope| format!("{scope}{c}")).collect();
         }
         Record { rust: rust.into(), c: c.into(), spellings, fields: names.fields(rust) }
     };
@@ -60,6 +60,24 @@ pub(super) fn records(generated: &Generated) -> Vec<Record> {
 }
 
 impl Names<'_> {
+    /// The ways to read `a_b_c` as namespaces, such as `a_b::c::`. bindgen joins them with `_`, which a name may hold.
+    fn scopes(&self, joined: &str) -> Vec<String> {
+        let parts: Vec<_> = joined.split('_').collect();
+        // The readings of the first so many parts.
+        let mut readings = vec![vec![String::new()]];
+        for end in 1..=parts.len() {
+            let last_names = (0..end).map(|start| (start, parts[start..end].join("_")));
+            let longer = last_names
+                .filter(|(_, name)| !name.is_empty() && self.words.contains(name.as_str()))
+                .flat_map(|(start, name)| readings[start].iter().map(move |outer| format!("{outer}{name}::")));
+            let longer = longer.take(MOST_SPELLINGS).collect();
+            readings.push(longer);
+        }
+        // A macro may have put the names together.
+        let plain = [format!("{joined}::"), format!("{}::", parts.join("::"))];
+        text::unique(readings.pop().unwrap_or_default().into_iter().chain(plain))
+    }
+
     /// C and C++ scope a struct that is defined inside another differently, so it is reached through its field.
     fn is_inner(&self, rust: &str) -> bool {
         self.named.get(rust).is_none_or(|c| {
@@ -76,7 +94,7 @@ impl Names<'_> {
             let inner = if is_nested { self.fields(element) } else { Vec::new() };
             if name.starts_with("__bindgen_anon_") {
                 fields.extend(inner);
-            } else if !name.starts_with("__bindgen") && !name.starts_with("_bitfield") {
+            } else if !["__bindgen", "_bindgen", "_bitfield"].iter().any(|start| name.starts_with(start)) {
                 // bindgen puts `_` after a name that is a keyword of Rust.
                 let keyword = name.strip_suffix('_').filter(|bare| self.words.contains(bare));
                 let unchanged = Some(name).filter(|name| keyword.is_none() || self.words.contains(name));

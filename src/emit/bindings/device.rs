@@ -16,6 +16,7 @@ const KEYWORDS: [&str; 6] = ["__host__", "__device__", "__global__", "__constant
 pub(crate) fn bind(
     vendor: &dyn Vendor,
     bindings: &Bindings,
+    implicit_header: Option<&'static str>,
     system_includes: impl FnOnce(&Context<'_>) -> Vec<PathBuf>,
 ) -> Result<PathBuf> {
     let common = vendor.common();
@@ -37,8 +38,13 @@ pub(crate) fn bind(
         flags
             .extend(["-D__forceinline__=inline", "-D__align__(n)=__attribute__((aligned(n)))", "-w"].map(String::from));
         flags.extend(preprocessor_flags(&cx, &common.flags));
-        let request =
-            Request { includes: cx.includes.clone(), defines: common.definitions().collect(), flags, for_device: true };
+        let request = Request {
+            includes: cx.includes.clone(),
+            defines: common.definitions().collect(),
+            flags,
+            for_device: true,
+            implicit_header,
+        };
         bindings.write(engine, &common.name, &request, |generated| {
             if graph.steps.is_empty() {
                 return Ok(());

@@ -8,7 +8,8 @@ use std::rc::Rc;
 use bindgen::callbacks::{DiscoveredItem, DiscoveredItemId, ParseCallbacks, SourceLocation};
 use bindgen::{BindgenError, Builder, Formatter, RustTarget};
 
-use super::{Bindings, Request};
+use super::macros::CommandLineMacros;
+use super::{Bindings, Request, options};
 use crate::host::{Host, fs, panics};
 use crate::{Error, ErrorKind, Result};
 
@@ -66,16 +67,52 @@ pub(super) fn generate(host: &Host, bindings: &Bindings, request: &Request) -> R
     request.includes.iter().filter(|_| request.for_device).for_each(|folder| host.watch(folder));
     let mut args: Vec<_> = request.includes.iter().map(|folder| format!("-I{}", folder.display())).collect();
     args.extend(request.defines.iter().map(|define| format!("-D{define}")).chain(request.flags.iter().cloned()));
-    let attempt = |args: Vec<String>| attempt(host, bindings, request, &headers, args);
+    let attempt = |args: &[String], language: &[&str]| {
+        let all = args.iter().map(String::as_str).chain(language.iter().copied()).map(String::from);
+        attempt(host, bindings, request, &headers, all.chain(bindings.clang_args.iter().cloned()).collect())
+    };
     if !request.for_device {
-        return attempt(args);
+        return attempt(&args, &[]).or_else(|error| {
+            let refused = if error.kind() == ErrorKind::ToolFailed { refused(&request.flags) } else { Vec::new() };
+            if refused.is_empty() {
+                return Err(error);
+            }
+            host.warn(format!("the bindings are generated without {}, which libclang refuses", refused.join(" ")));
+            args.retain(|arg| !refused.contains(arg));
+            attempt(&args, &[])
+        });
     }
-    let as_cpp = [&args[..], &["-x", "c++", "-std=c++17"].map(String::from)].concat();
-    if !headers.iter().all(|header| header.extension().is_some_and(|end| end.eq_ignore_ascii_case("h"))) {
-        return attempt(as_cpp);
-    }
-    attempt([&args[..], &["-x", "c", "-std=gnu2x"].map(String::from)].concat())
-        .or_else(|error| attempt(as_cpp).or(Err(error)))
+    let as_cpp = |args: &[String]| attempt(args, &["-x", "c++", "-std=c++17"]);
+    let may_be_c = headers.iter().all(|header| header.extension().is_some_and(|end| end.eq_ignore_ascii_case("h")));
+    let in_any_language = |args: &[String]| match may_be_c {
+        true => attempt(args, &["-x", "c", "-std=gnu2x"]).or_else(|error| as_cpp(args).or(Err(error))),
+        false => as_cpp(args),
+    };
+    // Not at first, since a header may give the host its own versions of the types in it.
+    in_any_language(&args).or_else(|error| match request.implicit_header {
+        Some(header) => in_any_language(&[&["-include".into(), header.into()], &args[..]].concat()).or(Err(error)),
+        None => Err(error),
+    })
+}
+
+/// Those of another compiler's flags for the processor and the language that libclang does not know.
+fn refused(flags: &[String]) -> Vec<String> {
+    let is_refused = |flag: &&String| {
+        let name = if flag.contains("++") { "empty.hpp" } else { "empty.h" };
+        !matches!(run(|| plain(&[(*flag).clone()]).header_contents(name, "")), Ok(Ok(_)))
+    };
+    let is_optional = |flag: &&String| ["-m", "-f", "-std"].iter().any(|start| flag.starts_with(start));
+    flags.iter().filter(is_optional).filter(is_refused).cloned().collect()
+}
+
+/// The arguments that bindgen adds by itself, after all others.
+fn extra_args(host: &Host) -> Vec<String> {
+    let targets = host.cargo_var("TARGET").into_iter().flat_map(|target| [target.into(), target.replace('-', "_")]);
+    let mut ends = targets.map(|target| format!("_{target}")).chain([String::new()]);
+    let set = ends.find_map(|end| {
+        host.var_words(&format!("BINDGEN_EXTRA_CLANG_ARGS{end}")).ok().filter(|words| !words.is_empty())
+    });
+    set.unwrap_or_default()
 }
 
 fn attempt(
@@ -89,13 +126,14 @@ fn attempt(
     let names = headers.iter().map(|header| fs::utf8(header)).collect::<Result<Vec<_>>>()?;
     let result = run(|| {
         let mut builder = plain(&args).headers(names).parse_callbacks(Box::new(Listener(seen.clone())));
+        builder = builder.parse_callbacks(Box::new(CommandLineMacros::of(args.iter().chain(&extra_args(host)))));
         builder = builder.use_core().derive_default(true).wrap_unsafe_ops(true);
         builder = bindings.allowed.iter().fold(builder, Builder::allowlist_item);
         let own_folders =
             headers.iter().filter_map(|header| header.parent()).chain(request.includes.iter().map(PathBuf::as_path));
         builder =
             own_folders.filter(|_| bindings.allowed.is_empty()).map(files_below).fold(builder, Builder::allowlist_file);
-        builder = bindings.changes.iter().fold(builder, |builder, change| change.0(builder));
+        builder = bindings.choices.iter().fold(builder, options::apply);
         // The layout check reads this text, and relies on rustc to hold the structs to clang's layout for the host.
         if request.for_device {
             builder = builder.ignore_functions().ignore_methods().layout_tests(true).formatter(Formatter::Prettyplease);
@@ -110,7 +148,7 @@ fn attempt(
     let code = result?.map_err(|diagnostics| {
         Error::new(ErrorKind::ToolFailed, format!("could not generate bindings for {shown}"))
             .detail(diagnostics)
-            .help("correct the header, or give clang what it lacks in BINDGEN_EXTRA_CLANG_ARGS")
+            .help("correct the header, or give clang what it lacks with `clang_arg` or in BINDGEN_EXTRA_CLANG_ARGS")
     })?;
     if !code.contains("pub ") {
         return Err(Error::input(format!("the bindings for {shown} are empty"))

@@ -50,7 +50,7 @@ impl Fact {
 pub(super) fn facts(host: &Host, generated: &Generated) -> Result<Vec<Fact>> {
     let (mut unchecked, mut facts) = (c_names::records(generated), Vec::new());
     // libclang prints each of its errors, so a spelling is tried only after the likelier ones have failed.
-    for attempt in 0..c_names::SPELLINGS {
+    for attempt in 0..unchecked.iter().map(|record| record.spellings.len()).max().unwrap_or(0) {
         let candidates: Vec<_> = unchecked.iter().flat_map(|record| candidates(record, attempt)).collect();
         if !candidates.is_empty() {
             facts.extend(evaluate(generated, &candidates)?);
@@ -117,7 +117,7 @@ fn evaluate(generated: &Generated, candidates: &[Fact]) -> Result<Vec<Fact>> {
                         "could not work out the layout of the bound structs",
                     )
                     .detail(diagnostics)
-                    .help("give the header's include folders and defines to the builder, and not to `customize`"));
+                    .help("give the header's include folders and defines to the builder"));
                 }
             }
         }

@@ -8,16 +8,17 @@ pub(crate) mod device;
 mod generate;
 #[cfg(any(feature = "amdgpu", feature = "cuda"))]
 mod layout;
+mod macros;
+mod options;
 
-use std::fmt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use crate::engine::Engine;
 use crate::host::{Host, fs};
 use crate::{Error, ErrorKind, Result};
 use checked_in::CheckedIn;
 use generate::Generated;
+use options::Choice;
 
 /// Which headers to bind, and how. Each `bindings` method also takes a header's path in place of this.
 ///
@@ -35,16 +36,8 @@ pub struct Bindings {
     headers: Vec<PathBuf>,
     allowed: Vec<String>,
     checked_in: Option<PathBuf>,
-    changes: Vec<Change>,
-}
-
-#[derive(Clone)]
-struct Change(Arc<dyn Fn(bindgen::Builder) -> bindgen::Builder + Send + Sync>);
-
-impl fmt::Debug for Change {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("Change")
-    }
+    choices: Vec<(Choice, String)>,
+    clang_args: Vec<String>,
 }
 
 /// How a builder compiles its headers.
@@ -56,12 +49,20 @@ pub(crate) struct Request {
     pub flags: Vec<String>,
     /// Whether the header is a device's: it may be C++ whatever its name, and the host cannot call its functions.
     pub for_device: bool,
+    /// What the device's compiler includes unasked.
+    pub implicit_header: Option<&'static str>,
 }
 
 impl Bindings {
     /// `header` is looked for in the package's root, and then in the builder's include folders.
     pub fn new(header: impl AsRef<Path>) -> Self {
-        Self { headers: vec![header.as_ref().into()], allowed: Vec::new(), checked_in: None, changes: Vec::new() }
+        Self {
+            headers: vec![header.as_ref().into()],
+            allowed: Vec::new(),
+            checked_in: None,
+            choices: Vec::new(),
+            clang_args: Vec::new(),
+        }
     }
 
     /// Adds another header.
@@ -84,13 +85,54 @@ impl Bindings {
         self
     }
 
-    /// Sets any other option of bindgen 0.73, as in `.customize(|bindgen| bindgen.rustified_enum("rt_mode"))`.
-    pub fn customize(
-        &mut self,
-        change: impl Fn(bindgen::Builder) -> bindgen::Builder + Send + Sync + 'static,
-    ) -> &mut Self {
-        self.changes.push(Change(Arc::new(change)));
+    /// Leaves out the items whose whole name matches. Where others use such a type, the crate must define it.
+    pub fn blocklist(&mut self, regex: impl AsRef<str>) -> &mut Self {
+        self.choose(Choice::Block, regex.as_ref())
+    }
+
+    /// Binds the types whose whole name matches as bytes of the right size and alignment.
+    pub fn opaque(&mut self, regex: impl AsRef<str>) -> &mut Self {
+        self.choose(Choice::Opaque, regex.as_ref())
+    }
+
+    /// Binds the matching enums as Rust enums, for which a value that is not listed is undefined behaviour.
+    pub fn rust_enum(&mut self, regex: impl AsRef<str>) -> &mut Self {
+        self.choose(Choice::RustEnum, regex.as_ref())
+    }
+
+    /// Binds each matching enum as a struct around an integer, with a constant for each value.
+    pub fn newtype_enum(&mut self, regex: impl AsRef<str>) -> &mut Self {
+        self.choose(Choice::NewtypeEnum, regex.as_ref())
+    }
+
+    /// As [`newtype_enum`](Self::newtype_enum), with the operators `|` and `&`.
+    pub fn flags_enum(&mut self, regex: impl AsRef<str>) -> &mut Self {
+        self.choose(Choice::FlagsEnum, regex.as_ref())
+    }
+
+    /// Derives `PartialEq`, `Eq`, `PartialOrd`, `Ord` or `Hash`, and what that needs, for each type that can have it.
+    pub fn derive(&mut self, name: impl AsRef<str>) -> &mut Self {
+        self.choose(Choice::Derive, name.as_ref())
+    }
+
+    /// Passes one more argument to libclang, such as `-xc++`. The compilers of the builder do not get it.
+    pub fn clang_arg(&mut self, text: impl AsRef<str>) -> &mut Self {
+        self.clang_args.push(text.as_ref().into());
         self
+    }
+
+    fn choose(&mut self, choice: Choice, text: &str) -> &mut Self {
+        self.choices.push((choice, text.into()));
+        self
+    }
+
+    /// Whether libclang reads the headers as C++, unless it is told otherwise.
+    #[cfg(feature = "cmake")]
+    pub(crate) fn is_cxx(&self) -> bool {
+        let has_cxx_name = |header: &PathBuf| {
+            header.extension().is_some_and(|end| ["hpp", "hh", "hxx", "h++", "H"].iter().any(|own| end == *own))
+        };
+        self.headers.iter().any(has_cxx_name) || self.clang_args.concat().contains("-xc++")
     }
 
     /// Writes the bindings of the builder `name`. `check` sees those that were generated now, before they are used.
@@ -102,6 +144,7 @@ impl Bindings {
         check: impl FnOnce(&Generated) -> Result<()>,
     ) -> Result<PathBuf> {
         let host = engine.host();
+        options::check(&self.choices)?;
         let checked_in = self.checked_in.as_ref().map(|file| CheckedIn::open(host, file)).transpose()?;
         let code = if host.is_docs_rs() {
             self.for_docs(host, name, request, checked_in.as_ref())
