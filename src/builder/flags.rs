@@ -1,7 +1,9 @@
 //! Flags and variables through which a tool reads more than its command seems to say.
 
+use std::path::PathBuf;
+
 use super::Context;
-use crate::engine::Step;
+use crate::engine::{Step, Tool};
 use crate::host::fs;
 use crate::{Error, Result};
 
@@ -40,6 +42,13 @@ impl Context<'_> {
     /// A launcher would not see such a file, so set `launchable` before this.
     pub fn track_flags(&self, step: &mut Step, flags: &[String]) {
         self.track(step, flags, MOST_NESTED_OPTION_FILES);
+    }
+
+    /// The folders that flags such as `-I` have searched.
+    pub fn folders_in_flags(&self, flags: &[String]) -> Vec<PathBuf> {
+        let mut step = Step::new("", &Tool::unused(""));
+        self.track_flags(&mut step, flags);
+        step.search_dirs
     }
 
     fn track(&self, step: &mut Step, flags: &[String], depth: usize) {

@@ -106,30 +106,39 @@ impl Kernels {
             self.check_names()?;
             let base = engine.places().base();
             self.builders.iter().for_each(|builder| leftovers::take_back(base, &builder.0.common().name));
-
-            let units =
-                self.builders.iter().map(|builder| Unit::prepare(engine, &*builder.0)).collect::<Result<Vec<_>>>()?;
-            let mut graph = Graph::default();
-            units.iter().for_each(|unit| graph.extend(unit.graph.clone()));
-            let mut outcomes = engine.run(&graph)?.into_iter();
-            let mut parts = Vec::new();
-            for unit in units {
-                let own: Vec<_> = outcomes.by_ref().take(unit.graph.steps.len()).collect();
-                parts.push(unit.finish(&own)?);
-            }
-            for (name, file) in &self.data {
-                parts.push(embed_file(engine, name, file)?);
-            }
-
-            let generated = base.join(format!("{}.rs", self.name));
-            rust::write(&generated, parts.iter().map(|part| (&part.built, part.skipped.as_deref())))?;
-            for part in &mut parts {
-                announce(host, part, &base.join(&part.name));
-                self.copy_out(host, part, &base.join(&part.name))?;
-            }
-            self.warn_of_reused_names(host, base);
-            Ok(Artifacts { parts, generated })
+            // A script may go on after an error, and its crate must then not find the old objects.
+            self.build(engine).inspect_err(|_| {
+                self.part_names()
+                    .filter(|_| host.cargo_out_dir().is_some())
+                    .for_each(|name| leftovers::put_away(base, name));
+            })
         })
+    }
+
+    fn build(&self, engine: &Engine<'_>) -> Result<Artifacts> {
+        let (host, base) = (engine.host(), engine.places().base());
+        let units =
+            self.builders.iter().map(|builder| Unit::prepare(engine, &*builder.0)).collect::<Result<Vec<_>>>()?;
+        let mut graph = Graph::default();
+        units.iter().for_each(|unit| graph.extend(unit.graph.clone()));
+        let mut outcomes = engine.run(&graph)?.into_iter();
+        let mut parts = Vec::new();
+        for unit in units {
+            let own: Vec<_> = outcomes.by_ref().take(unit.graph.steps.len()).collect();
+            parts.push(unit.finish(&own)?);
+        }
+        for (name, file) in &self.data {
+            parts.push(embed_file(engine, name, file)?);
+        }
+
+        let generated = base.join(format!("{}.rs", self.name));
+        rust::write(&generated, parts.iter().map(|part| (&part.built, part.skipped.as_deref())))?;
+        for part in &mut parts {
+            announce(host, part, &base.join(&part.name));
+            self.copy_out(host, part, &base.join(&part.name))?;
+        }
+        self.warn_of_reused_names(host, base);
+        Ok(Artifacts { parts, generated })
     }
 
     /// The shell commands that a clean build amounts to. None is run; the compilers are only asked what they support.

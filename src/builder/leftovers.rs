@@ -25,12 +25,16 @@ pub(super) fn set_aside(base: &Path) {
         if name.ends_with(".rs") {
             let _ = std::fs::remove_file(path);
         } else if text::is_identifier(&name) && path.is_dir() {
-            let aside = base.join(ASIDE).join(name);
-            let _ = std::fs::remove_dir_all(&aside);
-            let _ = std::fs::create_dir_all(base.join(ASIDE));
-            let _ = std::fs::rename(&path, aside).or_else(|_| std::fs::remove_dir_all(&path));
+            put_away(base, &name);
         }
     }
+}
+
+pub(super) fn put_away(base: &Path, name: &str) {
+    let (folder, aside) = (base.join(name), base.join(ASIDE).join(name));
+    let _ = std::fs::remove_dir_all(&aside);
+    let _ = std::fs::create_dir_all(base.join(ASIDE));
+    let _ = std::fs::rename(&folder, aside).or_else(|_| std::fs::remove_dir_all(&folder));
 }
 
 pub(super) fn take_back(base: &Path, name: &str) {

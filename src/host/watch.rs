@@ -54,7 +54,8 @@ impl Host {
 
     /// The links, as in `sdk/current/include`, that can switch a folder for another.
     ///
-    /// Cargo scans all that lies behind a link, so outside the package only the nearest are taken.
+    /// Cargo scans all that lies behind a link, so outside the package only the nearest are taken, and none that
+    /// leads back above it.
     fn switches_above(&self, folder: &Path) -> Vec<PathBuf> {
         if !folder.is_dir() {
             return Vec::new();
@@ -62,7 +63,10 @@ impl Host {
         let above = folder.ancestors().skip(1).take_while(|above| !self.root.starts_with(above)).enumerate();
         let near =
             above.filter(|(up, above)| above.starts_with(&self.root) || *up < 2 && above.components().count() > 2);
-        near.map(|(_, above)| above).filter(|above| above.is_symlink()).map(Into::into).collect()
+        near.map(|(_, above)| above)
+            .filter(|above| above.is_symlink() && !real_path(&self.root).starts_with(real_path(above)))
+            .map(Into::into)
+            .collect()
     }
 
     pub(super) fn watched_paths(&self) -> BTreeSet<PathBuf> {
@@ -103,13 +107,14 @@ mod tests {
             fs::write(root.path().join(file), "").unwrap();
         }
         std::os::unix::fs::symlink("cuda-13", root.path().join("cuda")).unwrap();
+        std::os::unix::fs::symlink(".", root.path().join("up")).unwrap();
         let vars = [("OUT_DIR", root.path().join("target/out")), ("TARGET", "t".into())];
         let host = Host::new(vars, Some(root.path())).unwrap();
         host.never_watch(&root.path().join("ci/cache"));
-        for path in [".", "k.c", "inc/absent/too", "absent", "target/out/made.h", "ci"] {
+        for path in [".", "k.c", "inc/absent/too", "absent", "target/out/made.h", "ci", "up/inc"] {
             host.watch(path);
         }
         host.watch_tool(&root.path().join("cuda/bin/nvcc"));
-        assert_eq!(host.watched_paths(), ["cuda", "cuda/bin/nvcc", "inc", "k.c"].map(PathBuf::from).into());
+        assert_eq!(host.watched_paths(), ["cuda", "cuda/bin/nvcc", "inc", "k.c", "up/inc"].map(PathBuf::from).into());
     }
 }

@@ -107,7 +107,7 @@ fn a_compilers_warning_is_cargos_once_and_on_a_hit_too() {
 
 #[test]
 #[ignore = "needs LLVM 22"]
-fn nothing_of_a_renamed_builder_can_still_be_included() {
+fn nothing_of_a_renamed_or_failed_builder_can_still_be_included() {
     let mut project = three_kernels();
     project.env("KERNELSMITH_CACHE", "off").make_crate(&[], BUILD_RS, LIST_KERNELS);
     build(&project);
@@ -118,6 +118,9 @@ fn nothing_of_a_renamed_builder_can_still_be_included() {
         assert!(!include_bytes!(concat!(env!("OUT_DIR"), "/kernelsmith/k/amdgcn-amd-amdhsa--gfx90a.so")).is_empty());
     }"#;
     assert_has(fails(&mut project.write("src/main.rs", by_path).cargo("build")), &["couldn't read", "gfx90a.so"]);
+
+    succeeds(&mut project.build_rs(&BUILD_RS.replace("?;", ".ok();")).cargo("build"));
+    assert_has(fails(&mut project.write("k/c.c", "not C").cargo("build")), &["couldn't read", "gfx90a.so"]);
 }
 
 #[test]

@@ -203,9 +203,13 @@ fn a_list_that_was_set_once_fails_the_check_and_does_not_stick() {
 
 #[test]
 #[ignore = "needs LLVM 22"]
-fn headers_behind_flags_and_elsewhere_in_the_workspace_cannot_drift() {
+fn headers_behind_flags_and_elsewhere_in_the_repository_cannot_drift() {
     let project = Project::new();
-    project.write("../Cargo.toml", "[workspace]").write("k/k.c", SOURCE).write("inc/tile.h", "#include <far.h>\n");
+    project
+        .write("../.git", "")
+        .write("Cargo.toml", "[workspace]")
+        .write("k/k.c", SOURCE)
+        .write("inc/tile.h", "#include <far.h>\n");
     project.write("../far/far.h", "#define TILE 64\n").write("../near/other.h", "").write("first/other.h", "");
     let build =
         builder().arch("gfx90a").include("../near").include(project.home.path().join("far")).flag("-Ifirst").clone();
@@ -222,7 +226,24 @@ fn headers_behind_flags_and_elsewhere_in_the_workspace_cannot_drift() {
     assert_has(without_tools(&project, &build).unwrap_err(), &["../far/far.h is missing"]);
 
     // As the crate's users have it.
+    without_tools(project.write("Cargo.toml.orig", ""), &build).unwrap();
+    project.remove("Cargo.toml.orig");
     ["../far", "../near"].iter().for_each(|folder| project.remove(folder));
     without_tools(&project, &build).unwrap();
     assert_has(mismatch(), &["../far/far.h is missing"]);
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn a_dependencys_generated_header_is_compared_wherever_cargo_puts_it() {
+    let project = Project::new();
+    project.write("k/k.c", SOURCE).write("inc/other.h", "").write("target/CACHEDIR.TAG", "");
+    let in_profile = |profile: &str, value: u32| {
+        let folder = project.path(format!("target/{profile}/build/dep-{value}/out"));
+        project.write(folder.join("tile.h"), format!("#define TILE {value}\n"));
+        builder().arch("gfx90a").include(folder).clone()
+    };
+    with_mode(&project, "update", &in_profile("debug", 64)).unwrap();
+    with_mode(&project, "check", &in_profile("release", 64)).unwrap();
+    assert_has(with_mode(&project, "check", &in_profile("release", 32)).unwrap_err(), &["tile.h changed"]);
 }

@@ -3,45 +3,15 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use super::Mode;
 use super::manifest::Manifest;
-use super::{Mode, is_dependency_copy};
+use super::paths::{INCLUDED, is_left_behind, leaves_package, project_folder, resolve, spell, spell_input};
 use crate::Result;
 use crate::builder::{Context, Vendor};
-use crate::emit::stored;
 use crate::engine::{Graph, Outcome, digest, header_names};
 use crate::host::{fs, os, text};
 
 pub(super) const DEFAULT_ARCHS: &str = "default_archs";
-const GENERATED: &str = "$OUT/";
-
-/// A path in the package or in `OUT_DIR`, or one that leads out of the package through `..`.
-fn spell(cx: &Context<'_>, path: &Path) -> Option<String> {
-    let portable = cx.engine.places().portable(path).replace(std::path::MAIN_SEPARATOR, "/");
-    let in_package = portable.strip_prefix("./").map(|rest| if rest.is_empty() { "." } else { rest });
-    in_package.or(portable.starts_with(GENERATED).then_some(&portable)).map(Into::into)
-}
-
-/// The nearest folder above the package that is a repository's or a workspace's root.
-fn project_folder(root: &Path) -> Option<&Path> {
-    let is_workspace = |folder: &Path| {
-        let manifest = fs::read_text(&folder.join("Cargo.toml"), 1 << 20).unwrap_or_default();
-        manifest.lines().any(|line| line.trim_start().starts_with("[workspace"))
-    };
-    root.ancestors().find(|folder| folder.join(".git").exists() || *folder != root && is_workspace(folder))
-}
-
-/// As [`spell`], and also a file of the same project that was named by its absolute path.
-fn spell_input(cx: &Context<'_>, project: Option<&Path>, path: &Path) -> Option<String> {
-    spell(cx, path).or_else(|| {
-        let project = project.filter(|_| !path.starts_with(cx.engine.places().base()))?;
-        let mut above = cx.host.root().ancestors().take_while(|above| above.starts_with(project)).enumerate();
-        above.find_map(|(ups, above)| Some("../".repeat(ups) + &stored::path_text(path.strip_prefix(above).ok()?)))
-    })
-}
-
-fn resolve(cx: &Context<'_>, spelled: &str) -> PathBuf {
-    cx.host.absolute(cx.engine.places().resolve(spelled))
-}
 
 pub(super) fn default_archs(vendor: &dyn Vendor) -> Option<String> {
     let items: Vec<_> = vendor.common().default_archs.iter().flat_map(|list| text::split_list(list)).collect();
@@ -50,8 +20,11 @@ pub(super) fn default_archs(vendor: &dyn Vendor) -> Option<String> {
 
 pub(super) fn settings(cx: &Context<'_>, vendor: &dyn Vendor) -> Result<Vec<(String, String)>> {
     let common = vendor.common();
-    let place =
-        |path: &PathBuf| spell(cx, path).unwrap_or_else(|| format!("(outside the package) {}", fs::file_name(path)));
+    let place = |path: &PathBuf| {
+        spell(cx, path)
+            .filter(|spelled| !spelled.starts_with(INCLUDED))
+            .unwrap_or_else(|| format!("(outside the package) {}", fs::file_name(path)))
+    };
     let mut settings: Vec<(String, String)> = Vec::new();
     settings.extend(cx.sources.iter().map(|source| ("source".into(), place(source))));
     settings.extend(cx.includes.iter().map(|folder| ("include".into(), place(folder))));
@@ -99,7 +72,13 @@ pub(super) fn normalized(bytes: &[u8]) -> Vec<u8> {
 }
 
 /// The package's own files among all that the steps read.
-pub(super) fn record(cx: &Context<'_>, graph: &Graph, outcomes: &[Outcome], manifest: &mut Manifest) -> Result<()> {
+pub(super) fn record(
+    cx: &Context<'_>,
+    vendor: &dyn Vendor,
+    graph: &Graph,
+    outcomes: &[Outcome],
+    manifest: &mut Manifest,
+) -> Result<()> {
     // A toolkit can lie in the package's folder, as in `.venv`, without being part of the package.
     let holds_users_files = |folder: &Path| cx.sources.iter().chain(&cx.includes).any(|path| path.starts_with(folder));
     let homes =
@@ -122,7 +101,10 @@ pub(super) fn record(cx: &Context<'_>, graph: &Graph, outcomes: &[Outcome], mani
     manifest.searched = searched.into_iter().filter(|folder| !implied.contains(folder)).filter_map(spell_own).collect();
     manifest.searched.sort();
     manifest.namesakes = namesakes(cx, manifest);
-    for path in cx.sources.iter().chain(&cx.includes).filter(|path| spell_input(cx, project, path).is_none()) {
+    let flagged = cx.folders_in_flags(&vendor.common().flags);
+    for path in
+        cx.sources.iter().chain(&cx.includes).chain(&flagged).filter(|path| spell_input(cx, project, path).is_none())
+    {
         cx.host.warn(format!(
             "the prebuilt folder will not notice changes in {}, which is outside the project",
             path.display()
@@ -157,13 +139,6 @@ fn namesakes(cx: &Context<'_>, manifest: &Manifest) -> Vec<String> {
         .collect()
 }
 
-fn leaves_package(spelled: &str) -> bool {
-    spelled
-        .split('/')
-        .try_fold(0usize, |depth, part| if part == ".." { depth.checked_sub(1) } else { Some(depth + 1) })
-        .is_none()
-}
-
 /// The first way in which the package differs from what the manifest stands for.
 pub(super) fn first_change(
     cx: &Context<'_>,
@@ -183,11 +158,7 @@ pub(super) fn first_change(
             (None, None) => "the order of the sources, includes, defines or flags changed".into(),
         }));
     }
-    // A package's users do not have the folders around it.
-    let is_left_behind = |spelled: &str| {
-        let folder_is_gone = || !resolve(cx, spelled).parent().is_some_and(Path::exists);
-        mode != Mode::Check && leaves_package(spelled) && (is_dependency_copy(cx.host.root()) || folder_is_gone())
-    };
+    let is_left_behind = |spelled: &str| mode != Mode::Check && is_left_behind(cx, spelled);
     for (spelled, recorded) in &manifest.inputs {
         let file = resolve(cx, spelled);
         match std::fs::read(&file) {

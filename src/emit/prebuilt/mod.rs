@@ -5,6 +5,7 @@
 
 mod inputs;
 mod manifest;
+mod paths;
 
 use std::path::{Path, PathBuf};
 
@@ -196,7 +197,7 @@ impl Folder {
             ..Manifest::default()
         };
         manifest.built.map_paths(|file| file.strip_prefix(&cx.out_dir).unwrap_or(file).to_owned());
-        inputs::record(cx, graph, outcomes, &mut manifest)?;
+        inputs::record(cx, vendor, graph, outcomes, &mut manifest)?;
         for file in manifest.built.files() {
             let bytes = fs::read(&cx.out_dir.join(&file))?;
             let recorded = digest(&bytes);
