@@ -93,7 +93,9 @@ fn included(mut unread: Vec<PathBuf>, search_dirs: &[PathBuf]) -> Vec<PathBuf> {
     while let Some(file) = unread.pop() {
         // By its real folder, since each `..` spells a file anew.
         let Some(real_folder) = file.parent().and_then(|folder| folder.canonicalize().ok()) else { continue };
-        if !seen.insert(real_folder.join(fs::file_name(&file))) {
+        // Once for each folder that leads to it, since an adapter gets a copy below each.
+        let origin = search_dirs.iter().position(|folder| file.starts_with(folder));
+        if !seen.insert((origin, real_folder.join(fs::file_name(&file)))) {
             continue;
         }
         let text = fs::read_limited(&file, SCAN_SIZE_LIMIT).unwrap_or_default();

@@ -190,9 +190,8 @@ impl Configuration<'_> {
     /// Returns the targets that were built.
     fn bring_up_to_date(&self, tree: &Tree<'_>, settings: &Settings, prefix: &Path) -> Result<(Model, Vec<String>)> {
         let (before, snapshot) = (Survey::of(self.source), Snapshot::read(tree));
-        let prepared = tree.configure(&before).and_then(|model| {
-            snapshot.missed_change(&before).iter().try_for_each(|cause| tree.clean(&model, cause)).map(|()| model)
-        });
+        let emptied = snapshot.missed_change(&before).map_or(Ok(()), |cause| tree.start_over(&cause));
+        let prepared = emptied.and_then(|()| tree.configure(&before));
         let is_prepared = prepared.is_ok();
         let result = prepared.and_then(|model| self.build(tree, model, settings));
         let result = result.and_then(|built| install::install(tree, &built.0, settings, prefix).map(|()| built));

@@ -58,7 +58,7 @@ pub(super) fn of(host: &Host, model: &Model, probe: &Value, built: &[String]) ->
         for (at, word) in words.iter().enumerate() {
             // Variables also hold the compiler's flags, which rustc has its own of. Cargo never applies LDFLAGS.
             let option = at.checked_sub(1).map(|before| words[before].as_str()).unwrap_or_default();
-            reader.keeps_flags = !is_from_variable || (is_for_linker(option, word) && !ambient.contains(word));
+            reader.keeps_flags = !is_from_variable || (changes_symbols(option, word) && !ambient.contains(word));
             match implied::openmp(model, language, word) {
                 Some(items) => implied.extend(items),
                 None => reader.word(word),
@@ -77,11 +77,16 @@ pub(super) fn of(host: &Host, model: &Model, probe: &Value, built: &[String]) ->
     Ok(reader.items)
 }
 
-/// Whether a word for the compiler's driver, which follows `previous`, is meant for the linker.
-fn is_for_linker(previous: &str, word: &str) -> bool {
-    const WITH_VALUE: [&str; 3] = ["-Xlinker", "-u", "-z"];
-    let is_option = word.starts_with("-Wl,") || word == "-rdynamic" || WITH_VALUE.contains(&word);
-    (is_option || WITH_VALUE.contains(&previous)) && !word.contains("--dependency-file")
+/// Whether a word for the compiler's driver, which follows `previous`, changes how symbols or libraries are found.
+///
+/// Other options in variables, such as a map file or a version script, are for the project's own programs.
+fn changes_symbols(previous: &str, word: &str) -> bool {
+    const OPTIONS: [&str; 7] = ["wrap", "defsym", "u", "undefined", "rpath", "export-dynamic", "rdynamic"];
+    let option = word.strip_prefix("-Wl,").unwrap_or(word);
+    let name = option.strip_prefix('-').and_then(|rest| rest.trim_start_matches('-').split(['=', ',']).next());
+    // Its value would be a further word, which could not be told from another option's.
+    let is_cut = previous == "-Xlinker" && !word.contains('=') || word == "-Wl,-rpath";
+    previous == "-u" || !is_cut && name.is_some_and(|name| OPTIONS.contains(&name))
 }
 
 fn dylib(name: &str) -> String {

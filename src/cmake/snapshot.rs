@@ -54,7 +54,14 @@ impl Snapshot {
         let entry = |file: &PathBuf| Some((file.to_str()?.to_owned(), self.state_of(file)?));
         let inputs: BTreeMap<_, _> = traffic.inputs(tree).filter_map(entry).collect();
         let is_header = |file: &&PathBuf| file.extension().is_none_or(|end| SOURCE_ENDS.iter().all(|own| end != *own));
-        let header_names = traffic.compiled.iter().filter(is_header).map(|file| fs::file_name(file)).collect();
+        // make keeps the lists of sources that are gone.
+        let header_names = traffic
+            .compiled
+            .iter()
+            .filter(is_header)
+            .filter(|file| file.exists())
+            .map(|file| fs::file_name(file))
+            .collect();
         let known: HashSet<_> = before.files.keys().chain(&traffic.written).collect();
         let namesakes: BTreeSet<_> = namesakes(known.into_iter(), &header_names).collect();
         // Even when it is the same, since its time is that of the build.

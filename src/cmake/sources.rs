@@ -13,21 +13,35 @@ use crate::host::{Host, fs};
 /// `before` is the source folder before the build. Adds to `traffic` what was written without being declared.
 pub(super) fn watch(tree: &Tree<'_>, before: &Survey, traffic: &mut Traffic) {
     let (host, root, after) = (tree.engine.host(), tree.source, Survey::of(tree.source));
-    traffic.written.extend(undeclared_outputs(before, &after, &tree.home.join("generated")));
+    let undeclared = undeclared_outputs(before, &after, &tree.home.join("generated"));
+    let repeated = undeclared.iter().filter(|file| before.files.contains_key(*file));
+    let rewritten: Vec<_> =
+        traffic.written.iter().chain(repeated).filter(|file| file.starts_with(root)).cloned().collect();
+    traffic.written.extend(undeclared);
     let inputs: Vec<_> = traffic.inputs(tree).collect();
     inputs.iter().for_each(|file| host.watch(file));
 
     // Whole folders also catch new files, and those that the project reads without saying so.
     let watch_folder = |survey: &Survey| cover(host, survey, &survey.root, &unquiet(survey, traffic), &traffic.written);
     tree.globbed_folders().iter().for_each(|folder| watch_folder(&Survey::of(folder)));
-    if !host.root().canonicalize().unwrap_or_default().starts_with(root) {
-        return watch_folder(&after);
+    // Where the package is part of the project, an edit to its Rust is no reason to run CMake.
+    let holds_package = host.root().canonicalize().unwrap_or_default().starts_with(root);
+    if !holds_package {
+        watch_folder(&after);
     }
-    // The package is part of the project, and an edit to its Rust is no reason to run CMake.
+    // A glob's new file must be seen, even at the cost of a rerun after `git add` or after the first build.
     if inputs.iter().any(|file| globs::are_in_file(file)) {
         let unquiet = unquiet(&after, traffic);
-        let folders = inputs.iter().filter_map(|file| file.parent()).filter(|folder| folder.starts_with(root));
-        folders.filter(|folder| !unquiet.contains(folder)).for_each(|folder| host.watch(folder));
+        let holds_source = |folder: &Path| traffic.compiled.iter().any(|file| file.parent() == Some(folder));
+        let is_rewritten = |folder: &Path| rewritten.iter().any(|file| file.starts_with(folder));
+        let folders: BTreeSet<_> = inputs.iter().filter_map(|file| file.parent()).collect();
+        for folder in folders.into_iter().filter(|folder| folder.starts_with(root)) {
+            let is_needed =
+                if unquiet.contains(folder) { holds_source(folder) && !is_rewritten(folder) } else { holds_package };
+            if is_needed {
+                host.watch(folder);
+            }
+        }
     }
 }
 

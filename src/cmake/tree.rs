@@ -129,9 +129,8 @@ impl<'a> Tree<'a> {
 
         let beforehand = Beforehand::take(survey, &configured.files());
         configured.remove();
-        if !same_toolchain && build_dir.exists() {
-            self.note("starts over, since its compiler, generator or source folder is not that of its build tree")?;
-            std::fs::remove_dir_all(&build_dir).map_err(Error::io("remove", &build_dir))?;
+        if !same_toolchain {
+            self.start_over("its compiler, generator or source folder is not that of its build tree")?;
         }
         for file in [build_dir.join("CMakeCache.txt"), self.home.join(targets::NAMED_TARGETS)] {
             let _ = std::fs::remove_file(file);
@@ -150,9 +149,14 @@ impl<'a> Tree<'a> {
         Ok(model)
     }
 
-    pub fn clean(&self, model: &Model, cause: &str) -> Result<()> {
-        self.note(&format!("is compiled afresh, since {cause}"))?;
-        self.build(model, &["clean".into()])
+    /// Removes the build folder. The project's own `clean` would also remove generated files among its sources.
+    pub fn start_over(&self, cause: &str) -> Result<()> {
+        let build_dir = self.build_dir();
+        if !build_dir.exists() {
+            return Ok(());
+        }
+        self.note(&format!("starts over, since {cause}"))?;
+        std::fs::remove_dir_all(&build_dir).map_err(Error::io("remove", &build_dir))
     }
 
     pub fn build(&self, model: &Model, targets: &[String]) -> Result<()> {

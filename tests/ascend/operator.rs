@@ -136,9 +136,11 @@ fn adapter_only_writes_the_dynamic_folder_and_runs_no_opc() {
 fn an_adapters_headers_go_where_it_finds_them_on_any_machine() {
     let project = StandIn::new();
     project.write(SOURCE, "#include <tile.h>\n#include \"../common/c.h\"").write("common/c.h", "");
+    project.write("include/tile.h", "#include \"../shared/s.h\"").write("shared/s.h", "");
     project.build(add().adapter_only(true)).unwrap();
     let folder = project.out().join("add/op_impl/ai_core/tbe/add_impl");
     assert!(folder.join("ascendc/common/tile.h").is_file() && folder.join("common/c.h").is_file());
+    assert!(folder.join("ascendc/common/../shared/s.h").is_file());
     assert!(!fs::read_to_string(folder.join("dynamic/add_custom.py")).unwrap().contains("my crate"));
 }
 

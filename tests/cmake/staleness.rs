@@ -130,7 +130,10 @@ fn an_older_file_and_a_header_that_hides_another_are_compiled() {
     for generator in ["Ninja", "Unix Makefiles"] {
         let mut project = project_with("plain");
         spy_on_compiles(project.env("CMAKE_GENERATOR", generator));
-        project.write("older.h", "#define BASE 22");
+        project.write("older.h", "#define BASE 22").write("native/table.txt", "checked in");
+        let regenerate = "add_custom_command(OUTPUT ${CMAKE_SOURCE_DIR}/table.txt COMMAND false)\n\
+                          add_custom_target(regenerate DEPENDS table.txt)\n";
+        project.write("native/CMakeLists.txt", read(project.path("native/CMakeLists.txt")) + regenerate);
         assert_eq!(answer(&mut builder(&project)), "42");
         std::fs::rename(project.path("older.h"), project.path("native/src/base.h")).unwrap();
         assert_eq!(answer(&mut builder(&project)), "44");
@@ -139,6 +142,7 @@ fn an_older_file_and_a_header_that_hides_another_are_compiled() {
         project.remove("native/include/config.h");
         assert_eq!(answer(&mut builder(&project)), "44");
 
+        assert_eq!(read(project.path("native/table.txt")), "checked in");
         project.take_calls("");
         project.write("native/src/base.h", "#define BASE 23").write("native/other/answer.c", "");
         assert_eq!(answer(&mut builder(&project)), "46");

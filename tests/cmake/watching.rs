@@ -51,16 +51,17 @@ fn a_project_in_the_packages_root() {
 
 #[test]
 #[ignore = "needs CMake and Ninja"]
-fn globs_that_look_outside_the_source_folder() {
+fn globs_see_new_files_outside_the_source_folder_and_beside_git() {
     let project = Project::new();
-    let code = "file(GLOB found ../common/*.c)\nfile(GLOB more CONFIGURE_DEPENDS ${CMAKE_SOURCE_DIR}/../empty/*.c)\n\
+    let code = "file(GLOB found ../common/*.c *.c)\nfile(GLOB more CONFIGURE_DEPENDS ${CMAKE_SOURCE_DIR}/../empty/*.c)\n\
                 add_library(core OBJECT ${found} ${more})";
     project.write("native/CMakeLists.txt", format!("{WITH_C}{code}")).write("empty/notes.txt", "");
+    project.write("native/.git/index", "").write("native/own.c", "int own;");
     project.write("common/a.c", "int sum; int plain_answer(void) { return sum; }");
     project.make_crate(&[], r#"CMakeRuntime::new("rt", "native").link_target("core").compile()?;"#, CALLS_PLAIN);
     assert_has(succeeds(&mut project.cargo("run")), &["answer 0"]);
     assert!(!project.build_reruns_script());
-    for (file, answer) in [("common/b.c", "answer 1"), ("empty/c.c", "answer 2")] {
+    for (file, answer) in [("common/b.c", "answer 1"), ("empty/c.c", "answer 2"), ("native/d.c", "answer 3")] {
         project.write(file, "extern int sum; __attribute__((constructor)) static void add(void) { sum++; }");
         assert_has(succeeds(&mut project.cargo("run")), &[answer]);
     }
