@@ -1,7 +1,7 @@
 //! The sources that go with an adapter, for CANN to compile on another machine.
 
 use std::collections::BTreeMap;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use super::folders;
 use super::operator::Target;
@@ -42,7 +42,7 @@ impl Copies {
     }
 
     fn add(&mut self, host: &Host, file: &Path, place: &Path) -> Result<()> {
-        let cause = match without_climbs(place) {
+        let cause = match fs::without_climbs(place) {
             None => "its `#include` climbs too many folders".into(),
             Some(place) => {
                 let bytes = fs::read(file)?;
@@ -55,12 +55,4 @@ impl Copies {
         host.warn(format!("{} is not copied with the adapter, since {cause}", host.show(file)));
         Ok(())
     }
-}
-
-/// Resolves each `..`. `None` when one leads out.
-fn without_climbs(path: &Path) -> Option<PathBuf> {
-    path.components().try_fold(PathBuf::new(), |mut place, part| match part {
-        Component::ParentDir => place.pop().then_some(place),
-        _ => Some(place.join(part)),
-    })
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::socs::{self, Cores, Soc};
 use super::toolchain::Cann;
 use super::{AscendKernel, folders, reader};
-use crate::builder::{Built, Context, ModuleInfo, Plan};
+use crate::builder::{Built, Context, ModuleInfo, Plan, has_debug_info};
 use crate::embedded::ascend::variant::{MAGIC_AI_CORE, MAGIC_CUBE, MAGIC_VECTOR};
 use crate::engine::{Graph, Hook, Step, Word};
 use crate::host::fs;
@@ -47,7 +47,7 @@ pub(super) fn plan(build: &AscendKernel, cx: &Context<'_>) -> Result<Plan> {
         step.search_dirs.extend(cx.includes.iter().cloned());
         folders::key_on_folders(cx, &build.common, &cann.root, &mut step, source, &build.common.flags)?;
         cx.key_variables(&mut step, &["CCC_OVERRIDE_OPTIONS"]);
-        step.folder_bound = build.common.flags.iter().any(|flag| flag.starts_with("-g") && flag != "-g0");
+        step.folder_bound = has_debug_info(&build.common.flags);
         templates.push(step);
     }
 

@@ -19,6 +19,11 @@ const MOST_NESTED_OPTION_FILES: usize = 8;
 /// With these, compiles that run at once write files of the same name, and read one another's.
 const SHARED_TEMPORARIES: [&str; 4] = ["save-temps", "save-temps=cwd", "keep", "keep-dir"];
 
+/// Whether gcc or clang writes debug info, which names the checkout's folder.
+pub(crate) fn has_debug_info(flags: &[String]) -> bool {
+    flags.iter().any(|flag| flag.starts_with("-g") && flag != "-g0")
+}
+
 pub(crate) fn refuse_shared_temporaries(flags: &[String]) -> Result<()> {
     let is_one = |flag: &&String| {
         let name = flag.trim_start_matches('-');

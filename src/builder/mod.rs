@@ -19,7 +19,7 @@ pub(crate) use common::{Common, Listed, kernel_builder};
 pub(crate) use context::{ArchRequest, Context, OBJECT_SIZE_LIMIT};
 pub(crate) use facts::Built;
 pub use facts::{ArgInfo, KernelInfo, ModuleInfo, ObjectInfo};
-pub(crate) use flags::refuse_shared_temporaries;
+pub(crate) use flags::{has_debug_info, refuse_shared_temporaries};
 pub use kernels::Kernels;
 pub(crate) use setup::Setup;
 pub use vendor::{Builder, Erased};

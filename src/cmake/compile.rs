@@ -102,7 +102,7 @@ fn source_folder(host: &Host, written: &Path) -> Result<PathBuf> {
         return Err(Error::input(format!("there is no CMakeLists.txt in {}", host.show(&folder))).help(advice));
     }
     host.watch(list);
-    sources::watch_links(host, &folder);
+    host.watch_links(&folder);
     let real = folder.canonicalize().map_err(Error::io("find", &folder))?;
     // CMake cannot work with the long form that Windows returns.
     Ok(if fs::utf8(&real)?.starts_with(r"\\?\") { std::path::absolute(&folder).unwrap_or(folder) } else { real })

@@ -45,20 +45,6 @@ pub(super) fn watch(tree: &Tree<'_>, before: &Survey, traffic: &mut Traffic) {
     }
 }
 
-/// Watches the links through which the source folder, as the user wrote it, can be switched for another.
-///
-/// Cargo scans all that lies behind a link, so outside the package only the nearest are taken.
-pub(super) fn watch_links(host: &Host, folder: &Path) {
-    const MOST_LINKS: usize = 16;
-    let above = folder.ancestors().take_while(|above| !host.root().starts_with(above)).enumerate();
-    let near = above.filter(|(up, above)| above.starts_with(host.root()) || *up < 3 && above.components().count() > 2);
-    for (_, path) in near {
-        let next = |link: &PathBuf| Some(fs::tidy(&link.parent()?.join(link.read_link().ok()?)));
-        let chain = std::iter::successors(Some(path.to_owned()), next).take(MOST_LINKS);
-        chain.filter(|path| path.is_symlink()).for_each(|link| host.watch(link));
-    }
-}
-
 /// The folders below which something changes without the user's doing.
 fn unquiet<'a>(survey: &'a Survey, traffic: &'a Traffic) -> HashSet<&'a Path> {
     let written = traffic.written.iter().filter(|path| path.starts_with(&survey.root));

@@ -58,7 +58,8 @@ impl<'a> LinkFlags<'a> {
 
     /// Whether a named library is not in the user's folders.
     pub fn may_need_toolkit(&self) -> bool {
-        self.names().any(|name| self.find(name, &self.own_dirs()).is_empty())
+        let folders = self.own_dirs();
+        self.names().any(|name| self.find(name, &folders).is_empty())
     }
 
     fn find(&self, name: &str, folders: &[PathBuf]) -> Vec<PathBuf> {

@@ -44,9 +44,12 @@ fn from_octal(path: &str) -> String {
 pub(super) fn drop_line_names(listed: &mut Vec<String>, folder: &Path) {
     let (present, mut absent): (Vec<_>, Vec<_>) = listed.drain(..).partition(|name| folder.join(name).exists());
     for file in &present {
-        if let Some(bytes) = (!absent.is_empty()).then(|| std::fs::read(folder.join(file)).ok()).flatten() {
-            absent.retain(|name| !renames_itself(&String::from_utf8_lossy(&bytes), name));
+        if absent.is_empty() {
+            break;
         }
+        let bytes = std::fs::read(folder.join(file)).unwrap_or_default();
+        let text = String::from_utf8_lossy(&bytes);
+        absent.retain(|name| !renames_itself(&text, name));
     }
     *listed = [present, absent].concat();
 }

@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, Read};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{SystemTime, UNIX_EPOCH};
 
@@ -14,6 +14,14 @@ pub(crate) const PARTIAL_SUFFIX: &str = ".kernelsmith-partial";
 /// Drops `.` and doubled separators. `..` stays, since it means something else after a symlink.
 pub(crate) fn tidy(path: &Path) -> PathBuf {
     path.components().collect()
+}
+
+/// Resolves each `..` of a relative path by its text. `None` when one leads out.
+pub(crate) fn without_climbs(path: &Path) -> Option<PathBuf> {
+    path.components().try_fold(PathBuf::new(), |mut place, part| match part {
+        Component::ParentDir => place.pop().then_some(place),
+        _ => Some(place.join(part)),
+    })
 }
 
 /// Cargo directives and `include_bytes!` can carry only UTF-8.

@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::Host;
+use super::{Host, fs};
+
+const MOST_LINKS: usize = 16;
 
 impl Host {
     /// Reruns the script when a file changes, or anything below a folder.
@@ -18,7 +20,6 @@ impl Host {
     ///
     /// Cargo sees that a link was repointed only when it watches the link as a folder, or the folder around it.
     pub fn watch_tool(&self, program: &Path) {
-        const MOST_LINKS: usize = 16;
         let mut path = program.to_owned();
         for _ in 0..MOST_LINKS {
             self.watch(&path);
@@ -28,6 +29,15 @@ impl Host {
             let (Ok(target), Some(folder)) = (path.read_link(), path.parent()) else { return };
             self.watch(folder);
             path = folder.join(target);
+        }
+    }
+
+    /// Watches each link through which a folder can be switched for another, and nothing else of it.
+    pub fn watch_links(&self, folder: &Path) {
+        let next = |link: &PathBuf| Some(fs::tidy(&link.parent()?.join(link.read_link().ok()?)));
+        for path in self.near_folders(folder) {
+            let chain = std::iter::successors(Some(path.to_owned()), next).take(MOST_LINKS);
+            chain.filter(|path| path.is_symlink()).for_each(|link| self.watch(link));
         }
     }
 
@@ -52,21 +62,24 @@ impl Host {
         self.directives().volatile.iter().cloned().chain(self.cargo_out_dir().map(real_path)).collect()
     }
 
-    /// The links, as in `sdk/current/include`, that can switch a folder for another.
+    /// A folder and those above it that are worth watching if they are links.
     ///
-    /// Cargo scans all that lies behind a link, so outside the package only the nearest are taken, and none that
-    /// leads back above it.
+    /// Cargo scans all that lies behind a link, so outside the package only the nearest are taken.
+    fn near_folders<'p>(&self, folder: &'p Path) -> impl Iterator<Item = &'p Path> {
+        let above = folder.ancestors().take_while(|above| !self.root.starts_with(above)).enumerate();
+        let near =
+            above.filter(|(up, above)| above.starts_with(&self.root) || *up < 3 && above.components().count() > 2);
+        near.map(|(_, above)| above)
+    }
+
+    /// The links, as in `sdk/current/include`, that can switch a folder for another, but none that leads back above
+    /// the package.
     fn switches_above(&self, folder: &Path) -> Vec<PathBuf> {
         if !folder.is_dir() {
             return Vec::new();
         }
-        let above = folder.ancestors().skip(1).take_while(|above| !self.root.starts_with(above)).enumerate();
-        let near =
-            above.filter(|(up, above)| above.starts_with(&self.root) || *up < 2 && above.components().count() > 2);
-        near.map(|(_, above)| above)
-            .filter(|above| above.is_symlink() && !real_path(&self.root).starts_with(real_path(above)))
-            .map(Into::into)
-            .collect()
+        let links = self.near_folders(folder).filter(|above| *above != folder && above.is_symlink());
+        links.filter(|link| !real_path(&self.root).starts_with(real_path(link))).map(Into::into).collect()
     }
 
     pub(super) fn watched_paths(&self) -> BTreeSet<PathBuf> {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::{Planner, step_of};
 use crate::amdgpu::TRIPLE;
-use crate::builder::Context;
+use crate::builder::{Context, has_debug_info};
 use crate::engine::{DepfileStyle, Step, Word};
 use crate::{Error, Result};
 
@@ -118,7 +118,7 @@ impl Planner<'_> {
         }
         step.args(build.common.definitions().map(|definition| format!("-D{definition}")));
         cx.user_flags(&mut step, &build.common.flags);
-        step.folder_bound = self.has_debug_info();
+        step.folder_bound = has_debug_info(&build.common.flags);
         cx.key_preprocessor_variables(&mut step);
         cx.key_variables(&mut step, &CLANG_VARIABLES);
         step.hints.push((
@@ -126,10 +126,6 @@ impl Planner<'_> {
             "install ROCm's HIP headers and device libraries, and set ROCM_PATH".into(),
         ));
         step
-    }
-
-    pub(super) fn has_debug_info(&self) -> bool {
-        self.build.common.flags.iter().any(|flag| flag.starts_with("-g") && flag != "-g0")
     }
 
     fn hip_flags<'s>(&self, step: &'s mut Step, source: &Path, target: &str, has_libs: bool) -> &'s mut Step {

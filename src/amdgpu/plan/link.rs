@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use super::compile::Language;
 use super::{Planner, step_of};
 use crate::amdgpu::{archs, bitcode, reader};
+use crate::builder::has_debug_info;
 use crate::engine::{DepfileStyle, Hook, Step, Tool, Word};
 use crate::host::{fs, text};
 use crate::{Error, Result};
@@ -48,7 +49,9 @@ impl Planner<'_> {
         let Self { build, cx, .. } = *self;
         let mut step = step_of(format!("link {} for {target}", build.common.name), &self.toolchain.lld);
         step.args(["-flavor", "gnu", "-m", "elf64_amdgpu", &format!("-plugin-opt=mcpu={}", archs::processor(target))]);
-        step.args(LINK_FLAGS.split(' ').filter(|flag| *flag != "--strip-debug" || !self.has_debug_info()));
+        step.args(
+            LINK_FLAGS.split(' ').filter(|flag| *flag != "--strip-debug" || !has_debug_info(&build.common.flags)),
+        );
         if build.minimize {
             let script = step.input(&self.version_script()?);
             step.arg(Word::from("--version-script=").then(script));

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::compile::{DEFAULT_OPTIMIZATION, DEFAULT_STANDARD, has_option};
 use super::image::Image;
 use super::{Planner, ReadBack};
-use crate::builder::{Built, Context, ModuleInfo, ObjectInfo, refuse_shared_temporaries};
+use crate::builder::{Built, Context, ModuleInfo, ObjectInfo, has_debug_info, refuse_shared_temporaries};
 use crate::cuda::host_tools::{HostTool, Role};
 use crate::cuda::link_flags::LinkFlags;
 use crate::cuda::targets::{Language, Source};
@@ -130,7 +130,7 @@ impl Planner<'_> {
         step.arg(DEFAULT_OPTIMIZATION).args(flags.iter().map(|flag| pass(flag)));
         refuse_shared_temporaries(&flags)?;
         cx.track_flags(&mut step, &flags);
-        step.folder_bound = flags.iter().any(|flag| flag.starts_with("-g") && flag != "-g0");
+        step.folder_bound = has_debug_info(&flags);
         if !through_nvcc {
             cx.key_preprocessor_variables(&mut step);
         }

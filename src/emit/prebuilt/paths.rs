@@ -67,8 +67,5 @@ pub(super) fn is_left_behind(cx: &Context<'_>, spelled: &str) -> bool {
 }
 
 pub(super) fn leaves_package(spelled: &str) -> bool {
-    spelled
-        .split('/')
-        .try_fold(0usize, |depth, part| if part == ".." { depth.checked_sub(1) } else { Some(depth + 1) })
-        .is_none()
+    fs::without_climbs(Path::new(spelled)).is_none()
 }

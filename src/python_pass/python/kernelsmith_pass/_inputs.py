@@ -1,7 +1,7 @@
 """Lists what the scripts read, and what they looked for, so that the build knows when to run them again.
 
 A line is the path of a file that was read, or `?`, what was seen at a path, a NUL and that path. `Sighting` in
-`engine/lookups.rs` reads the latter.
+`engine/sightings.rs` reads the latter.
 """
 
 from __future__ import annotations
