@@ -109,17 +109,7 @@ impl Error {
 
     /// Appends what the user can do.
     pub(crate) fn help(self, text: impl Into<String>) -> Self {
-        let mut text = text.into();
-        // A hint in parentheses for Debian's packages would mislead on another system.
-        while !cfg!(target_os = "linux")
-            && let Some((before, hint)) = text.split_once(" (`apt install")
-        {
-            text = format!(
-                "{before}{}",
-                hint.split_once(')').map_or("", |(_, rest)| rest)
-            );
-        }
-        self.with(Paragraph::Help(text))
+        self.with(Paragraph::Help(text.into()))
     }
 
     /// Puts the file or setting at fault in front of the headline.
@@ -135,6 +125,15 @@ impl Error {
     fn with(mut self, paragraph: Paragraph) -> Self {
         self.paragraphs.push(paragraph);
         self
+    }
+}
+
+/// The commands that install something on Linux, in parentheses. On another system they would mislead.
+pub(crate) fn linux_hint(commands: &str) -> String {
+    if cfg!(target_os = "linux") {
+        format!(" ({commands})")
+    } else {
+        String::new()
     }
 }
 

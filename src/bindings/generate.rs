@@ -11,6 +11,7 @@ use bindgen::{BindgenError, Builder, Formatter, RustTarget};
 use super::macros::CommandLineMacros;
 use super::{Bindings, HeaderOptions, options};
 use crate::env::BuildEnv;
+use crate::error::linux_hint;
 use crate::util::{fs, panics};
 use crate::{Error, ErrorKind, Result};
 
@@ -299,7 +300,10 @@ pub(super) fn run(builder: impl FnOnce() -> Builder) -> Result<Result<String, St
                 "could not find libclang, which bindgen needs",
             )
             .detail(cause.trim_matches('"').replace("\\\"", "\""))
-            .help("install it (`apt install libclang-dev`), or name its folder in LIBCLANG_PATH"),
+            .help(format!(
+                "install it{}, or name its folder in LIBCLANG_PATH",
+                linux_hint("`apt install libclang-dev`")
+            )),
             None => Error::new(ErrorKind::ToolFailed, "bindgen failed")
                 .detail(message)
                 .help("check the arguments for clang, and narrow the bindings with `allowlist`"),

@@ -35,8 +35,8 @@ impl Built {
                 .extend(real.map(|(_, file)| (alias, file.clone())));
         }
         if let Some(probe) = model.target(PROBE)? {
-            built.usages = Usages::of(model, &probe)?;
-            built.link_line = line::of(tree.session.env, model, &probe, targets)?;
+            built.usages = Usages::of(model, probe)?;
+            built.link_line = line::of(tree.session.env, model, probe, targets)?;
             built.loaded_files = shared::loaded_files(model, &built.link_line, &tree.home)?;
         }
         Ok(built)

@@ -101,7 +101,10 @@ impl Configuration<'_> {
         {
             return Ok(built);
         }
-        let finished = build::bring_up_to_date(tree, settings, &builder.link_targets, prefix)?;
+        let copy = builder.copy_source.then(|| DirSnapshot::of(tree.source));
+        let before = copy.as_ref().unwrap_or(&sources);
+        let finished =
+            build::bring_up_to_date(tree, before, settings, &builder.link_targets, prefix)?;
         if let Some(file) = finished
             .written_sources
             .first()

@@ -1,5 +1,6 @@
 //! What CMake's File API says of a configured tree.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
@@ -23,8 +24,7 @@ pub(super) struct Model {
     index: PathBuf,
     pub generator: String,
     configuration: Value,
-    /// Each target's file, by name. They are read when needed: a large project has thousands.
-    targets: BTreeMap<String, String>,
+    targets: BTreeMap<String, Target>,
     names_by_id: BTreeMap<String, String>,
     toolchains: Value,
     /// The files that configuring read, less CMake's own and the generated ones.
@@ -32,6 +32,12 @@ pub(super) struct Model {
     /// The patterns of globs with `CONFIGURE_DEPENDS`. CMake lists them from 3.30 on.
     pub globs: Vec<PathBuf>,
     pub compilers: Vec<PathBuf>,
+}
+
+/// A target's description is read when first needed, since a large project has thousands.
+struct Target {
+    reply_file: String,
+    description: OnceCell<Value>,
 }
 
 pub(super) fn items(list: &Value) -> impl Iterator<Item = &Value> {
@@ -102,11 +108,16 @@ impl Model {
         let wanted = items(&code["configurations"])
             .find(|one| text_of(&one["name"]).eq_ignore_ascii_case(build_type));
         let configuration = wanted.unwrap_or(&code["configurations"][0]).clone();
-        let pairs = |key: &str, value: &str| {
-            items(&configuration["targets"])
-                .map(|target| (text_of(&target[key]), text_of(&target[value])))
-                .collect()
-        };
+        let (mut targets, mut names_by_id) = (BTreeMap::new(), BTreeMap::new());
+        for listed in items(&configuration["targets"]) {
+            let name = text_of(&listed["name"]);
+            let target = Target {
+                reply_file: text_of(&listed["jsonFile"]),
+                description: OnceCell::new(),
+            };
+            names_by_id.insert(text_of(&listed["id"]), name.clone());
+            targets.insert(name, target);
+        }
         let inputs = items(&files["inputs"])
             .filter(|input| input["isCMake"] != true && input["isGenerated"] != true);
         let compilers =
@@ -116,8 +127,8 @@ impl Model {
             source: source.into(),
             index,
             generator: text_of(&listing["cmake"]["generator"]["name"]),
-            targets: pairs("name", "jsonFile"),
-            names_by_id: pairs("id", "name"),
+            targets,
+            names_by_id,
             inputs: text::unique(inputs.map(|input| source.join(text_of(&input["path"])))),
             globs: fields(&files["globsDependent"], "expression")
                 .map(|pattern| source.join(pattern))
@@ -154,11 +165,16 @@ impl Model {
         self.targets.contains_key(target)
     }
 
-    pub fn target(&self, name: &str) -> Result<Option<Value>> {
-        self.targets
-            .get(name)
-            .map(|file| read_reply(&self.build_dir, file))
-            .transpose()
+    pub fn target(&self, name: &str) -> Result<Option<&Value>> {
+        let Some(target) = self.targets.get(name) else {
+            return Ok(None);
+        };
+        if target.description.get().is_none() {
+            let _ = target
+                .description
+                .set(read_reply(&self.build_dir, &target.reply_file)?);
+        }
+        Ok(target.description.get())
     }
 
     fn dependencies(&self, target: &Value) -> Vec<String> {
@@ -181,12 +197,12 @@ impl Model {
         Ok(has_objects
             .then(|| OBJECTS.into())
             .into_iter()
-            .chain(self.dependencies(&probe))
+            .chain(self.dependencies(probe))
             .collect())
     }
 
     /// These targets and all that they depend on. `all` stands for every target of the project.
-    pub fn closure(&self, targets: &[String]) -> Result<Vec<Value>> {
+    pub fn closure(&self, targets: &[String]) -> Result<Vec<&Value>> {
         let mut pending = targets.to_vec();
         if targets.iter().any(|name| name == "all") {
             pending.extend(self.targets.keys().cloned());
@@ -196,7 +212,7 @@ impl Model {
             if seen.insert(name.clone())
                 && let Some(target) = self.target(&name)?
             {
-                pending.extend(self.dependencies(&target));
+                pending.extend(self.dependencies(target));
                 found.push(target);
             }
         }
@@ -217,7 +233,11 @@ impl Model {
                 self.file_of(target).filter(|file| file.is_file())?,
             ))
         };
-        Ok(self.closure(targets)?.iter().filter_map(named).collect())
+        Ok(self
+            .closure(targets)?
+            .into_iter()
+            .filter_map(named)
+            .collect())
     }
 
     /// A target's sources, and whether each is generated.

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::CudaExt;
 use crate::env::{BuildEnv, Search};
+use crate::error::linux_hint;
 use crate::toolchain::python::PythonSearch;
 use crate::util::process;
 use crate::{Error, ErrorKind, Result};
@@ -110,7 +111,10 @@ impl Headers {
             headers.python = Some(dir(
                 "include",
                 "Python.h",
-                "install its headers (`apt install python3-dev`)",
+                &format!(
+                    "install its headers{}",
+                    linux_hint("`apt install python3-dev`")
+                ),
             )?);
             let has_limited_api = python.values("free-threaded").all(|value| value == "0");
             let is_set = build

@@ -10,11 +10,13 @@ use crate::util::fs::RealPath;
 /// Files that mark a directory as some tool's output.
 const OUTPUT_MARKS: [&str; 4] = ["CACHEDIR.TAG", "CMakeCache.txt", "pyvenv.cfg", ".lock"];
 
+fn is_output_dir(dir: &Path) -> bool {
+    OUTPUT_MARKS.iter().any(|mark| dir.join(mark).exists())
+}
+
 fn is_ignored_dir(dir: &Path) -> bool {
     let name = fs::file_name(dir);
-    name.starts_with('.')
-        || name == "__pycache__"
-        || OUTPUT_MARKS.iter().any(|mark| dir.join(mark).exists())
+    name.starts_with('.') || name == "__pycache__" || is_output_dir(dir)
 }
 
 /// Whether a link leads to a directory on the way to it, so that a walk would never end.
@@ -86,13 +88,12 @@ impl DirSnapshot {
     /// Every file that a project could read here: also hidden ones, and those behind links to directories.
     #[cfg(feature = "cmake")]
     pub fn files_with_links_followed(&self, enters_hidden_dirs: bool) -> Vec<PathBuf> {
-        let is_entered = |dir: &Path| match enters_hidden_dirs
-            && fs::file_name(dir).starts_with('.')
-        {
-            true => {
-                !dir.ends_with(".git") && !OUTPUT_MARKS.iter().any(|mark| dir.join(mark).exists())
+        let is_entered = |dir: &Path| {
+            if enters_hidden_dirs && fs::file_name(dir).starts_with('.') {
+                !dir.ends_with(".git") && !is_output_dir(dir)
+            } else {
+                !is_ignored_dir(dir)
             }
-            false => !is_ignored_dir(dir),
         };
         let (mut files, mut pending) = (Vec::new(), vec![self.root.clone()]);
         while let Some(dir) = pending.pop() {

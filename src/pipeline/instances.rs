@@ -67,76 +67,87 @@ __device__ void *{device} = {address};
 
 /// The sources that seem to define the template. The compiler has the last word.
 fn owners<'a>(cx: &Context<'_>, instance: &str, sources: &[&'a Path]) -> Result<Vec<&'a Path>> {
-    let template = instance
-        .split('<')
-        .next()
-        .unwrap_or_default()
-        .rsplit("::")
-        .next()
-        .unwrap_or_default()
-        .trim();
-    let read = |file: &Path| fs::read_text(file, MAX_SOURCE_SIZE).unwrap_or_default();
-    let mut owners = sources.to_vec();
+    let path = instance.split('<').next().unwrap_or_default();
+    let mut names = path.rsplit("::").map(str::trim);
+    let template = names.next().unwrap_or_default();
+
+    let mut owners: Vec<_> = sources
+        .iter()
+        .map(|source| (*source, read(source)))
+        .collect();
     if owners.len() != 1 {
-        owners.retain(|source| declares(&read(source), template));
+        owners.retain(|(_, code)| declares(code, template));
     }
     // Two sources may have templates of one name in different namespaces.
-    if let Some(namespace) = instance
-        .split('<')
-        .next()
-        .unwrap_or_default()
-        .rsplit("::")
-        .nth(1)
+    if let Some(namespace) = names.next()
+        && owners.iter().any(|(_, code)| opens(code, namespace))
     {
-        let opens = |source: &&Path| {
-            read(source).split("namespace").skip(1).any(|rest| {
-                rest.split(['{', ';'])
-                    .next()
-                    .unwrap_or_default()
-                    .split("::")
-                    .any(|name| name.trim() == namespace.trim())
-            })
-        };
-        if owners.iter().any(opens) {
-            owners.retain(opens);
-        }
+        owners.retain(|(_, code)| opens(code, namespace));
     }
     if !owners.is_empty() {
-        return Ok(owners);
+        return Ok(owners.into_iter().map(|(source, _)| source).collect());
     }
-    // A template in a header goes to the first source that includes it.
+    match first_to_include(cx, template, sources) {
+        Some(source) => Ok(vec![source]),
+        None => Err(Error::input(format!(
+            "instantiate(): no CUDA or HIP source has a kernel template `{template}`"
+        ))
+        .help("if a macro makes it, give its source a builder of its own")),
+    }
+}
+
+/// A template in a header goes to the first source that includes it.
+fn first_to_include<'a>(
+    cx: &Context<'_>,
+    template: &str,
+    sources: &[&'a Path],
+) -> Option<&'a Path> {
     let mut seen = HashSet::new();
     for source in sources {
         let mut pending = vec![source.to_path_buf()];
         while let Some(file) = pending.pop() {
             let code = read(&file);
             if declares(&code, template) {
-                return Ok(vec![source]);
+                return Some(source);
             }
-            for line in code
-                .lines()
-                .filter(|line| line.trim_start().starts_with('#') && line.contains("include"))
-            {
-                let name = line.split(['"', '<', '>']).nth(1).unwrap_or_default();
-                let dirs = file
-                    .parent()
-                    .into_iter()
-                    .chain(cx.includes.iter().map(PathBuf::as_path));
-                let header = dirs
-                    .map(|dir| fs::tidy(&dir.join(name)))
-                    .find(|header| header.is_file());
-                pending.extend(
-                    header
-                        .and_then(|header| header.real_path().ok())
-                        .filter(|header| seen.insert(header.clone())),
-                );
+            for line in code.lines() {
+                if let Some(header) = included_by(cx, &file, line)
+                    && seen.insert(header.clone())
+                {
+                    pending.push(header);
+                }
             }
         }
     }
-    Err(Error::input(format!(
-        "instantiate(): no CUDA or HIP source has a kernel template `{template}`"
-    ))
-    .help("if a macro makes it, give its source a builder of its own"))
+    None
+}
+
+/// The header that this line of `file` includes, if it is one of the user's.
+fn included_by(cx: &Context<'_>, file: &Path, line: &str) -> Option<PathBuf> {
+    if !line.trim_start().starts_with('#') || !line.contains("include") {
+        return None;
+    }
+    let name = line.split(['"', '<', '>']).nth(1)?;
+    let dirs = file
+        .parent()
+        .into_iter()
+        .chain(cx.includes.iter().map(PathBuf::as_path));
+    let header = dirs
+        .map(|dir| fs::tidy(&dir.join(name)))
+        .find(|header| header.is_file())?;
+    header.real_path().ok()
+}
+
+/// The compiler reports a file that cannot be read.
+fn read(file: &Path) -> String {
+    fs::read_text(file, MAX_SOURCE_SIZE).unwrap_or_default()
+}
+
+fn opens(code: &str, namespace: &str) -> bool {
+    code.split("namespace").skip(1).any(|rest| {
+        let head = rest.split(['{', ';']).next().unwrap_or_default();
+        head.split("::").any(|name| name.trim() == namespace)
+    })
 }
 
 fn declares(code: &str, template: &str) -> bool {

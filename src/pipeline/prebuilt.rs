@@ -20,6 +20,18 @@ pub(super) enum Verdict {
     Compile,
 }
 
+/// Opens the builder's folder, if it has one, and lets the folder's architectures stand in for the defaults.
+pub(super) fn open(cx: &mut Context<'_>, backend: &dyn Backend) -> Result<Option<Folder>> {
+    let request = backend.request();
+    let Some(dir) = &request.prebuilt else {
+        return Ok(None);
+    };
+    let folder = Folder::open(cx.env, dir, &request.name)?;
+    let inherited = folder.inherited_archs(request.default_archs_text().as_deref());
+    cx.archs = ArchRequest::choose(cx.env, request, &backend.arch_variables(), inherited);
+    Ok(Some(folder))
+}
+
 pub(super) fn verify(folder: &Folder, cx: &Context<'_>, backend: &dyn Backend) -> Result<Verdict> {
     if matches!(folder.mode, Mode::Update | Mode::Ignore) {
         return Ok(Verdict::Compile);
@@ -188,13 +200,9 @@ fn settings_of(cx: &Context<'_>, backend: &dyn Backend) -> Result<Vec<(String, S
 ///
 /// The settings are not compared, since a script asks in order to decide on them.
 pub(crate) fn preview(cx: &mut Context<'_>, backend: &dyn Backend) -> Result<Option<Product>> {
-    let request = backend.request();
-    let Some(dir) = &request.prebuilt else {
+    let Some(folder) = open(cx, backend)? else {
         return Ok(None);
     };
-    let folder = Folder::open(cx.env, dir, &request.name)?;
-    let inherited = folder.inherited_archs(request.default_archs_text().as_deref());
-    cx.archs = ArchRequest::choose(cx.env, request, &backend.arch_variables(), inherited);
     let Some(manifest) = folder
         .manifest
         .filter(|_| matches!(folder.mode, Mode::Auto | Mode::Check))

@@ -2,7 +2,7 @@
 
 use super::backend::{ReadBack, context};
 use super::prebuilt::Verdict;
-use super::{ArchRequest, Backend, Context, imports, leftovers, prebuilt};
+use super::{Backend, Context, imports, leftovers, prebuilt};
 use crate::engine::{Graph, Outcome, Session};
 use crate::env::BuildEnv;
 use crate::prebuilt::Folder;
@@ -36,16 +36,12 @@ impl<'a> Unit<'a> {
 
     /// Takes the prebuilt folder if it matches, and otherwise plans the steps.
     pub fn prepare(session: &'a Session<'a>, backend: &'a dyn Backend) -> Result<Self> {
-        let (env, request) = (session.env, backend.request());
         let mut unit = Self::new(session, backend)?;
         if !unit.has_sources()? {
             return Ok(unit);
         }
         let mut mismatch = None;
-        if let Some(dir) = &request.prebuilt {
-            let folder = Folder::open(env, dir, &request.name)?;
-            let inherited = folder.inherited_archs(request.default_archs_text().as_deref());
-            unit.cx.archs = ArchRequest::choose(env, request, &backend.arch_variables(), inherited);
+        if let Some(folder) = prebuilt::open(&mut unit.cx, backend)? {
             match prebuilt::verify(&folder, &unit.cx, backend)? {
                 Verdict::Use(product) => {
                     return Ok(Self {

@@ -1,6 +1,7 @@
 //! Running the scripts in the clang of a `cc::Build`.
 
 use crate::engine::Scanner;
+use crate::error::linux_hint;
 use std::path::Path;
 
 use super::llvm::INSTALL_LOADER;
@@ -42,8 +43,13 @@ fn compile(session: &Session<'_>, pass: &PythonPass, build: &cc::Build, name: &s
         .try_get_compiler()
         .map_err(|error| Error::input(format!("cc has no compiler: {error}")))?;
     if !compiler.is_like_clang() {
-        return Err(Error::input(format!("{} cannot load a Python pass: only clang can", compiler.path().display()))
-            .help("install it (`apt install clang-22 llvm-22-dev`), and call `compiler(\"clang-22\")` or set CC"));
+        let path = compiler.path().display();
+        let hint = linux_hint("`apt install clang-22 llvm-22-dev`");
+        return Err(
+            Error::input(format!("{path} cannot load a Python pass: only clang can")).help(
+                format!("install it{hint}, and call `compiler(\"clang-22\")` or set CC"),
+            ),
+        );
     }
     let program = env.named_program(compiler.path(), "the compiler of the cc::Build")?;
     let (llvm, clang) = Llvm::of_program(session, &program)?;

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::engine::{Session, Tool};
 use crate::env::{BuildEnv, Search};
+use crate::error::linux_hint;
 use crate::toolchain::python::PythonSearch;
 use crate::util::fs::RealPath;
 use crate::util::{digest, fs};
@@ -21,9 +22,17 @@ pub(super) const VARIABLES: [&str; 6] = [
     "PYTHONWARNINGS",
     "PYTHONPLATLIBDIR",
 ];
-pub(super) const INSTALL: &str = "install Python 3.9 or later with its shared library (`apt install python3 \
-    libpython3-dev`, `dnf install python3-libs`, or a build with `--enable-shared`), or name one in \
-    KERNELSMITH_PYTHON or LLVM_PYPASS_DYLIB";
+
+pub(super) fn install_advice() -> String {
+    let hint = linux_hint(
+        "`apt install python3 libpython3-dev`, `dnf install python3-libs`, \
+         or a build with `--enable-shared`",
+    );
+    format!(
+        "install Python 3.9 or later with its shared library{hint}, \
+         or name one in KERNELSMITH_PYTHON or LLVM_PYPASS_DYLIB"
+    )
+}
 
 /// What the user's settings name.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -94,7 +103,7 @@ impl Interpreter {
             for dir in env.var_paths("PATH").iter() {
                 search.looked(format!("{} (PATH)", dir.display()));
             }
-            return Err(search.not_found("python3, which a Python pass needs", INSTALL));
+            return Err(search.not_found("python3, which a Python pass needs", &install_advice()));
         };
         let answer =
             ask(session, &program).map_err(|error| error.with_kind(ErrorKind::ToolchainMissing))?;
@@ -114,7 +123,7 @@ impl Interpreter {
             answer.version,
             answer.program.display()
         );
-        Err(search.not_found(&what, INSTALL))
+        Err(search.not_found(&what, &install_advice()))
     }
 
     fn new(session: &Session<'_>, library: PathBuf, answer: Option<Answer>) -> Result<Self> {
@@ -156,7 +165,7 @@ fn ask(session: &Session<'_>, program: &Path) -> Result<Answer> {
             let said = error.tool_output().lines().map(str::trim);
             Error::input(format!("{} does not run as Python 3", program.display()))
                 .detail(said.collect::<Vec<_>>().join("\n").trim())
-                .help(INSTALL)
+                .help(install_advice())
         })?;
     let values = |key: &str| {
         let start = format!("kernelsmith {key} ");
@@ -181,7 +190,7 @@ fn ask(session: &Session<'_>, program: &Path) -> Result<Answer> {
         } else {
             format!("is only Python {version}")
         };
-        return Err(Error::input(format!("{} {what}", program.display())).help(INSTALL));
+        return Err(Error::input(format!("{} {what}", program.display())).help(install_advice()));
     }
     let real = paths("program")
         .into_iter()

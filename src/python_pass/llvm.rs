@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use crate::engine::{Session, Tool};
 use crate::env::Search;
+use crate::error::linux_hint;
 use crate::toolchain::llvm::Toolchain;
 use crate::toolchain::llvm::install::{libraries, prefix_of, real_clang, version_after};
 use crate::util::fs;
@@ -41,10 +42,9 @@ impl Llvm {
                 "the only lld is {}, which cannot load a Python pass",
                 lld.tool.program.display()
             );
-            let advice = format!(
-                "install lld {0} (`apt install lld-{0}`), or set KERNELSMITH_LLD",
-                toolchain.major
-            );
+            let major = toolchain.major;
+            let hint = linux_hint(&format!("`apt install lld-{major}`"));
+            let advice = format!("install lld {major}{hint}, or set KERNELSMITH_LLD");
             return Err(Error::new(ErrorKind::ToolchainMissing, headline).help(advice));
         }
         let program = &lld.tool.program;
@@ -68,8 +68,8 @@ impl Llvm {
                 "{} is not part of LLVM, so it cannot load a Python pass",
                 program.display()
             );
-            return Err(Error::input(headline)
-                .help("install LLVM (`apt install clang-22 llvm-22-dev`), and use that"));
+            let hint = linux_hint("`apt install clang-22 llvm-22-dev`");
+            return Err(Error::input(headline).help(format!("install LLVM{hint}, and use that")));
         };
         let real = &real_clang(program, &answer);
         let tool = Tool::new(session, program, &version, &libraries(real));
@@ -102,13 +102,15 @@ impl Llvm {
             });
             let mut search = Search::default();
             search.looked(format!("{} (which {holds})", include.display()));
-            let error = search.not_found(
-                &format!("the headers of LLVM {version}, which a Python pass in {} needs", fs::file_name(loader)),
-                &format!(
-                    "install them (`apt install llvm-{major}-dev`, `dnf install llvm-devel`, or ROCm's \
-                     rocm-llvm-dev), or name their folder in {INCLUDE_VARIABLE}"
-                ),
+            let hint = linux_hint(&format!(
+                "`apt install llvm-{major}-dev`, `dnf install llvm-devel`, or ROCm's rocm-llvm-dev"
+            ));
+            let what = format!(
+                "the headers of LLVM {version}, which a Python pass in {} needs",
+                fs::file_name(loader)
             );
+            let advice = format!("install them{hint}, or name their folder in {INCLUDE_VARIABLE}");
+            let error = search.not_found(&what, &advice);
             return Err(match named {
                 Some(_) => error
                     .about(INCLUDE_VARIABLE)
@@ -130,8 +132,8 @@ impl Llvm {
             let mut search = Search::default();
             search.looked(format!("{} (for clang++)", prefix.join("bin").display()));
             search.looked("PATH (for c++)");
-            let advice =
-                format!("install one (`apt install g++`), or name it in {COMPILER_VARIABLE}");
+            let hint = linux_hint("`apt install g++`");
+            let advice = format!("install one{hint}, or name it in {COMPILER_VARIABLE}");
             return Err(search.not_found(
                 "a C++ compiler for the plugin that runs Python passes",
                 &advice,

@@ -6,6 +6,7 @@ use super::plugin::shared_dir;
 use super::{Llvm, Loader, Plugin, PythonPass, Scripts};
 use crate::engine::{Engine, Graph, Session, Step};
 use crate::env::Search;
+use crate::error::linux_hint;
 use crate::toolchain::llvm::{ToolSettings, Toolchain};
 use crate::util::fs::RealPath;
 use crate::util::{digest, fs};
@@ -104,7 +105,10 @@ fn find_opt(session: &Session<'_>, pass: &PythonPass) -> Result<PathBuf> {
         }
         search.not_found(
             "LLVM's opt",
-            &format!("install it (`apt install llvm-22-dev`), or name it in {VARIABLE}"),
+            &format!(
+                "install it{}, or name it in {VARIABLE}",
+                linux_hint("`apt install llvm-22-dev`")
+            ),
         )
     })
 }

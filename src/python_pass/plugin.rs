@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::llvm::{COMPILER_VARIABLE, Llvm};
 use crate::engine::{Arg, Graph, MakeDepfile, Session, Step};
+use crate::error::linux_hint;
 
 macro_rules! shipped {
     ($dir:literal: $($name:literal),*) => { &[$(($name, include_str!(concat!($dir, "/", $name)))),*] };
@@ -96,7 +97,8 @@ impl Plugin {
             .env
             .extend(unwanted.map(|name| (name.to_owned(), None)));
         let advice = format!(
-            "install a C++ library (`apt install g++`), or name a compiler in {COMPILER_VARIABLE}"
+            "install a C++ library{}, or name a compiler in {COMPILER_VARIABLE}",
+            linux_hint("`apt install g++`")
         );
         for sign in ["file not found", "cannot find -l"] {
             step.help_on(sign, &advice);

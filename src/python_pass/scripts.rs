@@ -153,7 +153,7 @@ impl Scripts {
         for sign in LOAD_FAILURES {
             step.help_on(sign, INSTALL_LOADER);
         }
-        step.help_on("the Python library", interpreter::INSTALL);
+        step.help_on("the Python library", interpreter::install_advice());
         step.help_on(
             "error: the Python pass",
             "correct the script, or the code that it rejects",

@@ -53,7 +53,7 @@ impl BuildFiles {
     fn note_model(&mut self, model: &Model, targets: &[String], source: &Path) {
         self.read.extend(model.inputs.iter().cloned());
         for target in model.closure(targets).unwrap_or_default() {
-            for (file, is_generated) in model.sources_of(&target) {
+            for (file, is_generated) in model.sources_of(target) {
                 if is_generated {
                     &mut self.written
                 } else {
@@ -61,7 +61,7 @@ impl BuildFiles {
                 }
                 .insert(file);
             }
-            self.written.extend(model.file_of(&target));
+            self.written.extend(model.file_of(target));
         }
         for rule in model
             .install_rules()

@@ -23,15 +23,15 @@ pub(in crate::cmake) struct Finished {
     pub written_sources: Vec<PathBuf>,
 }
 
-/// `prefix` is where to install.
+/// `before` is the source directory as it is now, and `prefix` is where to install.
 pub(in crate::cmake) fn bring_up_to_date(
     tree: &Tree<'_>,
+    before: &DirSnapshot,
     settings: &Settings,
     link_targets: &[String],
     prefix: &Path,
 ) -> Result<Finished> {
-    let before = DirSnapshot::of(tree.source);
-    let configured = prepare(tree, &before);
+    let configured = prepare(tree, before);
     let is_configured = configured.is_ok();
     let result = configured.and_then(|model| {
         missed::note_start(tree)?;
@@ -49,9 +49,9 @@ pub(in crate::cmake) fn bring_up_to_date(
     if is_configured {
         files.add_compiled(super::hip_headers::record(tree));
     }
-    let written_sources = watch::watch(tree, &before, &mut files);
+    let written_sources = watch::watch(tree, before, &mut files);
     let recorded = if is_configured {
-        missed::record(tree, &before, &files)
+        missed::record(tree, before, &files)
     } else {
         Ok(())
     };

@@ -33,7 +33,7 @@ pub(in crate::cmake) fn outside_dirs(tree: &Tree<'_>, model: &Model) -> Result<V
         .collect();
     for target in model.closure(&["all".into()])? {
         let files = model
-            .sources_of(&target)
+            .sources_of(target)
             .filter(|(_, is_generated)| !is_generated);
         dirs.extend(files.filter_map(|(file, _)| file.parent().map(Path::to_owned)));
     }

@@ -1,12 +1,16 @@
 //! The kernel builders' toolchains, in CMake's terms.
 
+use std::path::Path;
+
 use super::arguments::{Answer, slashed};
 use super::compilers::word;
 use super::tree::Tree;
 use crate::Result;
+use crate::engine::Session;
 use crate::util::fs;
 
-/// HIP 6's headers need this macro, which clang 22 no longer defines.
+/// HIP 6's headers need this macro, which clang 22 no longer defines. CMake compiles all
+/// architectures with one command, so only the preprocessor can choose the value.
 #[cfg(feature = "amdgpu")]
 const WAVE_SIZE_HEADER: &str = "#ifndef __AMDGCN_WAVEFRONT_SIZE
 #if defined(__GFX10__) || defined(__GFX11__) || defined(__GFX12__)
@@ -37,18 +41,37 @@ impl Need<'_> {
             .or_else(|| self.tree.session.env.var(&format!("{}CXX", self.language)))
     }
 
+    /// Has `search` find the toolchain, and tells CMake its compiler unless the user named one.
+    /// Finding none is no error here, since the project may only be probing.
+    fn find<T>(
+        &self,
+        answer: &mut Answer,
+        defined: &str,
+        search: fn(&Session<'_>, Option<&str>) -> Result<T>,
+        compiler_of: fn(&T) -> &Path,
+    ) -> Result<Option<T>> {
+        let named = self.named_compiler(defined);
+        let found = search(self.tree.session, named.as_deref());
+        if named.is_none() {
+            match &found {
+                Ok(toolchain) => {
+                    let name = format!("CMAKE_{}_COMPILER", self.language);
+                    answer
+                        .arguments
+                        .set(&name, &slashed(compiler_of(toolchain))?);
+                }
+                Err(error) => answer.missing = Some(error.clone()),
+            }
+        }
+        Ok(found.ok())
+    }
+
     fn is_open(&self, name: &str) -> bool {
         !self.chosen.split(' ').any(|set| set == name)
     }
 
     /// CMake reads a path's own variable only while the cache has no entry for it.
-    fn offer(
-        &self,
-        answer: &mut Answer,
-        name: &str,
-        variable: &str,
-        path: &std::path::Path,
-    ) -> Result<()> {
+    fn offer(&self, answer: &mut Answer, name: &str, variable: &str, path: &Path) -> Result<()> {
         if self.is_open(name) && self.tree.session.env.var(variable).is_none() {
             answer.arguments.set_default(name, &slashed(path)?);
         }
@@ -95,19 +118,10 @@ pub(super) fn add_cuda(
         language: "CUDA",
         chosen,
     };
-    let named = need.named_compiler(compiler);
-    let cuda = match crate::cuda::for_cmake::find(tree.session, named.as_deref()) {
-        Ok(cuda) => cuda,
-        Err(error) => {
-            answer.missing = named.is_none().then_some(error);
-            return Ok(());
-        }
+    let search = crate::cuda::for_cmake::find;
+    let Some(cuda) = need.find(answer, compiler, search, |cuda| &cuda.nvcc)? else {
+        return Ok(());
     };
-    if named.is_none() {
-        answer
-            .arguments
-            .set("CMAKE_CUDA_COMPILER", &slashed(&cuda.nvcc)?);
-    }
     need.offer(answer, "CUDAToolkit_ROOT", "CUDAToolkit_ROOT", &cuda.root)?;
     if let Some(compiler) = &cuda.host_compiler {
         need.offer(answer, "CMAKE_CUDA_HOST_COMPILER", "CUDAHOSTCXX", compiler)?;
@@ -161,19 +175,10 @@ pub(super) fn add_hip(
         language: "HIP",
         chosen,
     };
-    let named = need.named_compiler(compiler);
-    let rocm = match crate::amdgpu::for_cmake::find(tree.session, named.as_deref()) {
-        Ok(rocm) => rocm,
-        Err(error) => {
-            answer.missing = named.is_none().then_some(error);
-            return Ok(());
-        }
+    let search = crate::amdgpu::for_cmake::find;
+    let Some(rocm) = need.find(answer, compiler, search, |rocm| &rocm.clang)? else {
+        return Ok(());
     };
-    if named.is_none() {
-        answer
-            .arguments
-            .set("CMAKE_HIP_COMPILER", &slashed(&rocm.clang)?);
-    }
     // CMake expects clang++, and the builders' is the plain clang.
     let mut flags = vec!["--driver-mode=g++".to_owned()];
     if need.is_open("CMAKE_HIP_COMPILER_ROCM_ROOT") {

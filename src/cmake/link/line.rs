@@ -34,7 +34,7 @@ pub(in crate::cmake) fn of(
             implied::warn_of_slim_objects(env, model, target);
         }
         let target = target.filter(|target| target["type"] == "STATIC_LIBRARY");
-        let Some(file) = target.and_then(|target| model.file_of(&target)) else {
+        let Some(file) = target.and_then(|target| model.file_of(target)) else {
             continue;
         };
         // An executable gets every one of these objects, whether it refers to them or not.

@@ -20,7 +20,7 @@ pub(in crate::cmake) fn loaded_files(
     for target in model.closure(&model.needed_to_link()?)? {
         files.extend(
             model
-                .file_of(&target)
+                .file_of(target)
                 .filter(|_| target["type"] == "SHARED_LIBRARY"),
         );
     }

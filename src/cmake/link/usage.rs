@@ -36,7 +36,7 @@ impl Usages {
         let c = Usage::of(probe, &model.build_dir);
         let cxx = model
             .target(CXX_PROBE)?
-            .map_or(c.clone(), |probe| Usage::of(&probe, &model.build_dir));
+            .map_or(c.clone(), |probe| Usage::of(probe, &model.build_dir));
         Ok(Self {
             c,
             cxx,

@@ -1,5 +1,6 @@
 //! Finding clang, and an lld and an llvm-objcopy that go with it.
 
+use crate::error::linux_hint;
 use crate::toolchain::tracking;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -16,8 +17,14 @@ use crate::{Error, Result};
 pub(crate) const TRIPLE: &str = "amdgcn-amd-amdhsa";
 /// The first with generic targets.
 const OLDEST_GOOD_LLVM: u32 = 19;
-const INSTALL: &str =
-    "install LLVM 19 or later (`apt install clang-22 lld-22 llvm-22`) or ROCm, or name the tool in";
+
+fn install_advice(role: &Role) -> String {
+    let hint = linux_hint("`apt install clang-22 lld-22 llvm-22`");
+    format!(
+        "install LLVM 19 or later{hint} or ROCm, or name the tool in {}",
+        role.variables[0]
+    )
+}
 
 struct Role {
     setter: &'static str,
@@ -201,7 +208,7 @@ impl Finder<'_> {
         second_best.ok_or_else(|| {
             search.not_found(
                 "a clang that compiles for AMD GPUs",
-                &format!("{INSTALL} {}", CLANG.variables[0]),
+                &install_advice(&CLANG),
             )
         })
     }
@@ -342,7 +349,7 @@ impl Finder<'_> {
             "an {} to go with clang {}",
             role.names[0], clang.found.version
         );
-        Err(search.not_found(&what, &format!("{INSTALL} {}", role.variables[0])))
+        Err(search.not_found(&what, &install_advice(role)))
     }
 
     /// A program in `SYSROOT/lib/rustlib/HOST/bin`, and the directory of the libraries that it needs.
