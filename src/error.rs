@@ -31,7 +31,7 @@ pub enum ErrorKind {
 ///
 /// `Debug` prints the same text as `Display`, so `fn main() -> kernelsmith::Result<()>` reads well.
 #[derive(Clone)]
-#[cfg_attr(feature = "_build", derive(thiserror::Error))]
+#[cfg_attr(feature = "default", derive(thiserror::Error))]
 pub struct Error {
     kind: ErrorKind,
     headline: String,
@@ -166,8 +166,8 @@ impl fmt::Display for Error {
     }
 }
 
-// The feature `prebuilt` has no procedural macro.
-#[cfg(not(feature = "_build"))]
+// Whoever picks features does so to compile less, and is spared the procedural macro.
+#[cfg(not(feature = "default"))]
 impl std::error::Error for Error {}
 
 impl fmt::Debug for Error {

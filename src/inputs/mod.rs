@@ -13,6 +13,7 @@ mod headers;
 mod mentions;
 mod observation;
 mod observer;
+#[cfg(feature = "_build")]
 mod preprocessed;
 mod roots;
 mod set;
@@ -25,6 +26,7 @@ pub(crate) use headers::{HeaderSearch, UsersFiles, pragma_once_twins};
 pub(crate) use mentions::{Mentions, embedded_names, header_names};
 pub(crate) use observation::{Change, DigestKind, Observation};
 pub(crate) use observer::Observer;
+#[cfg(feature = "_build")]
 pub(crate) use preprocessed::Preprocessed;
 pub(crate) use roots::PathRoots;
 pub(crate) use set::InputSet;

@@ -160,7 +160,10 @@ impl<'a> Unit<'a> {
         let launchers = super::signatures::wanted(&cx, request, &compiled, skipped.is_some())?;
         if skipped.is_none() {
             budget::enforce(cx.env, &request.name, &request.requirements, &product)?;
-            if let Some(folder) = prebuilt.filter(Folder::is_updating) {
+            // A build that can compile nothing has nothing to store.
+            if cfg!(feature = "_build")
+                && let Some(folder) = prebuilt.filter(Folder::is_updating)
+            {
                 prebuilt::update(&folder, &cx, backend, &compiled, &graph, outcomes)?;
             }
         }
