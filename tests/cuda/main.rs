@@ -17,7 +17,7 @@ mod launching;
 mod layouts;
 mod libraries;
 mod outputs;
-mod ports;
+mod ported_crates;
 mod rebuilds;
 mod shipping;
 mod stages;
