@@ -16,7 +16,7 @@ use crate::toolchain::preprocess::sees_more_than_tokens;
 use crate::util::{fs, text};
 
 /// The front end names some local variables by their line and column.
-const LINE_MARKERS: [&str; 1] = ["__cuda_local_var_"];
+pub(super) const LOCAL_VARIABLE: &str = "__cuda_local_var_";
 
 /// With these, `cicc` copies lines from the original source.
 const READS_SOURCE: [&str; 2] = ["-show-src", "--show-src"];
@@ -56,7 +56,7 @@ impl Splitter for NvccStages {
 
 fn from_listing(listing: &str, scratch: &str) -> Option<Stages> {
     let mut stages = Stages {
-        line_markers: &LINE_MARKERS,
+        line_markers: &[LOCAL_VARIABLE],
         place_markers: &PATH_HASH_MARKERS,
         ..Stages::default()
     };
@@ -121,10 +121,23 @@ fn from_listing(listing: &str, scratch: &str) -> Option<Stages> {
             }
         }
     }
+    // What is kept for link-time optimisation, for the device or the host, is in no PTX and shows no strings.
+    if !key
+        .iter()
+        .any(|arg| arg == "-olto" || arg.starts_with("-flto"))
+    {
+        stages.as_listed = Some(as_in_ptx);
+    }
     stages.records_lines = sees_more_than_tokens(&key);
     let reads_source = key.iter().any(|arg| READS_SOURCE.contains(&arg.as_str()));
     stages.key = key;
     (!reads_source && !stages.texts.is_empty()).then_some(stages)
+}
+
+/// PTX has a string as a list of numbers.
+fn as_in_ptx(bytes: &[u8]) -> String {
+    let numbers: Vec<_> = bytes.iter().map(u8::to_string).collect();
+    numbers.join(", ")
 }
 
 /// One line for a shell, if it is nothing but a program and its arguments.
@@ -215,6 +228,9 @@ fn connect(stages: &mut Stages, scratch: &str, host_compiler: &Path) -> Option<(
                 makers.insert(file.clone(), index);
                 // Another `cicc` may put the ID in its names.
                 reuse.is_tied_to_place |= is_module_id && stages.texts.len() > 1;
+                if extension == "ptx" {
+                    reuse.listings.push(file.clone());
+                }
                 // No stage reads these large files.
                 if extension != "gpu" && !arg.ends_with(".cudafe1.c") {
                     reuse.outputs.push(file);

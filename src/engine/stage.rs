@@ -44,6 +44,8 @@ pub(crate) struct Stages {
     pub line_markers: &'static [&'static str],
     /// An output that holds one of these depends on where the source lies.
     pub place_markers: &'static [&'static str],
+    /// How a string of the code is written in [`Reuse::listings`].
+    pub as_listed: Option<fn(&[u8]) -> String>,
 }
 
 #[derive(Default)]
@@ -70,4 +72,6 @@ pub(crate) struct Reuse {
     /// Whether the outputs depend on where the source lies, whatever they hold.
     pub is_tied_to_place: bool,
     pub outputs: Vec<PathBuf>,
+    /// Assembly that shows every string which the outputs may hide. With none, any string may be in them.
+    pub listings: Vec<PathBuf>,
 }

@@ -21,7 +21,7 @@ pub(crate) struct Step {
     pub outputs: Vec<Output>,
     pub scanners: Vec<Arc<dyn Scanner>>,
     pub caching: Caching,
-    /// These look at the outputs before they are published or cached.
+    /// These look at the outputs, and may tidy them, before they are published or cached.
     pub checks: Vec<Hook>,
     pub limits: JobLimits,
     /// The compile as clang would be asked for it, where the tool's own command is of no use to an editor.

@@ -147,7 +147,7 @@ impl HeaderSearch {
 
 /// Tells the user's files from the system's and a toolkit's.
 pub(crate) struct UsersFiles<'a> {
-    roots: &'a PathRoots,
+    pub(super) roots: &'a PathRoots,
     search_dirs: HashSet<&'a OsStr>,
 }
 

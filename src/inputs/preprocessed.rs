@@ -30,6 +30,9 @@ pub(crate) struct Preprocessed {
     pub asks_for_lines: bool,
     /// The files that the line markers name.
     pub files: BTreeSet<PathBuf>,
+    /// The roots that `__FILE__` named in a toolkit's header, as each `assert` there does. `tokens`
+    /// has a root's name in place of its path, since most such code is never used.
+    pub toolkit_roots: BTreeSet<String>,
 }
 
 impl Preprocessed {
@@ -65,17 +68,29 @@ impl Preprocessed {
             tokens: reader.tokens,
             exact: digest(text),
             asks_for_lines,
-            files: reader.files.into_values().map(|(file, _)| file).collect(),
+            files: reader.files.into_values().map(|file| file.path).collect(),
+            toolkit_roots: reader.toolkit_roots,
         }
     }
+}
+
+/// A file that a line marker names.
+struct File<'a> {
+    path: PathBuf,
+    is_users: bool,
+    /// The name of the toolkit's root that holds it, and the rest of its name.
+    in_toolkit: Option<(&'a str, &'a [u8])>,
 }
 
 #[derive(Default)]
 struct Reader<'a> {
     tokens: Vec<u8>,
     asks_for_lines: bool,
-    /// By the name in their markers, with whether each is the user's.
-    files: HashMap<&'a [u8], (PathBuf, bool)>,
+    toolkit_roots: BTreeSet<String>,
+    /// By the name in their markers.
+    files: HashMap<&'a [u8], File<'a>>,
+    /// The name in the last marker.
+    name: &'a [u8],
     is_users: bool,
     /// Warnings are off in a system header, so it counts where one starts and ends.
     is_system: bool,
@@ -87,7 +102,7 @@ struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     /// As in `# 12 "k/common.h" 1 3`.
-    fn line_marker(&mut self, line: &'a [u8], dir: &Path, users: &UsersFiles<'_>) {
+    fn line_marker(&mut self, line: &'a [u8], dir: &Path, users: &UsersFiles<'a>) {
         let (Some(open), Some(close)) = (
             find_bytes(line, b"\""),
             line.iter().rposition(|&byte| byte == b'"'),
@@ -95,15 +110,18 @@ impl<'a> Reader<'a> {
             return;
         };
         let name = line.get(open + 1..close).unwrap_or_default();
-        self.is_users = self
-            .files
-            .entry(name)
-            .or_insert_with(|| {
-                let file = fs::tidy(&dir.join(&*String::from_utf8_lossy(name)));
-                let is_users = users.contains(&file);
-                (file, is_users)
-            })
-            .1;
+        let file = self.files.entry(name).or_insert_with(|| {
+            let path = fs::tidy(&dir.join(&*String::from_utf8_lossy(name)));
+            let in_toolkit = users.roots.foreign().find_map(|(root, dir)| {
+                Some((root, name.strip_prefix(dir.as_os_str().as_encoded_bytes())?))
+            });
+            File {
+                is_users: users.contains(&path),
+                path,
+                in_toolkit,
+            }
+        });
+        (self.name, self.is_users) = (name, file.is_users);
         let is_system = line[close..].contains(&b'3');
         if is_system != std::mem::replace(&mut self.is_system, is_system) {
             self.tokens.push(0);
@@ -142,10 +160,8 @@ impl<'a> Reader<'a> {
     }
 
     fn code(&mut self, text: &[u8]) {
-        // Nobody edits a toolkit's megabytes, and a build script is too slow to take them apart.
         if !self.is_users {
-            self.tokens.extend_from_slice(text.trim_ascii());
-            self.tokens.push(b'\n');
+            self.foreign_code(text.trim_ascii());
             return;
         }
         self.asks_for_lines |= find_bytes(text, FUNCTION_NAME.as_bytes()).is_some();
@@ -162,6 +178,20 @@ impl<'a> Reader<'a> {
                 self.push_word(word);
             }
         }
+    }
+
+    /// Nobody edits a toolkit's megabytes, and a build script is too slow to take them apart.
+    fn foreign_code(&mut self, mut text: &[u8]) {
+        if let Some((root, rest)) = self.files.get(self.name).and_then(|file| file.in_toolkit) {
+            while let Some(start) = find_bytes(text, self.name) {
+                self.tokens
+                    .extend([&text[..start], b"\0", root.as_bytes(), b"\0", rest].concat());
+                self.toolkit_roots.insert(root.into());
+                text = &text[start + self.name.len()..];
+            }
+        }
+        self.tokens.extend_from_slice(text);
+        self.tokens.push(b'\n');
     }
 
     /// Keeps one space between words, unless they could not run together into another token.

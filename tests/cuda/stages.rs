@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use kernelsmith::{CudaExt, CudaOutput};
+use kernelsmith::{CudaExt, CudaOutput, Launchers};
 
 use crate::support::*;
 use crate::toolkit;
@@ -229,6 +229,73 @@ fn names_with_a_hash_of_the_path_are_not_served_to_another_checkout() {
     let second = fs::read(rig.build(&cubin()).1).unwrap();
     assert!(first != second);
     assert!(second == fs::read(rig.plain("-arch=sm_80 -cubin")).unwrap());
+}
+
+/// An `assert` holds the path of its header. CUDA 13.0 has some in `cuda_fp8.h`, which most crates include.
+fn a_toolkits_path_counts_only_in_code_that_holds_it(variable: &str) {
+    let kernel = |value: &str| {
+        format!(
+            "#include <cuda_fp8.h>\n#include <checked.h>\n\
+             extern \"C\" __global__ void k(__nv_fp8_e4m3 *p, float x) {{ p->__x = {value}; }}\n"
+        )
+    };
+    let plain = kernel("__nv_fp8_e4m3(x).__x");
+    let asserting = kernel("checked(x)");
+    let mut build = cubin();
+    build
+        .output(CudaOutput::Fatbin)
+        .flag("-Xfatbin=-compress-all");
+    let typed = build.clone().launchers(Launchers::Cudarc).clone();
+
+    for (source, build, holds_path) in [
+        (&plain, &build, false),
+        (&plain, &typed, false),
+        (&asserting, &build, true),
+    ] {
+        let mut rig = Rig::new(variable);
+        fs::remove_file(rig.kit.join("include")).unwrap();
+        succeeds(
+            rig.project
+                .command("cp")
+                .arg("-r")
+                .arg(rig.real.join("include"))
+                .arg(&rig.kit),
+        );
+        let checked =
+            "#include <assert.h>\ninline __device__ int checked(int x) { assert(x); return x; }\n";
+        fs::write(rig.kit.join("include/checked.h"), checked).unwrap();
+        rig.project.write("k/a.cu", source);
+        let mut last = fs::read(rig.build(build).1).unwrap();
+        // The comment has the step run, so that its result is found by the preprocessed text.
+        for (place, comment) in [
+            ("second", ""),
+            ("third", "// A comment.\n"),
+            ("fourth", "// A comment.\n"),
+        ] {
+            let kit = rig.project.home.path().join(place);
+            fs::rename(&rig.kit, &kit).unwrap();
+            rig.project.env("KERNELSMITH_NVCC", kit.join("bin/nvcc"));
+            rig.kit = kit;
+            rig.project.write("k/a.cu", format!("{comment}{source}"));
+            let (stages, file) = rig.build(build);
+            let bytes = fs::read(file).unwrap();
+            assert_eq!(!stages.is_empty(), holds_path, "{place}: {stages:?}");
+            assert_eq!(bytes != last, holds_path, "{place}");
+            last = bytes;
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs nvcc 13.0"]
+fn nvcc_13_0_may_move() {
+    a_toolkits_path_counts_only_in_code_that_holds_it("KERNELSMITH_TEST_CUDA13");
+}
+
+#[test]
+#[ignore = "needs the newest nvcc"]
+fn the_newest_nvcc_may_move() {
+    a_toolkits_path_counts_only_in_code_that_holds_it("KERNELSMITH_TEST_CUDA_NEWEST");
 }
 
 #[test]

@@ -4,10 +4,11 @@ use std::path::Path;
 
 use super::planner::Planner;
 use crate::Result;
+use crate::cuda::stages::LOCAL_VARIABLE;
 use crate::cuda::targets::{Source, Target};
-use crate::engine::Step;
+use crate::engine::{Hook, Step};
 use crate::pipeline::{instances, module_names};
-use crate::util::text;
+use crate::util::{fs, text};
 
 impl Planner<'_> {
     pub(super) fn stage_instances(&mut self) -> Result<()> {
@@ -63,7 +64,23 @@ impl Planner<'_> {
                 .work_dir(&source.path)
                 .join(format!("{}/{stem}{infix}.cudafe1.gpu", targets[0].arch));
             step.output(&file);
+            step.checks.push(remove_places(fs::file_name(&file)));
             self.lowered_c.push((module.clone(), file));
         }
     }
+}
+
+/// Line markers would tie the result to where the toolkit is installed, and the names of local
+/// variables to their lines. No signature depends on either.
+fn remove_places(name: String) -> Hook {
+    Hook::new(move |scratch| {
+        let file = scratch.join(&name);
+        let mut kept = String::new();
+        for line in String::from_utf8_lossy(&fs::read(&file)?).lines() {
+            if !line.starts_with("# ") && !line.starts_with("#line ") {
+                kept.extend([line, "\n"]);
+            }
+        }
+        fs::write(&file, kept.replace(LOCAL_VARIABLE, "local_"))
+    })
 }

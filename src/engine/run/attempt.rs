@@ -39,6 +39,8 @@ pub(super) struct Execution {
     pub is_reused: bool,
     /// The name of each stage after the preprocessor, and whether its outputs came from the cache.
     pub stages: Vec<(String, bool)>,
+    /// The roots whose paths the outputs may hold unseen. `None` if the tool ran whole, and left no way to tell.
+    pub hidden_roots: Option<Vec<String>>,
 }
 
 /// A new directory, and the time of its creation.

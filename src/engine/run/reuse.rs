@@ -3,7 +3,7 @@
 //! The key leaves out line numbers and the places of files. A result that turns out to depend on
 //! them is stored with them as conditions.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use super::attempt::Attempt;
@@ -27,6 +27,8 @@ pub(super) struct Stored<'a> {
     /// Each condition that a result can have, as it is now.
     conditions: Facts,
     asks_for_lines: bool,
+    /// See [`Preprocessed::toolkit_roots`].
+    toolkit_roots: BTreeSet<String>,
 }
 
 impl<'a> Stored<'a> {
@@ -57,11 +59,13 @@ impl<'a> Stored<'a> {
             parts.push(digest_file(file).ok()?);
         }
         let (mut lines, mut asks_for_lines) = (String::new(), false);
+        let mut toolkit_roots = BTreeSet::new();
         for file in &reuse.texts {
             let text = texts.get(file)?;
             parts.push(digest(&text.tokens));
             lines += &text.exact;
             asks_for_lines |= text.asks_for_lines;
+            toolkit_roots.extend(text.toolkit_roots.iter().cloned());
         }
         let mut place = format!("{:?}", step.inputs.source);
         for file in &reuse.place_files {
@@ -81,11 +85,12 @@ impl<'a> Stored<'a> {
             key,
             conditions,
             asks_for_lines,
+            toolkit_roots,
         })
     }
 
-    /// Puts the outputs in the scratch directory, and returns what the tool printed.
-    pub fn restore(&self) -> Option<String> {
+    /// Puts the outputs in the scratch directory. The entry's facts are its conditions.
+    pub fn restore(&self) -> Option<Entry> {
         let cache = self.attempt.session.cache.as_ref()?;
         cache.entries(&self.key).find_map(|text| {
             let entry = Entry::parse(&text, self.attempt.observer.roots)?;
@@ -104,11 +109,34 @@ impl<'a> Stored<'a> {
             }
             // This marks the entry as used.
             cache.store(&self.key, &text, &[]);
-            Some(entry.messages)
+            Some(entry)
         })
     }
 
-    pub fn save(&self, messages: &str) {
+    /// The toolkits' roots that the key leaves out, and that the listings cannot rule out.
+    pub fn hidden_roots(&self) -> Vec<String> {
+        let is_ruled_out = |dir: &Path| {
+            let Some(as_listed) = self.stages.as_listed else {
+                return false;
+            };
+            let path = as_listed(dir.as_os_str().as_encoded_bytes());
+            let lacks_path = |listing: &PathBuf| {
+                std::fs::read(listing)
+                    .is_ok_and(|text| os::find_bytes(&text, path.as_bytes()).is_none())
+            };
+            !self.reuse.listings.is_empty() && self.reuse.listings.iter().all(lacks_path)
+        };
+        let mut names = Vec::new();
+        for (name, dir) in self.attempt.observer.roots.foreign() {
+            if self.toolkit_roots.contains(name) && !is_ruled_out(dir) {
+                names.push(name.to_owned());
+            }
+        }
+        names
+    }
+
+    /// The result is tied to each of `hidden_roots`, and to each root whose path an output shows.
+    pub fn save(&self, messages: &str, hidden_roots: &[String]) {
         let Some(cache) = &self.attempt.session.cache else {
             return;
         };
@@ -148,7 +176,7 @@ impl<'a> Stored<'a> {
                         || self.reuse.is_tied_to_place
                         || self.stages.place_markers.iter().any(holds)
                 }
-                _ => has_debug_info || holds(&value.as_str()),
+                _ => has_debug_info || hidden_roots.contains(name) || holds(&value.as_str()),
             };
             if is_needed {
                 entry.facts.push((name.clone(), value.clone()));

@@ -57,9 +57,9 @@ pub(in crate::engine) fn run(
     }
 
     let mut inputs = scan.to_input_set(&attempt);
-    inputs
-        .observations
-        .extend(staged.iter().flat_map(Staged::named_roots));
+    if let Some(staged) = &staged {
+        inputs.observations.extend(staged.named_roots(&execution));
+    }
     // If an input changed while the tool ran, we cannot tell which version it saw.
     let raced = change_during_run(&attempt, &inputs, &key.inputs);
     if raced.is_some() {

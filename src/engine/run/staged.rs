@@ -62,6 +62,9 @@ impl<'a> Staged<'a> {
             texts: stages.texts.clone(),
             ..Reuse::default()
         };
+        for reuse in stages.compile.iter().flat_map(|stage| &stage.reuse) {
+            whole.listings.extend(reuse.listings.iter().cloned());
+        }
         for output in &attempt.step.outputs {
             whole.key.push(fs::file_name(&output.path));
             whole.outputs.push(attempt.in_scratch(&output.path));
@@ -75,19 +78,24 @@ impl<'a> Staged<'a> {
     }
 
     /// The roots whose paths are in the code, as through `__FILE__`. Bitcode would hide them.
-    pub fn named_roots(&self) -> Vec<Observation> {
+    pub fn named_roots(&self, execution: &Execution) -> Vec<Observation> {
+        let hidden_roots = self.hidden_roots(execution);
         let mut observations = Vec::new();
         for (name, dir) in self.attempt.observer.roots.iter() {
             let path = dir.as_os_str().as_encoded_bytes();
-            if self
-                .texts
-                .values()
-                .any(|text| os::find_bytes(&text.tokens, path).is_some())
-            {
+            let is_in_text = |text: &Preprocessed| os::find_bytes(&text.tokens, path).is_some();
+            if hidden_roots.iter().any(|root| root == name) || self.texts.values().any(is_in_text) {
                 observations.push(Observation::root((name, dir)));
             }
         }
         observations
+    }
+
+    fn hidden_roots(&self, execution: &Execution) -> Vec<String> {
+        execution.hidden_roots.clone().unwrap_or_else(|| {
+            let in_texts = self.texts.values().flat_map(|text| &text.toolkit_roots);
+            in_texts.cloned().collect()
+        })
     }
 
     fn stored(&self) -> Option<Stored<'_>> {
@@ -96,10 +104,11 @@ impl<'a> Staged<'a> {
 
     /// The outputs of an earlier compile of the same text.
     pub fn restore(&self) -> Option<Execution> {
-        let messages = self.stages.messages.clone() + &self.stored()?.restore()?;
+        let entry = self.stored()?.restore()?;
         Some(Execution {
-            messages,
+            messages: self.stages.messages.clone() + &entry.messages,
             is_reused: true,
+            hidden_roots: Some(entry.facts.into_iter().map(|(name, _)| name).collect()),
             ..Execution::default()
         })
     }
@@ -114,6 +123,7 @@ impl<'a> Staged<'a> {
         })?;
         let mut execution = Execution {
             messages: self.stages.messages.clone(),
+            hidden_roots: self.stored().map(|stored| stored.hidden_roots()),
             ..Execution::default()
         };
         for (stage, finished) in self.stages.compile.iter().zip(finished) {
@@ -131,7 +141,10 @@ impl<'a> Staged<'a> {
         // The preprocessor's own messages are always fresh.
         let messages = execution.messages.strip_prefix(&self.stages.messages);
         if let Some(stored) = self.stored() {
-            stored.save(messages.unwrap_or(&execution.messages));
+            stored.save(
+                messages.unwrap_or(&execution.messages),
+                &self.hidden_roots(execution),
+            );
         }
     }
 
@@ -140,16 +153,16 @@ impl<'a> Staged<'a> {
             .reuse
             .as_ref()
             .and_then(|reuse| Stored::new(self.attempt, &self.stages, &self.texts, reuse));
-        if let Some(messages) = stored.as_ref().and_then(Stored::restore) {
+        if let Some(entry) = stored.as_ref().and_then(Stored::restore) {
             return Some(Finished {
-                messages,
+                messages: entry.messages,
                 peak_memory: 0,
                 was_reused: true,
             });
         }
         let finished = run(self.attempt, &self.stages, stage)?;
         if let Some(stored) = stored.filter(|_| self.declared_inputs_are_unchanged()) {
-            stored.save(&finished.messages);
+            stored.save(&finished.messages, &stored.hidden_roots());
         }
         Some(finished)
     }
