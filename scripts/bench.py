@@ -334,15 +334,25 @@ def cmake(folder: Path, rounds: int) -> Iterator[Row]:
         crate.env |= {"OPT_LEVEL": "3", "DEBUG": "false", "PROFILE": "release"}
         crate.build()
 
+    def without_warnings() -> Run:
+        """The `cmake` crate passes this unasked, and it spares gcc the analyses of IREE's -Wall."""
+        return ours.run_script(CFLAGS="-w", CXXFLAGS="-w")
+
     def in_other_checkout() -> Run:
         other = tempfile.mkdtemp(dir=folder)
         return ours.run_script(keep_cache=True, CARGO_MANIFEST_DIR=other, OUT_DIR=f"{other}/target/out")
 
-    cold, cleaned, moved, plain = take_turns(
-        rounds, ours.run_script, lambda: ours.run_script(keep_cache=True), in_other_checkout, theirs.run_script
+    cold, cleaned, moved, plain, silent = take_turns(
+        rounds,
+        ours.run_script,
+        lambda: ours.run_script(keep_cache=True),
+        in_other_checkout,
+        theirs.run_script,
+        without_warnings,
     )
     yield Row("IREE's runtime through CMake, cold", "the `cmake` crate", wall(cold), wall(plain), 1.05)
-    yield Row("the same after a clean", "the `cmake` crate", wall(cleaned), wall(plain), 0.05)
+    yield Row("the same with `-w`, which the `cmake` crate passes", "the `cmake` crate", wall(silent), wall(plain))
+    yield Row("IREE's runtime after a clean", "the `cmake` crate", wall(cleaned), wall(plain), 0.05)
     yield Row("the same in another checkout", "the `cmake` crate", wall(moved), wall(plain), 0.05)
 
 

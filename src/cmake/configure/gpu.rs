@@ -24,13 +24,20 @@ pub(in crate::cmake) fn answer(tree: &Tree<'_>, needs: &str) -> Result<Answer> {
         roots: Vec::new(),
         missing: None,
     };
+    // Without a builder's feature there is no toolchain to agree on, and so no cause to stop CMake.
     let mut languages = Vec::new();
+    if !cfg!(feature = "cuda") {
+        languages.push("CUDA");
+    }
+    if !cfg!(feature = "amdgpu") {
+        languages.push("HIP");
+    }
     for line in needs.lines() {
         let [language, chosen, compiler] = line.splitn(3, '\t').collect::<Vec<_>>()[..] else {
             continue;
         };
         languages.push(language);
-        // Without a builder's feature there is no toolchain to agree on.
+        #[cfg(not(any(feature = "amdgpu", feature = "cuda")))]
         let _ = (chosen, compiler);
         #[cfg(feature = "cuda")]
         if language == "CUDA" {
