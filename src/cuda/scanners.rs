@@ -12,6 +12,18 @@ pub(super) const PATH_HASH_MARKERS: [&str; 4] = [
     "__cudaRegisterLinkedBinary",
 ];
 
+/// That hash, as it stands in those names. It is the CRC-32 of the path.
+pub(super) fn path_hash(path: &str) -> String {
+    let mut crc = u32::MAX;
+    for byte in path.bytes() {
+        crc ^= u32::from(byte);
+        for _ in 0..8 {
+            crc = (crc >> 1) ^ ((crc & 1) * 0xedb8_8320);
+        }
+    }
+    format!("_{:08x}_", !crc)
+}
+
 /// Reads nvcc's depfile, which has one path on each line and escapes only spaces.
 #[derive(Debug)]
 pub(super) struct NvccDepfile;

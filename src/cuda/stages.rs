@@ -7,7 +7,7 @@ use crate::env::is_wrapper;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use super::scanners::PATH_HASH_MARKERS;
+use super::scanners::{PATH_HASH_MARKERS, path_hash};
 use crate::Error;
 use crate::engine::{Hook, PlannedRun, Reuse, Splitter, Stage, Stages};
 use crate::inputs::depfile;
@@ -93,10 +93,10 @@ fn from_listing(listing: &str, scratch: &str) -> Option<Stages> {
     };
     stages
         .preprocess
-        .retain(|stage| output_of(stage).is_none_or(is_read));
+        .retain(|stage| value_of(stage, "-o").is_none_or(is_read));
     let mut depfiles = Vec::new();
     for stage in &mut stages.preprocess {
-        let text = output_of(stage)
+        let text = value_of(stage, "-o")
             .filter(|text| text.starts_with(scratch))?
             .to_owned();
         let depfile = format!("{text}.d");
@@ -190,8 +190,8 @@ fn needs_shell(line: &str) -> bool {
     false
 }
 
-fn output_of(stage: &Stage) -> Option<&str> {
-    let option = stage.args.iter().rposition(|arg| arg == "-o")?;
+fn value_of<'a>(stage: &'a Stage, option: &str) -> Option<&'a str> {
+    let option = stage.args.iter().rposition(|arg| arg == option)?;
     stage.args.get(option + 1).map(String::as_str)
 }
 
@@ -199,6 +199,7 @@ fn output_of(stage: &Stage) -> Option<&str> {
 fn connect(stages: &mut Stages, scratch: &str, host_compiler: &Path) -> Option<()> {
     let mut makers: HashMap<PathBuf, usize> = HashMap::new();
     let count = stages.compile.len();
+    let has_host_code = stages.compile.last()?.program == host_compiler;
     for (index, stage) in stages.compile.iter_mut().enumerate() {
         let mut reuse = Reuse {
             key: vec![stage.name.clone()],
@@ -232,10 +233,23 @@ fn connect(stages: &mut Stages, scratch: &str, host_compiler: &Path) -> Option<(
                     reuse.listings.push(file.clone());
                 }
                 // No stage reads these large files.
-                if extension != "gpu" && !arg.ends_with(".cudafe1.c") {
-                    reuse.outputs.push(file);
+                if extension == "gpu" || arg.ends_with(".cudafe1.c") {
+                    continue;
                 }
+                // Only host code needs the stub, which names the scratch directory.
+                if arg.ends_with(".stub.c") && !has_host_code {
+                    reuse.key.push("without the stub".into());
+                    continue;
+                }
+                reuse.outputs.push(file);
             }
+        }
+        // An ID from another stage may differ in more than the path's hash. LTO's files are no text.
+        if reuse.place_files.is_empty()
+            && !stage.args.iter().any(|arg| arg == "-olto")
+            && !reuse.listings.is_empty()
+        {
+            reuse.place_id = value_of(stage, "--orig_src_path_name").map(path_hash);
         }
         let has_inputs = !reuse.texts.is_empty() || !reuse.files.is_empty();
         match fs::file_name(&stage.program).as_str() {

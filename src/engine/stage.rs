@@ -71,6 +71,8 @@ pub(crate) struct Reuse {
     pub place_files: Vec<PathBuf>,
     /// Whether the outputs depend on where the source lies, whatever they hold.
     pub is_tied_to_place: bool,
+    /// What stands for the source's place in outputs that are text. With it replaced, they serve another place.
+    pub place_id: Option<String>,
     pub outputs: Vec<PathBuf>,
     /// Assembly that shows every string which the outputs may hide. With none, any string may be in them.
     pub listings: Vec<PathBuf>,

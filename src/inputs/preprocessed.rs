@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 use super::headers::UsersFiles;
 use crate::util::os::find_bytes;
+use crate::util::text::replace_bytes;
 use crate::util::{digest, fs};
 
 /// These give a place in the source while compiling, after `__LINE__` has been expanded.
@@ -24,13 +25,13 @@ const FUNCTION_NAME: &str = "__PRETTY_FUNCTION__";
 pub(crate) struct Preprocessed {
     /// The text, without what cannot change the code.
     pub tokens: Vec<u8>,
-    /// The digest of the whole text, line markers included.
+    /// The digest of the whole text, line markers included, but for where a toolkit lies.
     pub exact: String,
     /// Whether the code can tell where in its file it stands.
     pub asks_for_lines: bool,
     /// The files that the line markers name.
     pub files: BTreeSet<PathBuf>,
-    /// The roots that `__FILE__` named in a toolkit's header, as each `assert` there does. `tokens`
+    /// The toolkits' roots that the code may name, as each `assert` in their headers does. `tokens`
     /// has a root's name in place of its path, since most such code is never used.
     pub toolkit_roots: BTreeSet<String>,
 }
@@ -64,9 +65,21 @@ impl Preprocessed {
                 .iter()
                 .any(|name| find_bytes(&reader.tokens, name.as_bytes()).is_some());
         reader.tokens.extend(raw_strings.unwrap_or_default());
+        let toolkits: BTreeSet<_> = reader
+            .files
+            .values()
+            .filter_map(|file| file.toolkit)
+            .collect();
+        let mut exact = text.to_vec();
+        for (root, dir) in toolkits {
+            exact = without_path(&exact, root, dir);
+            if asks_for_lines {
+                reader.toolkit_roots.insert(root.into());
+            }
+        }
         Self {
             tokens: reader.tokens,
-            exact: digest(text),
+            exact: digest(&exact),
             asks_for_lines,
             files: reader.files.into_values().map(|file| file.path).collect(),
             toolkit_roots: reader.toolkit_roots,
@@ -78,8 +91,8 @@ impl Preprocessed {
 struct File<'a> {
     path: PathBuf,
     is_users: bool,
-    /// The name of the toolkit's root that holds it, and the rest of its name.
-    in_toolkit: Option<(&'a str, &'a [u8])>,
+    /// The name and the path of the toolkit's root that holds it.
+    toolkit: Option<(&'a str, &'a [u8])>,
 }
 
 #[derive(Default)]
@@ -89,9 +102,9 @@ struct Reader<'a> {
     toolkit_roots: BTreeSet<String>,
     /// By the name in their markers.
     files: HashMap<&'a [u8], File<'a>>,
-    /// The name in the last marker.
-    name: &'a [u8],
+    /// These two are of the file in the last marker.
     is_users: bool,
+    toolkit: Option<(&'a str, &'a [u8])>,
     /// Warnings are off in a system header, so it counts where one starts and ends.
     is_system: bool,
     /// Every `#define` and `#undef` so far. The first `indexed` of them are in `by_name`.
@@ -112,16 +125,19 @@ impl<'a> Reader<'a> {
         let name = line.get(open + 1..close).unwrap_or_default();
         let file = self.files.entry(name).or_insert_with(|| {
             let path = fs::tidy(&dir.join(&*String::from_utf8_lossy(name)));
-            let in_toolkit = users.roots.foreign().find_map(|(root, dir)| {
-                Some((root, name.strip_prefix(dir.as_os_str().as_encoded_bytes())?))
-            });
+            let is_users = users.contains(&path);
+            let toolkit = users
+                .roots
+                .foreign()
+                .map(|(root, dir)| (root, dir.as_os_str().as_encoded_bytes()))
+                .find(|(_, dir)| !is_users && name.starts_with(dir));
             File {
-                is_users: users.contains(&path),
                 path,
-                in_toolkit,
+                is_users,
+                toolkit,
             }
         });
-        (self.name, self.is_users) = (name, file.is_users);
+        (self.is_users, self.toolkit) = (file.is_users, file.toolkit);
         let is_system = line[close..].contains(&b'3');
         if is_system != std::mem::replace(&mut self.is_system, is_system) {
             self.tokens.push(0);
@@ -181,16 +197,14 @@ impl<'a> Reader<'a> {
     }
 
     /// Nobody edits a toolkit's megabytes, and a build script is too slow to take them apart.
-    fn foreign_code(&mut self, mut text: &[u8]) {
-        if let Some((root, rest)) = self.files.get(self.name).and_then(|file| file.in_toolkit) {
-            while let Some(start) = find_bytes(text, self.name) {
-                self.tokens
-                    .extend([&text[..start], b"\0", root.as_bytes(), b"\0", rest].concat());
+    fn foreign_code(&mut self, text: &[u8]) {
+        match self.toolkit {
+            Some((root, dir)) if find_bytes(text, dir).is_some() => {
+                self.tokens.extend(without_path(text, root, dir));
                 self.toolkit_roots.insert(root.into());
-                text = &text[start + self.name.len()..];
             }
+            _ => self.tokens.extend_from_slice(text),
         }
-        self.tokens.extend_from_slice(text);
         self.tokens.push(b'\n');
     }
 
@@ -202,6 +216,10 @@ impl<'a> Reader<'a> {
         }
         self.tokens.extend_from_slice(word);
     }
+}
+
+fn without_path(text: &[u8], root: &str, dir: &[u8]) -> Vec<u8> {
+    replace_bytes(text, dir, format!("\0{root}\0").as_bytes())
 }
 
 fn words(line: &[u8]) -> impl Iterator<Item = &[u8]> {

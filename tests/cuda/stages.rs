@@ -231,6 +231,51 @@ fn names_with_a_hash_of_the_path_are_not_served_to_another_checkout() {
     assert!(second == fs::read(rig.plain("-arch=sm_80 -cubin")).unwrap());
 }
 
+/// The names of local shared arrays hold a hash of the source's path, as in candle's largest file.
+fn another_checkout_gets_its_own_names_without_cicc(variable: &str) {
+    const LOCAL_NAMES: &str = "
+        template <int N> static __device__ int sum(int x) { __shared__ int s[N]; s[x] = x; __syncthreads(); return s[0]; }
+        namespace { __global__ void hidden(int *p) { int unused = 1; *p = sum<8>(*p); } }
+        extern \"C\" __global__ void k(int *p) { *p = sum<4>(*p); }
+        void f() { hidden<<<1, 1>>>(0); }\n";
+    let ptx = cubin().output(CudaOutput::Ptx).clone();
+    for (build, flag, stages) in [(ptx, "-ptx", &[][..]), (cubin(), "-cubin", &["ptxas 80"])] {
+        let mut rig = Rig::new(variable);
+        rig.project.write("k/a.cu", LOCAL_NAMES);
+        let first = fs::read(rig.build(&build).1).unwrap();
+        let second_checkout = rig.project.second_checkout();
+        let _first_checkout = std::mem::replace(&mut rig.project, second_checkout);
+        let moved = rig.project.home.path().join("moved");
+        fs::rename(&rig.kit, &moved).unwrap();
+        rig.project.env("KERNELSMITH_NVCC", moved.join("bin/nvcc"));
+        rig.kit = moved;
+
+        let (ran, second) = rig.build(&build);
+        assert_eq!(ran, stages);
+        let second = fs::read(second).unwrap();
+        assert!(first != second);
+        assert!(second == fs::read(rig.plain(&format!("-arch=sm_80 {flag}"))).unwrap());
+    }
+}
+
+#[test]
+#[ignore = "needs nvcc 13.0"]
+fn nvcc_13_0s_names_follow_the_checkout() {
+    another_checkout_gets_its_own_names_without_cicc("KERNELSMITH_TEST_CUDA13");
+}
+
+#[test]
+#[ignore = "needs nvcc 12.9"]
+fn conda_nvcc_12_9s_names_follow_the_checkout() {
+    another_checkout_gets_its_own_names_without_cicc("KERNELSMITH_TEST_CUDA12");
+}
+
+#[test]
+#[ignore = "needs the newest nvcc"]
+fn the_newest_nvccs_names_follow_the_checkout() {
+    another_checkout_gets_its_own_names_without_cicc("KERNELSMITH_TEST_CUDA_NEWEST");
+}
+
 /// An `assert` holds the path of its header. CUDA 13.0 has some in `cuda_fp8.h`, which most crates include.
 fn a_toolkits_path_counts_only_in_code_that_holds_it(variable: &str) {
     let kernel = |value: &str| {

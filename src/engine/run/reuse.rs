@@ -12,12 +12,14 @@ use crate::engine::key;
 use crate::engine::stage::{Reuse, Stages};
 use crate::engine::step::Caching;
 use crate::inputs::Preprocessed;
-use crate::util::{digest, digest_file, os};
+use crate::util::{digest, digest_file, fs, os, text};
 
 pub(super) type Texts = HashMap<PathBuf, Preprocessed>;
 
 const LINES: &str = "lines";
 const PLACE: &str = "place";
+/// The one fact that is no condition: the [`Reuse::place_id`] that the stored outputs hold.
+const PLACE_ID: &str = "place id";
 
 pub(super) struct Stored<'a> {
     attempt: &'a Attempt<'a>,
@@ -97,15 +99,20 @@ impl<'a> Stored<'a> {
             if !entry
                 .facts
                 .iter()
-                .all(|fact| self.conditions.contains(fact))
+                .all(|fact| fact.0 == PLACE_ID || self.conditions.contains(fact))
             {
                 return None;
             }
+            let old_id = entry.facts.iter().find(|fact| fact.0 == PLACE_ID);
             for (index, digest) in &entry.outputs {
-                cache.fetch(
-                    digest,
-                    self.reuse.outputs.get(index.parse::<usize>().ok()?)?,
-                )?;
+                let file = self.reuse.outputs.get(index.parse::<usize>().ok()?)?;
+                cache.fetch(digest, file)?;
+                if let Some((_, old_id)) = old_id {
+                    let new_id = self.reuse.place_id.as_ref()?;
+                    let bytes = fs::read(file).ok()?;
+                    let moved = text::replace_bytes(&bytes, old_id.as_bytes(), new_id.as_bytes());
+                    fs::write(file, moved).ok()?;
+                }
             }
             // This marks the entry as used.
             cache.store(&self.key, &text, &[]);
@@ -168,15 +175,24 @@ impl<'a> Stored<'a> {
         if needs_lines && self.stages.compile.is_empty() {
             return;
         }
+        let mut names_place = self.stages.place_markers.iter().any(holds);
+        if names_place
+            && let Some(id) = &self.reuse.place_id
+            && holds(&id.as_str())
+        {
+            entry.facts.push((PLACE_ID.into(), id.clone()));
+            names_place = false;
+        }
         for (name, value) in &self.conditions {
             let is_needed = match name.as_str() {
                 LINES => needs_lines,
-                PLACE => {
+                PLACE => has_debug_info || self.reuse.is_tied_to_place || names_place,
+                _ => {
                     has_debug_info
-                        || self.reuse.is_tied_to_place
-                        || self.stages.place_markers.iter().any(holds)
+                        || hidden_roots.contains(name)
+                        || holds(&value.as_str())
+                        || messages.contains(value)
                 }
-                _ => has_debug_info || hidden_roots.contains(name) || holds(&value.as_str()),
             };
             if is_needed {
                 entry.facts.push((name.clone(), value.clone()));
