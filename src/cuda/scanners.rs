@@ -1,5 +1,7 @@
 //! What a run of nvcc depended on.
 
+use std::path::PathBuf;
+
 use crate::engine::{DepfileSyntax, Findings, FinishedRun, Scanner};
 use crate::inputs::Observation;
 use crate::util::os;
@@ -62,7 +64,9 @@ pub(super) struct PathHashes;
 impl Scanner for PathHashes {
     fn scan(&self, run: &FinishedRun<'_>) -> Option<Findings> {
         let mut findings = Findings::default();
-        for output in run.outputs {
+        // The lowered C also names functions that were inlined, and is read only for what the code has.
+        let is_code = |file: &&PathBuf| file.extension().is_none_or(|end| end != "gpu");
+        for output in run.outputs.iter().filter(is_code) {
             let bytes = std::fs::read(output).unwrap_or_default();
             if PATH_HASH_MARKERS
                 .iter()

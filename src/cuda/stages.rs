@@ -244,7 +244,8 @@ fn connect(stages: &mut Stages, scratch: &str, host_compiler: &Path) -> Option<(
                 reuse.outputs.push(file);
             }
         }
-        // An ID from another stage may differ in more than the path's hash. LTO's files are no text.
+        // The hash can be replaced in PTX, but not in LTO's binary files. A stage that is handed its
+        // module ID is left alone too, since the rest of that ID comes from the host code.
         if reuse.place_files.is_empty()
             && !stage.args.iter().any(|arg| arg == "-olto")
             && !reuse.listings.is_empty()

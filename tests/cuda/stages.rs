@@ -311,12 +311,16 @@ fn a_toolkits_path_counts_only_in_code_that_holds_it(variable: &str) {
         fs::write(rig.kit.join("include/checked.h"), checked).unwrap();
         rig.project.write("k/a.cu", source);
         let mut last = fs::read(rig.build(build).1).unwrap();
+        let mut other_checkout = rig.project.second_checkout();
         // The comment has the step run, so that its result is found by the preprocessed text.
         for (place, comment) in [
             ("second", ""),
             ("third", "// A comment.\n"),
             ("fourth", "// A comment.\n"),
         ] {
+            if place == "fourth" {
+                std::mem::swap(&mut rig.project, &mut other_checkout);
+            }
             let kit = rig.project.home.path().join(place);
             fs::rename(&rig.kit, &kit).unwrap();
             rig.project.env("KERNELSMITH_NVCC", kit.join("bin/nvcc"));

@@ -1,7 +1,13 @@
 //! The stored outputs of a stage, keyed on preprocessed text.
 //!
 //! The key leaves out line numbers and the places of files. A result that turns out to depend on
-//! them is stored with them as conditions.
+//! them is stored with them as conditions:
+//!
+//! - *Lines*, if the compiler gave a warning, since that must be replayed with the right numbers.
+//! - The *place* of the source, if an output holds a hash of its path. Where the output is text, the
+//!   hash is noted instead, and replaced for another place.
+//! - A *root*, such as the toolkit's directory, if an output holds its path. PTX and bitcode hide the
+//!   strings that `assert` leaves, so for those see [`Stored::hidden_roots`].
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
@@ -91,7 +97,7 @@ impl<'a> Stored<'a> {
         })
     }
 
-    /// Puts the outputs in the scratch directory. The entry's facts are its conditions.
+    /// Puts the outputs in the scratch directory.
     pub fn restore(&self) -> Option<Entry> {
         let cache = self.attempt.session.cache.as_ref()?;
         cache.entries(&self.key).find_map(|text| {
@@ -118,6 +124,14 @@ impl<'a> Stored<'a> {
             cache.store(&self.key, &text, &[]);
             Some(entry)
         })
+    }
+
+    /// The toolkits' roots that a restored result is tied to.
+    pub fn roots_of(&self, entry: &Entry) -> Vec<String> {
+        let names = entry.facts.iter().map(|(name, _)| name.clone());
+        names
+            .filter(|name| self.toolkit_roots.contains(name))
+            .collect()
     }
 
     /// The toolkits' roots that the key leaves out, and that the listings cannot rule out.

@@ -104,11 +104,12 @@ impl<'a> Staged<'a> {
 
     /// The outputs of an earlier compile of the same text.
     pub fn restore(&self) -> Option<Execution> {
-        let entry = self.stored()?.restore()?;
+        let stored = self.stored()?;
+        let entry = stored.restore()?;
         Some(Execution {
             messages: self.stages.messages.clone() + &entry.messages,
             is_reused: true,
-            hidden_roots: Some(entry.facts.into_iter().map(|(name, _)| name).collect()),
+            hidden_roots: Some(stored.roots_of(&entry)),
             ..Execution::default()
         })
     }
