@@ -1,6 +1,6 @@
 //! What has been read from files and directories, so that many steps share one read of a header.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
@@ -18,7 +18,7 @@ const CLOCK_TICK_NANOS: u128 = 50_000_000;
 pub(crate) struct FileCache {
     digests: Memo<String>,
     mentions: Memo<Arc<Mentions>>,
-    names: Memo<Arc<Vec<String>>>,
+    names: Memo<Arc<HashSet<String>>>,
 }
 
 impl FileCache {
@@ -32,7 +32,7 @@ impl FileCache {
     }
 
     /// The names in a directory, in lower case since some file systems ignore case.
-    pub fn lowercase_names(&self, dir: &Path) -> io::Result<Arc<Vec<String>>> {
+    pub fn lowercase_names(&self, dir: &Path) -> io::Result<Arc<HashSet<String>>> {
         self.names.get(dir, || {
             let entries = fs::read_dir(dir)?.flatten();
             let names = entries.map(|entry| entry.file_name().to_string_lossy().to_lowercase());

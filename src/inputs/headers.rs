@@ -107,9 +107,21 @@ impl HeaderSearch {
                     .map(|names| (dir, names)),
             );
         }
+        let first_part = |name: &str| {
+            name.split(is_separator)
+                .next()
+                .unwrap_or_default()
+                .to_lowercase()
+        };
+        let wanted: HashSet<String> = names.iter().map(|name| first_part(name)).collect();
         let mut dirs_by_entry: HashMap<&str, Vec<&PathBuf>> = HashMap::new();
         for (dir, entries) in &listings {
-            for entry in entries.iter().map(String::as_str).chain(["", ".", ".."]) {
+            // This walks the smaller set, so a directory of many sources does not slow each of their steps.
+            for entry in wanted
+                .intersection(entries)
+                .map(String::as_str)
+                .chain(["", ".", ".."])
+            {
                 dirs_by_entry.entry(entry).or_default().push(dir);
             }
         }
@@ -129,9 +141,8 @@ impl HeaderSearch {
             }
         }
         for name in names {
-            let first = name.split(is_separator).next().unwrap_or_default();
             for dir in dirs_by_entry
-                .get(&*first.to_lowercase())
+                .get(first_part(name).as_str())
                 .into_iter()
                 .flatten()
             {
