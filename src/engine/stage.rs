@@ -32,8 +32,8 @@ pub(crate) struct Stages {
     pub preprocess: Vec<Stage>,
     /// The files that `preprocess` writes.
     pub texts: Vec<PathBuf>,
-    /// Runs between the two kinds of stage, as to write the step's depfile.
-    pub after_preprocess: Option<Hook>,
+    /// These run between the two kinds of stage, as to write the step's depfile.
+    pub after_preprocess: Vec<Hook>,
     /// If there are none, the step's own command does the compile, from the original source.
     pub compile: Vec<Stage>,
     /// All but the texts that decides the step's outputs.
@@ -48,7 +48,7 @@ pub(crate) struct Stages {
     pub as_listed: Option<fn(&[u8]) -> String>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Stage {
     pub name: String,
     pub program: PathBuf,
@@ -59,7 +59,7 @@ pub(crate) struct Stage {
 }
 
 /// What a stage's outputs depend on.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Reuse {
     /// The arguments, without the names that cannot matter.
     pub key: Vec<String>,

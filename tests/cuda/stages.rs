@@ -41,6 +41,13 @@ impl Rig {
         }
     }
 
+    fn move_toolkit(&mut self, place: &str) {
+        let kit = self.project.home.path().join(place);
+        fs::rename(&self.kit, &kit).unwrap();
+        self.project.env("KERNELSMITH_NVCC", kit.join("bin/nvcc"));
+        self.kit = kit;
+    }
+
     /// The stages that ran, such as `cicc 80`, and the output.
     fn build(&self, build: &CudaExt) -> (Vec<String>, PathBuf) {
         let artifacts = self.project.kernels().add(build).compile().unwrap();
@@ -146,22 +153,59 @@ fn each_edit_runs_only_its_own_stages(variable: &str) {
     assert_eq!(rig.library(&["80"], &[]), ["cicc 80", "ptxas 80"]);
 }
 
+fn host_code_compiles_beside_ptxas(variable: &str) {
+    let mut rig = Rig::new(variable);
+    rig.project.env("MAX_JOBS", "2").env("NUM_JOBS", "2");
+    // `ptxas` waits for the host's assembly to appear beside its own output, and fails after a minute.
+    let wait = r#"&& for out; do :; done && for _ in $(seq 600); do
+        ls "${out%/*}"/*.s >/dev/null 2>&1 && exit; sleep 0.1; done; exit 1"#;
+    for (flag, device_link) in [("-c", false), ("-dc", true)] {
+        let mut build = cubin();
+        build.output(CudaOutput::StaticLib).device_link(device_link);
+        toolkit::write_stage(&rig.real, &rig.kit, "bin/ptxas", &rig.log, wait);
+        let (stages, library) = rig.build(&build);
+        assert_eq!(stages, ["cicc 80", "ptxas 80"]);
+
+        toolkit::write_stage(&rig.real, &rig.kit, "bin/ptxas", &rig.log, "");
+        // Without `--keep`, the object would name a temporary file.
+        let args = format!("-gencode=arch=compute_80,code=sm_80 --keep --keep-dir .. {flag}");
+        let object = fs::read(rig.plain(&args)).unwrap();
+        let ours = fs::read(library).unwrap();
+        assert!(
+            ours.windows(object.len()).any(|bytes| bytes == object),
+            "not the object of plain nvcc {flag}"
+        );
+    }
+}
+
 #[test]
 #[ignore = "needs nvcc 13.0 and LLVM 22"]
 fn with_nvcc_13_0() {
     each_edit_runs_only_its_own_stages("KERNELSMITH_TEST_CUDA13");
+    host_code_compiles_beside_ptxas("KERNELSMITH_TEST_CUDA13");
 }
 
 #[test]
 #[ignore = "needs nvcc 12.9 and LLVM 22"]
 fn with_conda_nvcc_12_9() {
     each_edit_runs_only_its_own_stages("KERNELSMITH_TEST_CUDA12");
+    host_code_compiles_beside_ptxas("KERNELSMITH_TEST_CUDA12");
 }
 
 #[test]
 #[ignore = "needs the newest nvcc and LLVM 22"]
 fn with_the_newest_nvcc() {
     each_edit_runs_only_its_own_stages("KERNELSMITH_TEST_CUDA_NEWEST");
+    host_code_compiles_beside_ptxas("KERNELSMITH_TEST_CUDA_NEWEST");
+}
+
+#[test]
+#[ignore = "needs nvcc 13.0, clang 19 and LLVM 22"]
+fn a_host_compile_that_cannot_start_early_still_gets_the_device_code() {
+    let rig = Rig::new("KERNELSMITH_TEST_CUDA13");
+    for flag in ["-ccbin=clang++-19", "-Xcompiler=-g"] {
+        assert_eq!(rig.library(&["80"], &[flag]).first().unwrap(), "cicc 80");
+    }
 }
 
 #[test]
@@ -245,10 +289,7 @@ fn another_checkout_gets_its_own_names_without_cicc(variable: &str) {
         let first = fs::read(rig.build(&build).1).unwrap();
         let second_checkout = rig.project.second_checkout();
         let _first_checkout = std::mem::replace(&mut rig.project, second_checkout);
-        let moved = rig.project.home.path().join("moved");
-        fs::rename(&rig.kit, &moved).unwrap();
-        rig.project.env("KERNELSMITH_NVCC", moved.join("bin/nvcc"));
-        rig.kit = moved;
+        rig.move_toolkit("moved");
 
         let (ran, second) = rig.build(&build);
         assert_eq!(ran, stages);
@@ -321,10 +362,7 @@ fn a_toolkits_path_counts_only_in_code_that_holds_it(variable: &str) {
             if place == "fourth" {
                 std::mem::swap(&mut rig.project, &mut other_checkout);
             }
-            let kit = rig.project.home.path().join(place);
-            fs::rename(&rig.kit, &kit).unwrap();
-            rig.project.env("KERNELSMITH_NVCC", kit.join("bin/nvcc"));
-            rig.kit = kit;
+            rig.move_toolkit(place);
             rig.project.write("k/a.cu", format!("{comment}{source}"));
             let (stages, file) = rig.build(build);
             let bytes = fs::read(file).unwrap();

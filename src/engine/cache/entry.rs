@@ -18,6 +18,8 @@ pub(in crate::engine) struct Entry {
     pub outputs: Vec<(String, String)>,
     /// What the tool printed.
     pub messages: String,
+    /// What stands for the source's place in a stage's outputs, and is replaced for another place.
+    pub place_id: Option<String>,
 }
 
 impl Entry {
@@ -30,6 +32,9 @@ impl Entry {
         for (name, digest) in &self.outputs {
             writer.line(&["output", name, digest]);
         }
+        if let Some(id) = &self.place_id {
+            writer.line(&["place id", id]);
+        }
         writer.line(&["messages", &self.messages]);
         writer.seal()
     }
@@ -40,6 +45,7 @@ impl Entry {
             match *fields {
                 ["fact", name, value] => entry.facts.push((name.into(), value.into())),
                 ["output", name, digest] => entry.outputs.push((name.into(), digest.into())),
+                ["place id", id] => entry.place_id = Some(id.into()),
                 ["messages", text] => entry.messages = text.into(),
                 _ => entry.inputs.read_line(fields, roots)?,
             }

@@ -7,9 +7,9 @@
 //! - The *place* of the source, if an output holds a hash of its path. Where the output is text, the
 //!   hash is noted instead, and replaced for another place.
 //! - A *root*, such as the toolkit's directory, if an output holds its path. PTX and bitcode hide the
-//!   strings that `assert` leaves, so for those see [`Stored::hidden_roots`].
+//!   strings that `assert` leaves, so for those see `Staged::hidden_roots`.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use super::attempt::Attempt;
@@ -24,8 +24,6 @@ pub(super) type Texts = HashMap<PathBuf, Preprocessed>;
 
 const LINES: &str = "lines";
 const PLACE: &str = "place";
-/// The one fact that is no condition: the [`Reuse::place_id`] that the stored outputs hold.
-const PLACE_ID: &str = "place id";
 
 pub(super) struct Stored<'a> {
     attempt: &'a Attempt<'a>,
@@ -35,8 +33,6 @@ pub(super) struct Stored<'a> {
     /// Each condition that a result can have, as it is now.
     conditions: Facts,
     asks_for_lines: bool,
-    /// See [`Preprocessed::toolkit_roots`].
-    toolkit_roots: BTreeSet<String>,
 }
 
 impl<'a> Stored<'a> {
@@ -67,13 +63,11 @@ impl<'a> Stored<'a> {
             parts.push(digest_file(file).ok()?);
         }
         let (mut lines, mut asks_for_lines) = (String::new(), false);
-        let mut toolkit_roots = BTreeSet::new();
         for file in &reuse.texts {
             let text = texts.get(file)?;
             parts.push(digest(&text.tokens));
             lines += &text.exact;
             asks_for_lines |= text.asks_for_lines;
-            toolkit_roots.extend(text.toolkit_roots.iter().cloned());
         }
         let mut place = format!("{:?}", step.inputs.source);
         for file in &reuse.place_files {
@@ -93,7 +87,6 @@ impl<'a> Stored<'a> {
             key,
             conditions,
             asks_for_lines,
-            toolkit_roots,
         })
     }
 
@@ -105,15 +98,15 @@ impl<'a> Stored<'a> {
             if !entry
                 .facts
                 .iter()
-                .all(|fact| fact.0 == PLACE_ID || self.conditions.contains(fact))
+                .all(|fact| self.conditions.contains(fact))
             {
                 return None;
             }
-            let old_id = entry.facts.iter().find(|fact| fact.0 == PLACE_ID);
+            let has_moved = entry.place_id != self.reuse.place_id;
             for (index, digest) in &entry.outputs {
                 let file = self.reuse.outputs.get(index.parse::<usize>().ok()?)?;
                 cache.fetch(digest, file)?;
-                if let Some((_, old_id)) = old_id {
+                if has_moved && let Some(old_id) = &entry.place_id {
                     let new_id = self.reuse.place_id.as_ref()?;
                     let bytes = fs::read(file).ok()?;
                     let moved = text::replace_bytes(&bytes, old_id.as_bytes(), new_id.as_bytes());
@@ -124,36 +117,6 @@ impl<'a> Stored<'a> {
             cache.store(&self.key, &text, &[]);
             Some(entry)
         })
-    }
-
-    /// The toolkits' roots that a restored result is tied to.
-    pub fn roots_of(&self, entry: &Entry) -> Vec<String> {
-        let names = entry.facts.iter().map(|(name, _)| name.clone());
-        names
-            .filter(|name| self.toolkit_roots.contains(name))
-            .collect()
-    }
-
-    /// The toolkits' roots that the key leaves out, and that the listings cannot rule out.
-    pub fn hidden_roots(&self) -> Vec<String> {
-        let is_ruled_out = |dir: &Path| {
-            let Some(as_listed) = self.stages.as_listed else {
-                return false;
-            };
-            let path = as_listed(dir.as_os_str().as_encoded_bytes());
-            let lacks_path = |listing: &PathBuf| {
-                std::fs::read(listing)
-                    .is_ok_and(|text| os::find_bytes(&text, path.as_bytes()).is_none())
-            };
-            !self.reuse.listings.is_empty() && self.reuse.listings.iter().all(lacks_path)
-        };
-        let mut names = Vec::new();
-        for (name, dir) in self.attempt.observer.roots.foreign() {
-            if self.toolkit_roots.contains(name) && !is_ruled_out(dir) {
-                names.push(name.to_owned());
-            }
-        }
-        names
     }
 
     /// The result is tied to each of `hidden_roots`, and to each root whose path an output shows.
@@ -194,7 +157,7 @@ impl<'a> Stored<'a> {
             && let Some(id) = &self.reuse.place_id
             && holds(&id.as_str())
         {
-            entry.facts.push((PLACE_ID.into(), id.clone()));
+            entry.place_id = Some(id.clone());
             names_place = false;
         }
         for (name, value) in &self.conditions {

@@ -69,8 +69,8 @@ pub(in crate::engine) fn run(
     let mut entry = Entry {
         facts: key.facts.clone(),
         inputs,
-        outputs: Vec::new(),
         messages: (step.action.tidy_messages)(&execution.messages),
+        ..Entry::default()
     };
     publish(&attempt, has_outputs, &mut entry)?;
     let use_of_clock = scan.use_of_clock(&attempt);

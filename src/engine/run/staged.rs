@@ -6,8 +6,8 @@ use super::parallel::{AskForJob, run_all};
 use super::reuse::{Stored, Texts};
 use crate::engine::stage::{PlannedRun, Reuse, Stage, Stages};
 use crate::inputs::{InputSet, Observation, Preprocessed, UsersFiles};
-use crate::util::{fs, os, process};
-use std::path::Path;
+use crate::util::{fs, os, process, text};
+use std::path::{Path, PathBuf};
 
 /// A step whose preprocessor has run.
 pub(super) struct Staged<'a> {
@@ -48,7 +48,7 @@ impl<'a> Staged<'a> {
         stages
             .messages
             .extend(finished.into_iter().map(|stage| stage.messages));
-        if let Some(hook) = &stages.after_preprocess {
+        for hook in &stages.after_preprocess {
             hook.0(&attempt.scratch).ok()?;
         }
         let users = UsersFiles::new(attempt.observer, &attempt.step.inputs.search_dirs);
@@ -79,7 +79,7 @@ impl<'a> Staged<'a> {
 
     /// The roots whose paths are in the code, as through `__FILE__`. Bitcode would hide them.
     pub fn named_roots(&self, execution: &Execution) -> Vec<Observation> {
-        let hidden_roots = self.hidden_roots(execution);
+        let hidden_roots = self.hidden_roots_of(execution);
         let mut observations = Vec::new();
         for (name, dir) in self.attempt.observer.roots.iter() {
             let path = dir.as_os_str().as_encoded_bytes();
@@ -91,11 +91,37 @@ impl<'a> Staged<'a> {
         observations
     }
 
-    fn hidden_roots(&self, execution: &Execution) -> Vec<String> {
-        execution.hidden_roots.clone().unwrap_or_else(|| {
-            let in_texts = self.texts.values().flat_map(|text| &text.toolkit_roots);
-            in_texts.cloned().collect()
-        })
+    fn hidden_roots_of(&self, execution: &Execution) -> Vec<String> {
+        let known = execution.hidden_roots.clone();
+        known.unwrap_or_else(|| self.toolkit_roots(&self.whole))
+    }
+
+    /// See [`Preprocessed::toolkit_roots`].
+    fn toolkit_roots(&self, reuse: &Reuse) -> Vec<String> {
+        let texts = reuse.texts.iter().filter_map(|file| self.texts.get(file));
+        text::unique(texts.flat_map(|text| text.toolkit_roots.iter().cloned()))
+    }
+
+    /// The toolkits' roots that the key leaves out, and that the listings cannot rule out.
+    fn hidden_roots(&self, reuse: &Reuse) -> Vec<String> {
+        let mut names = self.toolkit_roots(reuse);
+        let Some(as_listed) = self.stages.as_listed else {
+            return names;
+        };
+        for (name, dir) in self.attempt.observer.roots.foreign() {
+            if reuse.listings.is_empty() || !names.iter().any(|known| known == name) {
+                continue;
+            }
+            let path = as_listed(dir.as_os_str().as_encoded_bytes());
+            let lacks_path = |listing: &PathBuf| {
+                std::fs::read(listing)
+                    .is_ok_and(|text| os::find_bytes(&text, path.as_bytes()).is_none())
+            };
+            if reuse.listings.iter().all(lacks_path) {
+                names.retain(|known| known != name);
+            }
+        }
+        names
     }
 
     fn stored(&self) -> Option<Stored<'_>> {
@@ -104,12 +130,13 @@ impl<'a> Staged<'a> {
 
     /// The outputs of an earlier compile of the same text.
     pub fn restore(&self) -> Option<Execution> {
-        let stored = self.stored()?;
-        let entry = stored.restore()?;
+        let entry = self.stored()?.restore()?;
+        let mut hidden_roots = self.toolkit_roots(&self.whole);
+        hidden_roots.retain(|root| entry.facts.iter().any(|(name, _)| name == root));
         Some(Execution {
             messages: self.stages.messages.clone() + &entry.messages,
             is_reused: true,
-            hidden_roots: Some(stored.roots_of(&entry)),
+            hidden_roots: Some(hidden_roots),
             ..Execution::default()
         })
     }
@@ -124,7 +151,7 @@ impl<'a> Staged<'a> {
         })?;
         let mut execution = Execution {
             messages: self.stages.messages.clone(),
-            hidden_roots: self.stored().map(|stored| stored.hidden_roots()),
+            hidden_roots: Some(self.hidden_roots(&self.whole)),
             ..Execution::default()
         };
         for (stage, finished) in self.stages.compile.iter().zip(finished) {
@@ -144,16 +171,16 @@ impl<'a> Staged<'a> {
         if let Some(stored) = self.stored() {
             stored.save(
                 messages.unwrap_or(&execution.messages),
-                &self.hidden_roots(execution),
+                &self.hidden_roots_of(execution),
             );
         }
     }
 
     fn restore_or_run(&self, stage: &Stage) -> Option<Finished> {
-        let stored = stage
-            .reuse
-            .as_ref()
-            .and_then(|reuse| Stored::new(self.attempt, &self.stages, &self.texts, reuse));
+        let Some(reuse) = &stage.reuse else {
+            return run(self.attempt, &self.stages, stage);
+        };
+        let stored = Stored::new(self.attempt, &self.stages, &self.texts, reuse);
         if let Some(entry) = stored.as_ref().and_then(Stored::restore) {
             return Some(Finished {
                 messages: entry.messages,
@@ -163,7 +190,7 @@ impl<'a> Staged<'a> {
         }
         let finished = run(self.attempt, &self.stages, stage)?;
         if let Some(stored) = stored.filter(|_| self.declared_inputs_are_unchanged()) {
-            stored.save(&finished.messages, &stored.hidden_roots());
+            stored.save(&finished.messages, &self.hidden_roots(reuse));
         }
         Some(finished)
     }

@@ -3,13 +3,17 @@
 //! The list is not a documented interface, and it changes between releases. So whatever in it is
 //! not fully understood has plain nvcc run instead: a new release may cost speed, but never a build.
 
-use crate::env::is_wrapper;
-use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+mod command;
+mod connect;
+mod host;
 
-use super::scanners::{PATH_HASH_MARKERS, path_hash};
+use std::path::PathBuf;
+
+use self::command::value_of;
+use super::scanners::PATH_HASH_MARKERS;
 use crate::Error;
-use crate::engine::{Hook, PlannedRun, Reuse, Splitter, Stage, Stages};
+use crate::engine::{Hook, PlannedRun, Splitter, Stages};
+use crate::env::is_wrapper;
 use crate::inputs::depfile;
 use crate::toolchain::flags::{self, Kind};
 use crate::toolchain::preprocess::sees_more_than_tokens;
@@ -47,6 +51,7 @@ impl Splitter for NvccStages {
                 reuse.outputs.push(file.into());
             }
         }
+        host::compile_early(&mut stages);
         stages
             .key
             .extend(self.keeps_lowered_c.then(|| "with the lowered C".into()));
@@ -74,7 +79,7 @@ fn from_listing(listing: &str, scratch: &str) -> Option<Stages> {
         {
             stages.env.push((name.into(), value.into()));
         } else if !line.starts_with("rm ") {
-            commands.push(command(line, &stages.env)?);
+            commands.push(command::parse(line, &stages.env)?);
         }
     }
     let (preprocess, compile): (Vec<_>, Vec<_>) = commands
@@ -106,8 +111,10 @@ fn from_listing(listing: &str, scratch: &str) -> Option<Stages> {
         depfiles.push(depfile.into());
         stages.texts.push(text.into());
     }
-    stages.after_preprocess = Some(merge_depfiles(depfiles, step_depfile?));
-    connect(&mut stages, scratch, &host_compiler)?;
+    stages
+        .after_preprocess
+        .push(merge_depfiles(depfiles, step_depfile?));
+    connect::connect(&mut stages, scratch, &host_compiler)?;
 
     let mut key = Vec::new();
     for stage in &stages.compile {
@@ -122,10 +129,7 @@ fn from_listing(listing: &str, scratch: &str) -> Option<Stages> {
         }
     }
     // What is kept for link-time optimisation, for the device or the host, is in no PTX and shows no strings.
-    if !key
-        .iter()
-        .any(|arg| arg == "-olto" || arg.starts_with("-flto"))
-    {
+    if !key.iter().any(|arg| is_for_lto(arg)) {
         stages.as_listed = Some(as_in_ptx);
     }
     stages.records_lines = sees_more_than_tokens(&key);
@@ -134,138 +138,14 @@ fn from_listing(listing: &str, scratch: &str) -> Option<Stages> {
     (!reads_source && !stages.texts.is_empty()).then_some(stages)
 }
 
+fn is_for_lto(arg: &str) -> bool {
+    arg == "-olto" || arg.starts_with("-flto")
+}
+
 /// PTX has a string as a list of numbers.
 fn as_in_ptx(bytes: &[u8]) -> String {
     let numbers: Vec<_> = bytes.iter().map(u8::to_string).collect();
     numbers.join(", ")
-}
-
-/// One line for a shell, if it is nothing but a program and its arguments.
-fn command(line: &str, env: &[(String, String)]) -> Option<Stage> {
-    let value = |name: &str| {
-        env.iter()
-            .rfind(|(known, _)| known == name)
-            .map(|(_, value)| value)
-    };
-    // As in `"$CICC_PATH/cicc"`.
-    let (dir, line) = match line
-        .strip_prefix("\"$")
-        .and_then(|rest| rest.split_once('/'))
-    {
-        Some((variable, rest)) => (format!("{}/", value(variable)?), format!("\"{rest}")),
-        None => (String::new(), line.to_owned()),
-    };
-    if needs_shell(&line) {
-        return None;
-    }
-    let mut args = shlex::split(&line).filter(|words| !words.is_empty())?;
-    let program = which::which_in(dir + &args.remove(0), value("PATH"), "/").ok()?;
-    let mut name = fs::file_name(&program);
-    if let Some(arch) = flags::last_value(&args, "-arch") {
-        name += &format!(" for {arch}");
-    }
-    Some(Stage {
-        name,
-        program,
-        args,
-        ..Stage::default()
-    })
-}
-
-/// Whether a shell would do more with a line than take away its quotes.
-fn needs_shell(line: &str) -> bool {
-    let mut quote = None;
-    let mut characters = line.chars();
-    while let Some(character) = characters.next() {
-        match (quote, character) {
-            (Some(open), _) if open == character => quote = None,
-            (Some('\''), _) => {}
-            (_, '\\') => drop(characters.next()),
-            (_, '$' | '`') => return true,
-            (None, '"' | '\'') => quote = Some(character),
-            (None, _) if ";&|<>()*?[~#".contains(character) => return true,
-            _ => {}
-        }
-    }
-    false
-}
-
-fn value_of<'a>(stage: &'a Stage, option: &str) -> Option<&'a str> {
-    let option = stage.args.iter().rposition(|arg| arg == option)?;
-    stage.args.get(option + 1).map(String::as_str)
-}
-
-/// Finds what each stage reads and writes. A file is written by the first stage that names it.
-fn connect(stages: &mut Stages, scratch: &str, host_compiler: &Path) -> Option<()> {
-    let mut makers: HashMap<PathBuf, usize> = HashMap::new();
-    let count = stages.compile.len();
-    let has_host_code = stages.compile.last()?.program == host_compiler;
-    for (index, stage) in stages.compile.iter_mut().enumerate() {
-        let mut reuse = Reuse {
-            key: vec![stage.name.clone()],
-            ..Reuse::default()
-        };
-        for arg in &stage.args {
-            let Some(start) = arg.find(scratch) else {
-                reuse.key.push(arg.clone());
-                continue;
-            };
-            let file = PathBuf::from(&arg[start..]);
-            let extension = file.extension().unwrap_or_default().to_str()?;
-            // The rest of the name changes with the number of architectures.
-            reuse.key.push(format!("{}*.{extension}", &arg[..start]));
-            let is_module_id = extension == "module_id";
-            if stages.texts.contains(&file) {
-                reuse.texts.push(file);
-            } else if let Some(&maker) = makers.get(&file) {
-                stage.needs.push(maker);
-                // It holds a hash of the source's path, and is used only in names with a marker.
-                if is_module_id {
-                    reuse.place_files.push(file)
-                } else {
-                    reuse.files.push(file)
-                }
-            } else {
-                makers.insert(file.clone(), index);
-                // Another `cicc` may put the ID in its names.
-                reuse.is_tied_to_place |= is_module_id && stages.texts.len() > 1;
-                if extension == "ptx" {
-                    reuse.listings.push(file.clone());
-                }
-                // No stage reads these large files.
-                if extension == "gpu" || arg.ends_with(".cudafe1.c") {
-                    continue;
-                }
-                // Only host code needs the stub, which names the scratch directory.
-                if arg.ends_with(".stub.c") && !has_host_code {
-                    reuse.key.push("without the stub".into());
-                    continue;
-                }
-                reuse.outputs.push(file);
-            }
-        }
-        // The hash can be replaced in PTX, but not in LTO's binary files. A stage that is handed its
-        // module ID is left alone too, since the rest of that ID comes from the host code.
-        if reuse.place_files.is_empty()
-            && !stage.args.iter().any(|arg| arg == "-olto")
-            && !reuse.listings.is_empty()
-        {
-            reuse.place_id = value_of(stage, "--orig_src_path_name").map(path_hash);
-        }
-        let has_inputs = !reuse.texts.is_empty() || !reuse.files.is_empty();
-        match fs::file_name(&stage.program).as_str() {
-            _ if !has_inputs => return None,
-            "cicc" | "ptxas" => stage.reuse = Some(reuse),
-            // These are quick.
-            "cudafe++" | "fatbinary" => {}
-            // Its source includes what the other stages wrote.
-            _ if stage.program == host_compiler && index + 1 == count => {
-                stage.needs = (0..index).collect()
-            }
-            _ => return None,
-        }
-    }
-    Some(())
 }
 
 /// Writes what the preprocessor's runs have read, in the form that nvcc would.
