@@ -103,8 +103,12 @@ impl Configuration<'_> {
         }
         let copy = builder.copy_source.then(|| DirSnapshot::of(tree.source));
         let before = copy.as_ref().unwrap_or(&sources);
-        let finished =
-            build::bring_up_to_date(tree, before, settings, &builder.link_targets, prefix)?;
+        let finished = std::thread::scope(|scope| {
+            if let Some(cached) = &cached {
+                cached.read_sources_ahead(scope);
+            }
+            build::bring_up_to_date(tree, before, settings, &builder.link_targets, prefix)
+        })?;
         if let Some(file) = finished
             .written_sources
             .first()

@@ -122,8 +122,11 @@ impl InputSet {
 
 /// A symlink counts both as itself and as its target.
 fn is_older(path: &Path, time: u128) -> bool {
-    let mut states = [path.metadata(), path.symlink_metadata()].into_iter();
-    states.all(|metadata| metadata.is_ok_and(|metadata| os::changed_at(&metadata) < time))
+    let is_old = |metadata: &Metadata| os::changed_at(metadata) < time;
+    let Ok(own) = path.symlink_metadata() else {
+        return false;
+    };
+    is_old(&own) && (!own.is_symlink() || path.metadata().is_ok_and(|target| is_old(&target)))
 }
 
 /// Whether `path` may have led somewhere else at `start`.

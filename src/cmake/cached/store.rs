@@ -1,6 +1,7 @@
 //! Restoring a result in place of a first build, and storing one after each build.
 
 use std::path::{Path, PathBuf};
+use std::thread::Scope;
 
 use super::entry::Entry;
 use super::key::{self, UsedTools};
@@ -71,6 +72,17 @@ impl<'a> Cached<'a> {
             std::thread::sleep(std::time::Duration::from_millis(1));
         }
         Ok(first)
+    }
+
+    /// Storing a result takes the digest of every source. CMake configures on one core, so this
+    /// reads them meanwhile. A file that changes afterwards is read again.
+    pub fn read_sources_ahead<'scope>(&'scope self, scope: &'scope Scope<'scope, '_>) {
+        let (observer, files) = (self.tree.session.observer(), &self.source_files);
+        let _ = std::thread::Builder::new().spawn_scoped(scope, move || {
+            for file in files {
+                let _ = observer.files.digest(file);
+            }
+        });
     }
 
     fn is_ours(&self, path: &Path) -> bool {
