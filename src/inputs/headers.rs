@@ -107,13 +107,12 @@ impl HeaderSearch {
                     .map(|names| (dir, names)),
             );
         }
-        let first_part = |name: &str| {
-            name.split(is_separator)
-                .next()
-                .unwrap_or_default()
-                .to_lowercase()
-        };
-        let wanted: HashSet<String> = names.iter().map(|name| first_part(name)).collect();
+        let mut first_parts = Vec::new();
+        for name in &names {
+            let first_part = name.split(is_separator).next().unwrap_or_default();
+            first_parts.push(first_part.to_lowercase());
+        }
+        let wanted: HashSet<String> = first_parts.iter().cloned().collect();
         let mut dirs_by_entry: HashMap<&str, Vec<&PathBuf>> = HashMap::new();
         for (dir, entries) in &listings {
             // This walks the smaller set, so a directory of many sources does not slow each of their steps.
@@ -140,12 +139,8 @@ impl HeaderSearch {
                 }
             }
         }
-        for name in names {
-            for dir in dirs_by_entry
-                .get(first_part(name).as_str())
-                .into_iter()
-                .flatten()
-            {
+        for (name, first_part) in names.iter().zip(&first_parts) {
+            for dir in dirs_by_entry.get(first_part.as_str()).into_iter().flatten() {
                 let file = dir.join(name);
                 if !read.contains(file.as_path()) && file.is_file() {
                     namesakes.insert(file);

@@ -3,6 +3,7 @@
 //! Two sources with the same tokens compile to the same code, unless the code asks for its own
 //! line numbers. So comments, blank lines and unused macros are left out of [`Preprocessed::tokens`].
 
+use std::borrow::Cow;
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
@@ -39,10 +40,7 @@ pub(crate) struct Preprocessed {
 impl Preprocessed {
     /// `text` may hold macro definitions, as `-dD` writes them. `dir` is where the preprocessor ran.
     pub fn parse(text: &[u8], dir: &Path, users: &UsersFiles<'_>) -> Self {
-        let mut reader = Reader {
-            is_users: true,
-            ..Reader::default()
-        };
+        let mut reader = Reader::default();
         let mut rest = text;
         while !rest.is_empty() {
             let end = if rest[0] == b'#' {
@@ -65,14 +63,15 @@ impl Preprocessed {
                 .iter()
                 .any(|name| find_bytes(&reader.tokens, name.as_bytes()).is_some());
         reader.tokens.extend(raw_strings.unwrap_or_default());
-        let toolkits: BTreeSet<_> = reader
-            .files
-            .values()
-            .filter_map(|file| file.toolkit)
-            .collect();
-        let mut exact = text.to_vec();
+        let mut toolkits = BTreeSet::new();
+        for (_, owner) in reader.files.values() {
+            if let Owner::Toolkit(root, dir) = *owner {
+                toolkits.insert((root, dir));
+            }
+        }
+        let mut exact = Cow::Borrowed(text);
         for (root, dir) in toolkits {
-            exact = without_path(&exact, root, dir);
+            exact = without_path(&exact, root, dir).into();
             if asks_for_lines {
                 reader.toolkit_roots.insert(root.into());
             }
@@ -81,18 +80,35 @@ impl Preprocessed {
             tokens: reader.tokens,
             exact: digest(&exact),
             asks_for_lines,
-            files: reader.files.into_values().map(|file| file.path).collect(),
+            files: reader.files.into_values().map(|(path, _)| path).collect(),
             toolkit_roots: reader.toolkit_roots,
         }
     }
 }
 
-/// A file that a line marker names.
-struct File<'a> {
-    path: PathBuf,
-    is_users: bool,
-    /// The name and the path of the toolkit's root that holds it.
-    toolkit: Option<(&'a str, &'a [u8])>,
+/// Whose file a line marker names.
+#[derive(Clone, Copy, Default)]
+enum Owner<'a> {
+    #[default]
+    User,
+    /// With the name and the path of its root.
+    Toolkit(&'a str, &'a [u8]),
+    System,
+}
+
+impl<'a> Owner<'a> {
+    fn of(path: &Path, name: &[u8], users: &UsersFiles<'a>) -> Self {
+        if users.contains(path) {
+            return Self::User;
+        }
+        for (root, dir) in users.roots.foreign() {
+            let dir = dir.as_os_str().as_encoded_bytes();
+            if name.starts_with(dir) {
+                return Self::Toolkit(root, dir);
+            }
+        }
+        Self::System
+    }
 }
 
 #[derive(Default)]
@@ -101,10 +117,9 @@ struct Reader<'a> {
     asks_for_lines: bool,
     toolkit_roots: BTreeSet<String>,
     /// By the name in their markers.
-    files: HashMap<&'a [u8], File<'a>>,
-    /// These two are of the file in the last marker.
-    is_users: bool,
-    toolkit: Option<(&'a str, &'a [u8])>,
+    files: HashMap<&'a [u8], (PathBuf, Owner<'a>)>,
+    /// Of the file in the last marker.
+    owner: Owner<'a>,
     /// Warnings are off in a system header, so it counts where one starts and ends.
     is_system: bool,
     /// Every `#define` and `#undef` so far. The first `indexed` of them are in `by_name`.
@@ -123,21 +138,12 @@ impl<'a> Reader<'a> {
             return;
         };
         let name = line.get(open + 1..close).unwrap_or_default();
-        let file = self.files.entry(name).or_insert_with(|| {
+        let (_, owner) = self.files.entry(name).or_insert_with(|| {
             let path = fs::tidy(&dir.join(&*String::from_utf8_lossy(name)));
-            let is_users = users.contains(&path);
-            let toolkit = users
-                .roots
-                .foreign()
-                .map(|(root, dir)| (root, dir.as_os_str().as_encoded_bytes()))
-                .find(|(_, dir)| !is_users && name.starts_with(dir));
-            File {
-                path,
-                is_users,
-                toolkit,
-            }
+            let owner = Owner::of(&path, name, users);
+            (path, owner)
         });
-        (self.is_users, self.toolkit) = (file.is_users, file.toolkit);
+        self.owner = *owner;
         let is_system = line[close..].contains(&b'3');
         if is_system != std::mem::replace(&mut self.is_system, is_system) {
             self.tokens.push(0);
@@ -176,7 +182,7 @@ impl<'a> Reader<'a> {
     }
 
     fn code(&mut self, text: &[u8]) {
-        if !self.is_users {
+        if !matches!(self.owner, Owner::User) {
             self.foreign_code(text.trim_ascii());
             return;
         }
@@ -198,8 +204,8 @@ impl<'a> Reader<'a> {
 
     /// Nobody edits a toolkit's megabytes, and a build script is too slow to take them apart.
     fn foreign_code(&mut self, text: &[u8]) {
-        match self.toolkit {
-            Some((root, dir)) if find_bytes(text, dir).is_some() => {
+        match self.owner {
+            Owner::Toolkit(root, dir) if find_bytes(text, dir).is_some() => {
                 self.tokens.extend(without_path(text, root, dir));
                 self.toolkit_roots.insert(root.into());
             }

@@ -67,6 +67,9 @@ __device__ void *{device} = {address};
 
 /// The sources that seem to define the template. The compiler has the last word.
 fn owners<'a>(cx: &Context<'_>, instance: &str, sources: &[&'a Path]) -> Result<Vec<&'a Path>> {
+    if let [only] = sources {
+        return Ok(vec![only]);
+    }
     let path = instance.split('<').next().unwrap_or_default();
     let mut names = path.rsplit("::").map(str::trim);
     let template = names.next().unwrap_or_default();
@@ -75,9 +78,7 @@ fn owners<'a>(cx: &Context<'_>, instance: &str, sources: &[&'a Path]) -> Result<
         .iter()
         .map(|source| (*source, read(source)))
         .collect();
-    if owners.len() != 1 {
-        owners.retain(|(_, code)| declares(code, template));
-    }
+    owners.retain(|(_, code)| declares(code, template));
     // Two sources may have templates of one name in different namespaces.
     if let Some(namespace) = names.next()
         && owners.iter().any(|(_, code)| opens(code, namespace))
