@@ -15,11 +15,17 @@ pub(crate) struct Rocm {
     pub identity: String,
     pub root: PathBuf,
     pub device_libs: Vec<PathBuf>,
-    pub targets: Result<Vec<String>>,
+    pub targets: Option<Result<Vec<String>>>,
 }
 
-pub(crate) fn find(session: &Session<'_>, clang: Option<&str>) -> Result<Rocm> {
-    let mut build = AmdgpuBuild::new("cmake");
+/// Targets are chosen only if needed, since choosing may give a warning.
+pub(crate) fn find(
+    session: &Session<'_>,
+    name: &str,
+    clang: Option<&str>,
+    needs_targets: bool,
+) -> Result<Rocm> {
+    let mut build = AmdgpuBuild::new(name);
     build.output(AmdgpuOutput::StaticLib);
     if let Some(clang) = clang {
         build.clang(clang);
@@ -30,8 +36,8 @@ pub(crate) fn find(session: &Session<'_>, clang: Option<&str>) -> Result<Rocm> {
         return Err(hip.no_headers());
     };
     let libs = DeviceLibs::find(session.env, &build.device_libs, &toolchain)?;
-    let targets = wanted::request(&build, &cx, &toolchain).and_then(|request| {
-        cx.archs = request;
+    let targets = needs_targets.then(|| {
+        cx.archs = wanted::request(&build, &cx, &toolchain)?;
         archs::resolve(&cx, false, &toolchain)
     });
     let (clang, lld) = (&toolchain.clang.tool, &toolchain.lld.tool);

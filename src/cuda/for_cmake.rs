@@ -18,21 +18,31 @@ pub(crate) struct Cuda {
     pub major: u32,
     pub target_dir: Option<String>,
     /// As `CMAKE_CUDA_ARCHITECTURES` lists them.
-    pub archs: Result<Vec<String>>,
+    pub archs: Option<Result<Vec<String>>>,
 }
 
-pub(crate) fn find(session: &Session<'_>, nvcc: Option<&str>) -> Result<Cuda> {
-    let mut build = CudaExt::new("cmake");
+/// Architectures are chosen only if needed, since a default comes with a warning about `name`.
+pub(crate) fn find(
+    session: &Session<'_>,
+    name: &str,
+    nvcc: Option<&str>,
+    needs_archs: bool,
+) -> Result<Cuda> {
+    let mut build = CudaExt::new(name);
     build.output(CudaOutput::StaticLib);
     if let Some(nvcc) = nvcc {
         build.nvcc(nvcc);
     }
     let found = Installation::find(&build, session)?;
-    let selection = targets::choose(&build, &pipeline::context(session, &build)?, &found.offer);
-    let spell = |name: String| match name.strip_prefix("sm_") {
-        Some(number) => format!("{number}-real"),
-        None => format!("{}-virtual", name.trim_start_matches("compute_")),
-    };
+    let cx = pipeline::context(session, &build)?;
+    let archs = needs_archs.then(|| {
+        let selection = targets::choose(&build, &cx, &found.offer)?;
+        Ok(selection
+            .archs
+            .iter()
+            .map(|arch| in_cmakes_words(&arch.to_string()))
+            .collect())
+    });
     Ok(Cuda {
         nvcc: found.nvcc.program.clone(),
         identity: found.nvcc.identity().into(),
@@ -44,12 +54,13 @@ pub(crate) fn find(session: &Session<'_>, nvcc: Option<&str>) -> Result<Cuda> {
         library_dirs: found.library_dirs,
         major: found.version.0,
         target_dir: found.platform.target_dir,
-        archs: selection.map(|chosen| {
-            chosen
-                .archs
-                .iter()
-                .map(|arch| spell(arch.to_string()))
-                .collect()
-        }),
+        archs,
     })
+}
+
+fn in_cmakes_words(arch: &str) -> String {
+    match arch.strip_prefix("sm_") {
+        Some(number) => format!("{number}-real"),
+        None => format!("{}-virtual", arch.trim_start_matches("compute_")),
+    }
 }

@@ -67,6 +67,18 @@ fn static_separable_and_shared_cuda_with_conda() {
 
 #[test]
 #[ignore = "needs CMake, Ninja and nvcc 13"]
+fn the_default_architecture_is_warned_of_only_where_it_applies() {
+    let mut project = cuda_project(&wheels(), "project(p CUDA)\nadd_library(p STATIC one.cu)");
+    project.env("CUDA_COMPUTE_CAP", "");
+    let both = r#"CMakeRuntime::new("open", "native").compile()?;
+        CMakeRuntime::new("named", "native").define("CMAKE_CUDA_ARCHITECTURES", "80").compile()?;"#;
+    let output = succeeds(&mut project.make_crate(&[], both, "fn main() {}").cargo("build"));
+    assert_has(&output, &["`open` is portable PTX"]);
+    assert_eq!(output.matches("portable PTX").count(), 1, "{output}");
+}
+
+#[test]
+#[ignore = "needs CMake, Ninja and nvcc 13"]
 fn the_builders_architectures_apply_unless_the_user_names_others() {
     let mut project = cuda_project(&wheels(), "project(p CUDA)\nadd_library(p STATIC one.cu)");
     project.write(

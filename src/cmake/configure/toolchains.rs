@@ -47,11 +47,16 @@ impl Need<'_> {
         &self,
         answer: &mut Answer,
         defined: &str,
-        search: fn(&Session<'_>, Option<&str>) -> Result<T>,
+        search: fn(&Session<'_>, &str, Option<&str>, bool) -> Result<T>,
         compiler_of: fn(&T) -> &Path,
     ) -> Result<Option<T>> {
         let named = self.named_compiler(defined);
-        let found = search(self.tree.session, named.as_deref());
+        let found = search(
+            self.tree.session,
+            &self.tree.name,
+            named.as_deref(),
+            self.needs_archs(),
+        );
         if named.is_none() {
             match &found {
                 Ok(toolchain) => {
@@ -78,14 +83,23 @@ impl Need<'_> {
         Ok(())
     }
 
-    fn offer_archs(&self, answer: &mut Answer, archs: Result<Vec<String>>) -> Result<()> {
-        let name = format!("CMAKE_{}_ARCHITECTURES", self.language);
-        // Without a toolchain file, a value that is set but not defined is the project's default.
-        let arguments = self.tree.arguments;
-        let is_users = arguments.get(&name).is_some()
-            || arguments.get("CMAKE_TOOLCHAIN_FILE").is_some() && !self.is_open(&name);
-        if !is_users {
-            answer.arguments.set(&name, &archs?.join(";"));
+    fn archs_variable(&self) -> String {
+        format!("CMAKE_{}_ARCHITECTURES", self.language)
+    }
+
+    /// Without a toolchain file, a value that is set but not defined is only the project's default.
+    fn needs_archs(&self) -> bool {
+        let (arguments, name) = (self.tree.arguments, self.archs_variable());
+        let is_in_toolchain_file =
+            arguments.get("CMAKE_TOOLCHAIN_FILE").is_some() && !self.is_open(&name);
+        arguments.get(&name).is_none() && !is_in_toolchain_file
+    }
+
+    fn offer_archs(&self, answer: &mut Answer, archs: Option<Result<Vec<String>>>) -> Result<()> {
+        if let Some(archs) = archs {
+            answer
+                .arguments
+                .set(&self.archs_variable(), &archs?.join(";"));
         }
         Ok(())
     }
@@ -197,11 +211,9 @@ pub(super) fn add_hip(
             .arguments
             .set_default("CMAKE_SYSTEM_PREFIX_PATH", &slashed(&rocm.root)?);
     }
-    let has_generic = rocm
-        .targets
-        .iter()
-        .flatten()
-        .any(|target| target.contains("generic"));
+    need.offer_archs(answer, rocm.targets)?;
+    let targets = answer.arguments.get(&need.archs_variable());
+    let has_generic = targets.is_some_and(|list| list.contains("generic"));
     if has_generic && rocm.clang_major < 20 {
         flags.push("-mcode-object-version=6".into());
     }
@@ -211,7 +223,6 @@ pub(super) fn add_hip(
         flags.push(format!("--include={}", slashed(&header)?));
     }
     need.add_flags(answer, &flags);
-    need.offer_archs(answer, rocm.targets)?;
 
     // No list of headers names the device libraries.
     let libs = crate::inputs::InputSet::of_files(
