@@ -1,0 +1,28 @@
+//! Launches a kernel through its C++ launcher, and checks the result.
+
+use std::ffi::{CStr, c_char, c_int};
+
+const COUNT: u16 = 10_000;
+
+unsafe extern "C" {
+    fn saxpy_on_gpu(n: c_int, a: f32, x: *const f32, y: *mut f32) -> *const c_char;
+}
+
+fn main() -> Result<(), String> {
+    let x: Vec<f32> = (0..COUNT).map(f32::from).collect();
+    let mut y = vec![1.0; x.len()];
+    // SAFETY: both arrays hold `COUNT` elements.
+    let error = unsafe { saxpy_on_gpu(COUNT.into(), 2.0, x.as_ptr(), y.as_mut_ptr()) };
+    if !error.is_null() {
+        // SAFETY: CUDA's texts are static C strings.
+        let text = unsafe { CStr::from_ptr(error) }.to_string_lossy();
+        return Err(format!("CUDA could not launch the kernel: {text}"));
+    }
+    for (x, y) in x.iter().zip(&y) {
+        if *y != 2.0 * x + 1.0 {
+            return Err(format!("2 * {x} + 1 came out as {y}"));
+        }
+    }
+    println!("the static library gave the right result");
+    Ok(())
+}
