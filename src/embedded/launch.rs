@@ -57,6 +57,7 @@ pub enum LaunchError<E = core::convert::Infallible> {
     /// No code suits the device.
     Select(SelectError),
     /// The code for this device lacks the kernel.
+    #[non_exhaustive]
     MissingKernel {
         /// The name of its launcher.
         kernel: &'static str,
@@ -64,6 +65,7 @@ pub enum LaunchError<E = core::convert::Infallible> {
         arch: &'static str,
     },
     /// The block has more threads than the kernel's `__launch_bounds__` allow.
+    #[non_exhaustive]
     BlockTooLarge {
         /// The kernel's name.
         kernel: &'static str,
@@ -134,11 +136,6 @@ impl<const COUNT: usize, const SIZE: usize> Call<COUNT, SIZE> {
     /// The name to look the function up by. HSA wants `.kd` after it.
     pub fn symbol(&self) -> &'static CStr {
         self.symbol
-    }
-
-    /// The kernel's facts, such as the size of its argument buffer.
-    pub fn kernel(&self) -> &'static Kernel {
-        self.kernel
     }
 
     /// Fails if a block of this shape has more threads than the kernel allows.

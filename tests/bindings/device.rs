@@ -185,3 +185,29 @@ fn under_docs_rs_no_compiler_is_looked_for() {
     );
     assert_in_rust(&project, &["TILE == 16"]);
 }
+
+#[test]
+fn questions_to_a_group_use_the_groups_variables() {
+    let mut project = Project::new();
+    project.write("shared.h", "struct args { int count; };");
+    project.write("k.c", "").write("k.cu", "");
+    project
+        .env("KERNELSMITH_CLANG", "absent-clang")
+        .env("KERNELSMITH_NVCC", "absent-nvcc");
+    let kernels = project.kernels();
+    let amd = kernelsmith::AmdgpuBuild::new("amd").file("k.c").clone();
+    let cuda = kernelsmith::CudaExt::new("cuda").file("k.cu").clone();
+    for (error, program) in [
+        (
+            kernels.amdgpu_bindings(&amd, "shared.h").err(),
+            "absent-clang",
+        ),
+        (
+            kernels.cuda_bindings(&cuda, "shared.h").err(),
+            "absent-nvcc",
+        ),
+        (kernels.toolkit(&cuda).err(), "absent-nvcc"),
+    ] {
+        assert_has(error.unwrap().to_string(), &[program]);
+    }
+}

@@ -66,7 +66,7 @@ fn is_plain_gcc(stage: &Stage) -> bool {
     let name = fs::file_name(&stage.program.real_path().unwrap_or_default());
     let is_gcc = name.split('-').any(|part| part == "gcc" || part == "g++");
     let is_unusual = |arg: &String| {
-        ["-g", "@", "-specs", "--specs"]
+        ["-g", "--debug", "@", "-specs", "--specs"]
             .iter()
             .any(|start| arg.starts_with(start))
     };
