@@ -58,3 +58,7 @@ pub(super) fn value_of<'a>(stage: &'a Stage, option: &str) -> Option<&'a str> {
     let option = stage.args.iter().rposition(|arg| arg == option)?;
     stage.args.get(option + 1).map(String::as_str)
 }
+
+pub(super) fn is_for_lto(arg: &str) -> bool {
+    arg == "-olto" || arg.starts_with("-flto")
+}

@@ -3,8 +3,7 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use super::command::value_of;
-use super::is_for_lto;
+use super::command::{is_for_lto, value_of};
 use crate::cuda::scanners::path_hash;
 use crate::engine::{Reuse, Stage, Stages};
 use crate::util::fs;

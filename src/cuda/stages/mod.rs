@@ -9,7 +9,7 @@ mod host;
 
 use std::path::PathBuf;
 
-use self::command::value_of;
+use self::command::{is_for_lto, value_of};
 use super::scanners::PATH_HASH_MARKERS;
 use crate::Error;
 use crate::engine::{Hook, PlannedRun, Splitter, Stages};
@@ -136,10 +136,6 @@ fn from_listing(listing: &str, scratch: &str) -> Option<Stages> {
     let reads_source = key.iter().any(|arg| READS_SOURCE.contains(&arg.as_str()));
     stages.key = key;
     (!reads_source && !stages.texts.is_empty()).then_some(stages)
-}
-
-fn is_for_lto(arg: &str) -> bool {
-    arg == "-olto" || arg.starts_with("-flto")
 }
 
 /// PTX has a string as a list of numbers.
