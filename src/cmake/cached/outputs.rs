@@ -49,12 +49,8 @@ pub(super) fn paths(
             named.extend(fs::entries(dir).into_iter().filter(is_library));
         }
     }
-    paths.extend(
-        named
-            .iter()
-            .filter(|file| is_ours(file))
-            .flat_map(|file| all_names(file)),
-    );
+    named.retain(|file| is_ours(file));
+    paths.extend(all_names(&named));
     paths.extend(built.loaded_files.iter().cloned());
     for dir in built
         .usages

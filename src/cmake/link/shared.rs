@@ -1,5 +1,6 @@
 //! Putting the project's shared libraries where programs find them.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use super::item::Item;
@@ -41,16 +42,21 @@ pub(in crate::cmake) fn loaded_files(
             _ => {}
         }
     }
-    Ok(text::unique(files.iter().flat_map(|file| all_names(file))))
+    Ok(all_names(&files))
 }
 
-/// The file, and the links beside it that lead to the same one.
-pub(in crate::cmake) fn all_names(file: &Path) -> Vec<PathBuf> {
-    let Ok(real) = file.real_path() else {
-        return Vec::new();
-    };
-    let mut names = fs::entries(file.parent().unwrap_or(file));
-    names.retain(|name| name.real_path().is_ok_and(|other| other == real));
+/// The files, and the links beside them that lead to the same ones. Each directory is read once,
+/// since a project may put all its libraries in one.
+pub(in crate::cmake) fn all_names(files: &[PathBuf]) -> Vec<PathBuf> {
+    let real_files: HashSet<_> = files.iter().flat_map(|file| file.real_path()).collect();
+    let mut names = Vec::new();
+    for dir in text::unique(files.iter().filter_map(|file| file.parent())) {
+        names.extend(fs::entries(dir));
+    }
+    names.retain(|name| {
+        name.real_path()
+            .is_ok_and(|real| real_files.contains(&real))
+    });
     names
 }
 
