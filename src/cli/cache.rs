@@ -13,7 +13,6 @@ pub(super) struct Args {
 #[derive(clap::Subcommand)]
 enum Action {
     /// Print the cache's folder
-    #[command(alias = "path", alias = "dir")]
     Place,
     /// Print the bytes that it takes
     Size,

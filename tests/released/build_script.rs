@@ -6,13 +6,9 @@
 // Tests, unlike the library, read their variables directly.
 #![allow(clippy::disallowed_methods)]
 
-use std::fmt::Write;
 use std::path::Path;
 
-use kernelsmith::cmake::Variant;
-use kernelsmith::{
-    AmdgpuBuild, Artifacts, AscendKernel, Bindings, CMakeRuntime, CudaExt, Kernels, Result,
-};
+use kernelsmith::{AmdgpuBuild, Artifacts, AscendKernel, Bindings, CMakeRuntime, CudaExt, Result};
 
 use crate::cases::{self, Case};
 
@@ -20,11 +16,10 @@ use crate::cases::{self, Case};
 pub const ENTRY_POINT: &str = "build_script::runs_the_named_case";
 /// The environment variable that names what to build.
 pub const CASE: &str = "RELEASED_CASE";
-/// The environment variable that names a setting to leave out, or one of the three values below.
+/// The environment variable that names a setting to leave out, or one of the two values below.
 pub const CHANGE: &str = "RELEASED_CHANGE";
 pub const ADD_DEFINE: &str = "+define";
 pub const NO_PREBUILT: &str = "-prebuilt";
-pub const DRY_RUN: &str = "dry_run";
 
 /// Prints `result: LINE` for each line of the result, or `error: KIND: MESSAGE`.
 #[test]
@@ -52,7 +47,6 @@ macro_rules! run_case {
             builder.define("ADDED", None);
         }
         match $change {
-            DRY_RUN => builder.dry_run()?.join("\n"),
             NO_PREBUILT => describe(&builder.compile()?),
             _ => describe(&builder.prebuilt("prebuilt").compile()?),
         }
@@ -68,9 +62,6 @@ fn run(name: &str, change: &str) -> Result<Option<String>> {
         run_case!(AscendKernel, case, change)
     } else {
         match name {
-            "together" => together()?,
-            "skipped" => skipped()?,
-            "runtime" => runtime()?,
             "amd_bindings" => amd_bindings()?,
             "cuda_bindings" => cuda_bindings()?,
             "runtime_bindings" => runtime_bindings()?,
@@ -88,60 +79,6 @@ fn configure<B>(mut builder: B, case: &Case<B>, left_out: &str) -> B {
         }
     }
     builder
-}
-
-/// Several builders and a plain file under one name.
-fn together() -> Result<String> {
-    let mut kernels = Kernels::new("together");
-    kernels
-        .add(configure(AmdgpuBuild::new("amd_plain"), &cases::AMDGPU[0], "").prebuilt("prebuilt"));
-    kernels.add(configure(CudaExt::new("cuda_fatbin"), &cases::CUDA[0], "").prebuilt("prebuilt"));
-    kernels.embed("lookupTable", "passes/most.txt");
-    Ok(describe(&kernels.compile()?))
-}
-
-/// Run under `DOCS_RS`.
-fn skipped() -> Result<String> {
-    let mut kernels = Kernels::new("skipped");
-    kernels.add(AmdgpuBuild::new("NLLLoss").file("amd/fill.c"));
-    kernels.add(CudaExt::new("ops").file("cuda/saxpy.cu"));
-    kernels.add(AscendKernel::new("copy").file("ascend/plain/copy.cpp"));
-    CMakeRuntime::new("rt", "runtime")
-        .link_target("rt_core")
-        .version_module("version.json")
-        .compile()?;
-    Ok(describe(&kernels.compile()?))
-}
-
-fn runtime() -> Result<String> {
-    let runtime = CMakeRuntime::new("rt", "runtime")
-        .link_target("rt_core")
-        .install_all(true)
-        .option_from_env("RT_FAST", true)
-        .list_from_env("RT_DRIVERS", "a;b")
-        .define_from_env("RT_LEVEL", "LEVEL_OF_RT")
-        .variant(
-            Variant::new("traced")
-                .switch("RT_TRACED", true)
-                .replaces_main(true),
-        )
-        .compile()?;
-    let mut text = String::new();
-    for (name, value) in runtime.defines() {
-        writeln!(text, "define {name} {value:?}").unwrap();
-    }
-    for library in runtime.libraries() {
-        writeln!(text, "library {}", library.file_name().unwrap().display()).unwrap();
-    }
-    for file in runtime.installed("*")? {
-        writeln!(
-            text,
-            "installed {}",
-            file.strip_prefix(runtime.install_dir()).unwrap().display()
-        )
-        .unwrap();
-    }
-    Ok(text)
 }
 
 fn amd_bindings() -> Result<String> {
@@ -197,7 +134,6 @@ fn describe(artifacts: &Artifacts) -> String {
         format!("toolchain {:?}", artifacts.toolchain()),
         format!("archs {:?}", artifacts.archs()),
         format!("library {:?}", artifacts.library()),
-        format!("generated {}", show(artifacts.generated_file())),
     ];
     for file in artifacts.files() {
         lines.push(format!("file {}", show(&file)));

@@ -1,8 +1,7 @@
-//! A scratch copy of the recorded workspace, and builds in it.
+//! A scratch copy of the workspace that release 3f0eaa8 wrote, and builds in it.
 
 use std::ffi::OsStr;
 use std::fs;
-use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -37,9 +36,7 @@ pub fn recorded(file: &str, section: &str) -> Vec<String> {
 pub enum Tools {
     /// Each is named and does not exist, so a build that wants one fails.
     Missing,
-    /// The stand-in for CANN, and what is on PATH.
-    OnPath,
-    /// Also clang 22 and nvcc 13.0.
+    /// clang 22, nvcc 13.0, and what is on PATH.
     Compilers,
 }
 
@@ -61,20 +58,11 @@ impl Package {
             "Signature: 8a477f597d28d172789f06886806bc55\n",
         )
         .unwrap();
-        let package = Self {
+        Self {
             _scratch: scratch,
             workspace,
             tools,
-        };
-        if !matches!(tools, Tools::Missing) {
-            copy_tree(&fixture("ascend/cann"), &package.path("cann"));
-            // Python itself, since a version manager's shim needs variables that a build here lacks.
-            let python = succeeds(
-                Command::new("python3").args(["-c", "import sys; print(sys.executable, end='')"]),
-            );
-            symlink(python, package.path("../python")).unwrap();
         }
-        package
     }
 
     /// A path from the package's root.
@@ -129,28 +117,24 @@ impl Package {
         if let Some(case) = cases::all().iter().find(|known| known.name == case) {
             command.envs(case.variables.iter().copied());
         }
-        // A tool is named by the last of its variables, so that the build consults all of them.
-        if let Tools::Missing = self.tools {
-            for name in [
-                "PATH",
-                "CLANG",
-                "CUDA_PATH",
-                "ASCEND_CANN_PACKAGE_PATH",
-                "LIBCLANG_PATH",
-            ] {
-                command.env(name, self.path("../missing"));
+        match self.tools {
+            Tools::Missing => {
+                for name in [
+                    "PATH",
+                    "CLANG",
+                    "CUDA_PATH",
+                    "ASCEND_CANN_PACKAGE_PATH",
+                    "LIBCLANG_PATH",
+                ] {
+                    command.env(name, self.path("../missing"));
+                }
             }
-        } else {
-            command
-                .env("PATH", required("PATH"))
-                .env("HI_PYTHON", self.path("../python"));
-            command.env("ASCEND_CANN_PACKAGE_PATH", self.path("cann"));
-        }
-        if let Tools::Compilers = self.tools {
-            command
-                .env("CLANG", on_path("clang-22"))
-                .env("CUDA_PATH", required("KERNELSMITH_TEST_CUDA13"));
-            command.env("PYO3_PYTHON", on_path("python3"));
+            Tools::Compilers => {
+                command
+                    .env("PATH", required("PATH"))
+                    .env("CLANG", on_path("clang-22"))
+                    .env("CUDA_PATH", required("KERNELSMITH_TEST_CUDA13"));
+            }
         }
         Script {
             package: self,
@@ -160,17 +144,10 @@ impl Package {
 
     /// Names the directories that differ from run to run.
     fn without_paths(&self, text: &str) -> String {
-        let mut text = text.to_owned();
-        if let Tools::Compilers = self.tools {
-            text = text.replace(
-                required("KERNELSMITH_TEST_CUDA13").to_str().unwrap(),
-                "$CUDA",
-            );
-        }
         let workspace = self.workspace.to_str().unwrap();
-        text = text.replace(&format!("{workspace}/package"), "$ROOT");
-        text = text.replace(&format!("{workspace}/out"), "$OUT");
-        text.replace(workspace, "$WORKSPACE")
+        text.replace(&format!("{workspace}/package"), "$ROOT")
+            .replace(&format!("{workspace}/out"), "$OUT")
+            .replace(workspace, "$WORKSPACE")
     }
 }
 
@@ -211,36 +188,16 @@ impl Script<'_> {
 pub struct Output(pub String);
 
 impl Output {
-    fn lines_after(&self, prefix: &str) -> Vec<String> {
+    pub fn result(&self) -> Vec<String> {
         self.0
             .lines()
-            .filter_map(|line| line.strip_prefix(prefix))
+            .filter_map(|line| line.strip_prefix("result: "))
             .map(String::from)
             .collect()
-    }
-
-    pub fn result(&self) -> Vec<String> {
-        self.lines_after("result: ")
     }
 
     /// `KIND: MESSAGE`.
     pub fn error(&self) -> Option<&str> {
         self.0.split_once("\nerror: ").map(|(_, error)| error)
-    }
-
-    /// Each as `KEY=VALUE`, in whichever of Cargo's two spellings it was printed.
-    pub fn directives(&self) -> Vec<String> {
-        let mut directives = Vec::new();
-        for line in self.lines_after("cargo:") {
-            let is_instruction = ["rustc-", "rerun-if-", "warning="]
-                .iter()
-                .any(|start| line.starts_with(start));
-            directives.push(match line.strip_prefix(':') {
-                Some(directive) => directive.to_owned(),
-                None if is_instruction => line,
-                None => format!("metadata={line}"),
-            });
-        }
-        directives
     }
 }

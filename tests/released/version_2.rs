@@ -1,0 +1,59 @@
+//! A manifest of version 2, which release 37bd66e wrote for a source with `#embed` and a computed `__has_include`.
+
+use std::fs;
+
+use kernelsmith::{AmdgpuBuild, Artifacts, Result};
+
+use crate::support::*;
+
+fn package() -> Project {
+    let project = Project::new();
+    copy_tree(&fixture("released/37bd66e"), &project.root);
+    project
+}
+
+fn build_without_tools(project: &Project) -> Result<Artifacts> {
+    let mut build = AmdgpuBuild::new("table");
+    build
+        .file("kernels/table.c")
+        .flag("-std=c23")
+        .arch("gfx942")
+        .prebuilt("prebuilt");
+    let mut kernels = project.kernels();
+    kernels.env("PATH", "");
+    kernels.add(&build).compile()
+}
+
+#[test]
+fn it_gives_its_object_and_its_facts() {
+    let project = package();
+    let manifest = fs::read_to_string(project.path("prebuilt/table.manifest")).unwrap();
+    assert!(manifest.starts_with("kernelsmith-prebuilt\t2\n"));
+
+    let artifacts = build_without_tools(&project).unwrap();
+    assert_eq!(artifacts.toolchain(), Some("clang 22.1.8"));
+    let object = &artifacts.module("table").unwrap().objects[0];
+    let stored = files_below(&project.path("prebuilt/table")).remove(0);
+    assert_eq!(fs::read(&object.path).unwrap(), fs::read(stored).unwrap());
+    assert_eq!(object.arch, "gfx942");
+    let kernel = &object.kernels[0];
+    assert_eq!(kernel.name, "look_up");
+    assert_eq!(kernel.arg_buffer_size, 16);
+    assert_eq!(kernel.resources.registers, Some(2));
+}
+
+#[test]
+fn the_line_ends_of_embedded_data_count() {
+    let project = package();
+    project.write("data/table.txt", "one\r\ntwo\r\n");
+    let error = build_without_tools(&project).unwrap_err();
+    assert_has(error, &["table.txt changed"]);
+}
+
+#[test]
+fn a_new_header_with_a_computed_name_is_refused() {
+    let project = package();
+    project.write("kernels/tuning.h", "");
+    let error = build_without_tools(&project).unwrap_err();
+    assert_has(error, &["kernels/tuning.h is new"]);
+}
