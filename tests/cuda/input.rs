@@ -66,7 +66,7 @@ fn flags_come_in_flashinfers_order_and_reach_only_their_own_tool() {
         "tvm_ffi/include",
         "-isystem cutlass",
     ];
-    let device_flags = "--compiler-options=-fPIC --expt-relaxed-constexpr -static-global-template-stub=false \
+    let device_flags = "--compiler-options=-fPIC --expt-relaxed-constexpr \
                         -gencode=arch=compute_80,code=sm_80 -gencode=arch=compute_90a,code=sm_90a -std=c++17 -O3 \
                         --split-compile=2 -DDEVICE -DONE_FILE '-DEXTRA_DEVICE=a b'";
     assert_in_order(

@@ -16,6 +16,7 @@ mod input;
 mod launching;
 mod layouts;
 mod libraries;
+mod neighbours;
 mod outputs;
 mod ported_crates;
 mod rebuilds;

@@ -77,7 +77,7 @@ impl Rig {
 
     fn plain(&self, args: &str) -> PathBuf {
         let mut nvcc = self.project.command(self.kit.join("bin/nvcc"));
-        nvcc.args("-Xcompiler=-fPIC --expt-relaxed-constexpr -static-global-template-stub=false -std=c++17 -O3".split(' '));
+        nvcc.args("-Xcompiler=-fPIC --expt-relaxed-constexpr -std=c++17 -O3".split(' '));
         // A macro from a system header shifts the columns in line info.
         nvcc.arg("-isystem").arg(self.real.join("include"));
         succeeds(

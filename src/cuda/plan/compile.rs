@@ -11,7 +11,7 @@ use super::planner::Planner;
 use crate::Result;
 use crate::cuda::scanners::{NvccDepfile, PathHashes};
 use crate::cuda::targets::{Source, Target};
-use crate::cuda::{escape, toolkit};
+use crate::cuda::{CudaOutput, escape};
 use crate::engine::{Arg, Caching, ResponseFile, Step};
 use crate::library::platform::has_other_char;
 use crate::pipeline::module_names;
@@ -56,8 +56,7 @@ impl Planner<'_> {
                 .iter()
                 .map(|name| format!("--target-directory={name}")),
         );
-        step.action.env.push(("NVCC_CCBIN".into(), None));
-        tracking::key_variables(self.cx.env, &mut step, &toolkit::VARIABLES);
+        self.toolkit.set_variables(self.cx.env, &mut step);
         tracking::key_preprocessor_variables(self.cx.env, &mut step);
         if self.scratch_suits_fatbinary() {
             // A killed nvcc then leaves nothing behind in the system's directory.
@@ -191,6 +190,25 @@ impl Planner<'_> {
         words.any(|word| word == "--concat" || word == "-concat")
     }
 
+    /// The defaults of nvcc 13 that keep a library's kernels its own, for the releases that have
+    /// them as options. Without them a linker or the loader merges two libraries' kernels of one name.
+    fn own_kernel_flags(&self, given: &[String]) -> Vec<String> {
+        let mut options = Vec::new();
+        if ((12, 8)..(13, 0)).contains(&self.toolkit.version) {
+            if self.build.output.is_library() {
+                options.push("-static-global-template-stub");
+            }
+            if self.build.output == CudaOutput::SharedLib {
+                options.push("-device-entity-has-hidden-visibility");
+            }
+        }
+        options.retain(|option| !given.iter().any(|flag| flag.contains(option)));
+        options
+            .iter()
+            .map(|option| format!("{option}=true"))
+            .collect()
+    }
+
     /// One run of nvcc on `input`, which is the source or stands for it. `phase` is a flag such as `-cubin`.
     pub(super) fn compile(
         &self,
@@ -225,13 +243,7 @@ impl Planner<'_> {
         if flags::last_value(&given, "--expt-relaxed-constexpr").is_none() {
             step.arg("--expt-relaxed-constexpr");
         }
-        if self.toolkit.version >= (12, 8)
-            && !given
-                .iter()
-                .any(|flag| flag.contains("-static-global-template-stub"))
-        {
-            step.arg("-static-global-template-stub=false");
-        }
+        step.args(self.own_kernel_flags(&given));
         step.args(targets.iter().map(Target::flag));
         if !flags::has(&given, Kind::Standard) {
             step.arg(DEFAULT_STANDARD);

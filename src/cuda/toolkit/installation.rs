@@ -5,12 +5,14 @@ use std::sync::Arc;
 
 use super::{search, wheels};
 use crate::cuda::archs::Offer;
-use crate::cuda::dry_run::DryRun;
+use crate::cuda::dry_run::{DryRun, VARIABLES};
 use crate::cuda::{CudaExt, ccbin, escape};
 use crate::embedded::cuda::Arch;
-use crate::engine::{Session, Tool};
+use crate::engine::{Session, Step, Tool};
+use crate::env::BuildEnv;
 use crate::library::host_tools::HostTool;
 use crate::library::platform::Platform;
+use crate::toolchain::tracking;
 use crate::util::fs::RealPath;
 use crate::util::{fs, text};
 use crate::{Error, ErrorKind, Result};
@@ -198,6 +200,13 @@ impl Installation {
             program_dirs,
             dry_run,
         })
+    }
+
+    /// Passes the environment variables that nvcc reads, and keys the step on them.
+    pub fn set_variables(&self, env: &BuildEnv, step: &mut Step) {
+        // `-ccbin` carries this choice.
+        step.remove_env(&["NVCC_CCBIN"]);
+        tracking::key_variables(env, step, &VARIABLES);
     }
 
     pub fn fatbinary(&self, session: &Session<'_>) -> Result<Arc<Tool>> {

@@ -5,5 +5,4 @@ mod libraries;
 mod search;
 mod wheels;
 
-pub(super) use super::dry_run::VARIABLES;
 pub(super) use installation::Installation;
