@@ -6,13 +6,13 @@ use super::builder::{AmdgpuBuild, AmdgpuOutput};
 use super::hip::{self, Hip};
 use super::{archs, bzl};
 #[cfg(feature = "amdgpu")]
-use super::{plan, reader, symbols};
+use super::{plan, reader};
 use crate::Result;
-use crate::env::BuildEnv;
+use crate::env::{BuildEnv, Variables};
 use crate::library::link_flags::LinkFlags;
-use crate::library::platform::Platform;
+use crate::library::platform::{Platform, has_other_char};
 use crate::pipeline::{ArchVariables, Backend, Context, Plan, Request, module_names};
-use crate::prebuilt::Mode;
+use crate::prebuilt::{CharSign, variables};
 use crate::product::{ModuleInfo, Product};
 use crate::toolchain::settings::DeviceLibsSetting;
 
@@ -117,31 +117,39 @@ impl Backend for AmdgpuBuild {
         })
     }
 
-    #[cfg(feature = "amdgpu")]
-    fn shows_setting(&self, setting: &str, file: &Path) -> bool {
-        setting == HSA_ONLY && symbols::hides_kernels_from_hip(file)
+    fn variables_in_arguments(&self, cx: &Context<'_>) -> Variables {
+        if !self.output.is_library() {
+            return Variables::new();
+        }
+        let platform = Platform::of(cx.env, true);
+        variables::of_host_tools(cx.env, true, |name| platform.variable_names(name))
+    }
+
+    fn char_sign(&self, cx: &Context<'_>) -> Option<CharSign> {
+        // C and OpenCL C are compiled for the GPU alone, so only HIP follows the target.
+        let is_device_only = |source: &PathBuf| {
+            let extension = source.extension().unwrap_or_default();
+            extension == "c" || extension == "cl"
+        };
+        if self.output.is_library() || cx.sources.iter().all(is_device_only) {
+            return None;
+        }
+        Some(match has_other_char(cx.env) {
+            Some(true) => CharSign::Unsigned,
+            Some(false) => CharSign::Signed,
+            None => CharSign::NATIVE,
+        })
+    }
+
+    /// The first release stripped what only HIP needs without being asked, and HSA loads an object either way.
+    fn version_1_serves(&self, setting: &str) -> bool {
+        setting == HSA_ONLY
     }
 
     fn adopt(&self, cx: &Context<'_>, product: &mut Product) -> Result<()> {
-        // Only the author can renew the directory, so the crate's users are not warned.
         if self.output == AmdgpuOutput::StaticLib && !cx.env.is_docs_rs() {
             let hip = Hip::find(cx.env, &self.tools, None);
             product.link_dirs = self.all_link_flags(cx.env).search_dirs(cx, &hip)?;
-        }
-        #[cfg(feature = "amdgpu")]
-        if Mode::read(cx.env)? == Mode::Check
-            && !self.output.is_library()
-            && !self.hsa_only
-            && product
-                .objects()
-                .any(|object| symbols::hides_kernels_from_hip(&object.path))
-        {
-            cx.env.warn(format!(
-                "HIP cannot use the prebuilt objects of `{}`, since they lack the kernels' function symbols. \
-                 Run `KERNELSMITH_PREBUILT=update cargo build` to renew them, or call `hsa_only(true)` if only HSA \
-                 loads them",
-                self.request.name
-            ));
         }
         Ok(())
     }

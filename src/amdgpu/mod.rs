@@ -28,8 +28,6 @@ mod python;
 #[cfg(feature = "amdgpu")]
 pub(crate) mod reader;
 #[cfg(feature = "amdgpu")]
-mod symbols;
-#[cfg(feature = "amdgpu")]
 mod wanted;
 
 pub use builder::{AmdgpuBuild, AmdgpuOutput};

@@ -5,14 +5,15 @@ use std::path::{Path, PathBuf};
 use super::targets::Language;
 #[cfg(feature = "cuda")]
 use super::toolkit::Installation;
-use super::{CudaExt, CudaOutput, archs, cfgs, targets};
+use super::{CudaExt, CudaOutput, archs, cfgs, stored_facts, targets};
 #[cfg(feature = "cuda")]
-use super::{plan, reader, stored_facts};
+use super::{plan, reader};
 use crate::embedded::cuda::Arch;
-use crate::env::BuildEnv;
+use crate::env::{BuildEnv, Variables};
 use crate::library::link_flags::LinkFlags;
-use crate::library::platform::Platform;
+use crate::library::platform::{Platform, has_other_char};
 use crate::pipeline::{ArchVariables, Backend, Context, Plan, Request, module_names};
+use crate::prebuilt::{CharSign, variables};
 use crate::product::{ModuleInfo, Product};
 use crate::{Error, Result};
 
@@ -81,58 +82,74 @@ impl Backend for CudaExt {
             ("crt-static", is_library && platform.static_crt),
         ];
         let mut settings = Vec::new();
-        let mut add = |name: &str, values: &mut dyn Iterator<Item = String>| {
-            settings.extend(values.map(|value| (name.to_owned(), value)));
-        };
-        add(
-            "output",
-            &mut (self.output != CudaOutput::Fatbin)
-                .then(|| format!("{:?}", self.output))
-                .into_iter(),
-        );
-        add(
-            "TARGET",
-            &mut is_library.then_some(platform.triple).into_iter(),
-        );
-        for (name, is_set) in switches {
-            add(name, &mut is_set.then(|| "true".into()).into_iter());
+        let mut add = |name: &str, value: String| settings.push((name.to_owned(), value));
+        if self.output != CudaOutput::Fatbin {
+            add("output", format!("{:?}", self.output));
         }
-        add(
-            "split_compile",
-            &mut self.split_compile.iter().map(u32::to_string),
-        );
-        add("cxx11_abi", &mut self.cxx11_abi.iter().map(bool::to_string));
-        add(
-            "system_include",
-            &mut self
-                .system_includes
-                .iter()
-                .map(|dir| cx.env.show(&cx.env.absolute(dir))),
-        );
-        add("host_flag", &mut self.host_flags.iter().cloned());
-        add("link_flag", &mut self.link_flags.iter().cloned());
-        add(
-            "file_flag",
-            &mut self
-                .file_flags
-                .iter()
-                .map(|(glob, flag)| format!("{glob} {flag}")),
-        );
-        add(
-            "file_min_arch",
-            &mut self
-                .file_min_archs
-                .iter()
-                .map(|(glob, arch)| format!("{glob} {arch}")),
-        );
-        let endings = ["EXTRA_CUDAFLAGS", "EXTRA_CFLAGS", "EXTRA_LDFLAGS"];
-        let ours = endings[..if is_library { 3 } else { 1 }]
-            .iter()
-            .map(|ending| self.variable(ending));
-        for name in ours {
-            add(&name, &mut cx.env.var_words(&name)?.into_iter());
+        if is_library {
+            add("TARGET", platform.triple);
+        }
+        for (name, is_set) in switches {
+            if is_set {
+                add(name, "true".into());
+            }
+        }
+        if let Some(threads) = self.split_compile {
+            add("split_compile", threads.to_string());
+        }
+        if let Some(is_new) = self.cxx11_abi {
+            add("cxx11_abi", is_new.to_string());
+        }
+        for dir in &self.system_includes {
+            add("system_include", cx.env.show(&cx.env.absolute(dir)));
+        }
+        for flag in &self.host_flags {
+            add("host_flag", flag.clone());
+        }
+        for flag in &self.link_flags {
+            add("link_flag", flag.clone());
+        }
+        for (glob, flag) in &self.file_flags {
+            add("file_flag", format!("{glob} {flag}"));
+        }
+        for (glob, arch) in &self.file_min_archs {
+            add("file_min_arch", format!("{glob} {arch}"));
+        }
+        let mut endings = vec!["EXTRA_CUDAFLAGS"];
+        if is_library {
+            endings.extend(["EXTRA_CFLAGS", "EXTRA_LDFLAGS"]);
+        }
+        for ending in endings {
+            let name = self.variable(ending);
+            for word in cx.env.var_words(&name)? {
+                add(&name, word);
+            }
         }
         Ok(settings)
+    }
+
+    fn variables_in_arguments(&self, cx: &Context<'_>) -> Variables {
+        let is_library = self.output.is_library();
+        let platform = Platform::of(cx.env, is_library);
+        let mut values =
+            variables::of_host_tools(cx.env, is_library, |name| platform.variable_names(name));
+        // It only chooses the host compiler.
+        values.insert("NVCC_CCBIN".into(), String::new());
+        if let Some(dir) = platform.target_dir {
+            values.insert("KERNELSMITH_CUDA_TARGET_DIR".into(), dir);
+        }
+        values
+    }
+
+    fn char_sign(&self, cx: &Context<'_>) -> Option<CharSign> {
+        if self.output.is_library() {
+            return None;
+        }
+        // nvcc follows this machine's compiler, and the plan overrules that only for an unsigned target.
+        if has_other_char(cx.env) == Some(true) {
+            return Some(CharSign::Unsigned);
+        }
+        Some(CharSign::NATIVE)
     }
 
     fn wanted_archs(&self, cx: &Context<'_>, available: &[String]) -> Result<Vec<String>> {
@@ -157,7 +174,6 @@ impl Backend for CudaExt {
             .iter()
             .filter(|(name, stem)| name != cfgs::CFG_FILE || !is_empty(stem));
         product.cfgs = cfgs.cloned().collect();
-        #[cfg(feature = "cuda")]
         for module in &mut product.modules {
             stored_facts::complete(cx, module);
         }

@@ -19,10 +19,12 @@ mod escape;
 pub(crate) mod for_cmake;
 #[cfg(feature = "cuda")]
 mod lowered_c;
+mod merge;
 #[cfg(feature = "cuda")]
 mod messages;
 #[cfg(feature = "cuda")]
 mod plan;
+mod properties;
 #[cfg(feature = "cuda")]
 mod python;
 mod query;
@@ -32,7 +34,6 @@ pub(crate) mod reader;
 mod scanners;
 #[cfg(feature = "cuda")]
 mod stages;
-#[cfg(feature = "cuda")]
 mod stored_facts;
 mod targets;
 #[cfg(feature = "cuda")]

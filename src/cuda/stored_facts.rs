@@ -3,8 +3,12 @@
 //! The first release took PTX's offsets for granted, and listed no kernel of compressed code. Its directories are
 //! known by their objects, which have no version among their properties.
 
-use super::reader;
-use super::reader::Properties;
+use std::path::Path;
+
+use super::merge::{
+    have_same_layout, machine_code_major, mark_disagreements, offsets_depend_on_chip,
+};
+use super::properties::{Properties, hides_kernels};
 use crate::embedded::cuda::Arch;
 use crate::pipeline::Context;
 use crate::product::{KernelInfo, ModuleInfo, ObjectInfo};
@@ -16,22 +20,32 @@ pub(super) fn complete(cx: &Context<'_>, module: &mut ModuleInfo) {
         .chunk_by_mut(|one, other| one.path == other.path)
     {
         if objects.iter().any(is_incomplete) {
-            // The file matched its digest, so it loads whether or not we can read it.
-            let in_file = cx
-                .read_objects(&objects[0].path, "cuda", reader::read)
-                .unwrap_or_default();
+            let in_file = read_again(cx, &objects[0].path);
             for object in objects.iter_mut().filter(|object| is_incomplete(object)) {
                 complete_object(object, &in_file);
             }
         }
-        reader::mark_disagreements(objects);
+        mark_disagreements(objects);
     }
+}
+
+#[cfg(feature = "cuda")]
+fn read_again(cx: &Context<'_>, file: &Path) -> Vec<ObjectInfo> {
+    // The file matched its digest, so it loads whether or not we can read it.
+    cx.read_objects(file, "cuda", super::reader::read)
+        .unwrap_or_default()
+}
+
+/// With no reader, each offset that is in doubt counts as unknown.
+#[cfg(not(feature = "cuda"))]
+fn read_again(_: &Context<'_>, _: &Path) -> Vec<ObjectInfo> {
+    Vec::new()
 }
 
 fn is_incomplete(object: &ObjectInfo) -> bool {
     let properties = Properties::of(object);
     let is_from_first_release = properties.ptx_isa.is_none() && properties.cuda_release.is_none();
-    reader::hides_kernels(object)
+    hides_kernels(object)
         || is_from_first_release
             && object
                 .kernels
@@ -43,7 +57,7 @@ fn is_incomplete(object: &ObjectInfo) -> bool {
 fn complete_object(object: &mut ObjectInfo, in_file: &[ObjectInfo]) {
     if let Some(read) = in_file
         .iter()
-        .find(|read| read.arch == object.arch && !reader::hides_kernels(read))
+        .find(|read| read.arch == object.arch && !hides_kernels(read))
     {
         object.kernels = read.kernels.clone();
         object.properties = read.properties.clone();
@@ -53,12 +67,11 @@ fn complete_object(object: &mut ObjectInfo, in_file: &[ObjectInfo]) {
     // agrees with the PTX proves that there is none.
     let witness = in_file
         .iter()
-        .find(|read| reader::machine_code_major(read) == Some(9));
+        .find(|read| machine_code_major(read) == Some(9));
     let witnesses = witness.map_or(&[][..], |witness| &witness.kernels);
     for kernel in &mut object.kernels {
         let found = witnesses.binary_search_by(|other| other.name.cmp(&kernel.name));
-        let is_proved =
-            found.is_ok_and(|index| reader::have_same_layout(kernel, &witnesses[index]));
+        let is_proved = found.is_ok_and(|index| have_same_layout(kernel, &witnesses[index]));
         kernel.offsets_unknown |= !is_proved && may_be_misplaced(&object.arch, kernel);
     }
 }
@@ -72,6 +85,6 @@ fn may_be_misplaced(arch: &str, kernel: &KernelInfo) -> bool {
     kernel.args.iter().any(|arg| {
         // An alignment divides both the size and the offset.
         let largest_alignment = 1 << (arg.size | arg.offset).trailing_zeros().min(31);
-        reader::offsets_depend_on_chip(arch, largest_alignment)
+        offsets_depend_on_chip(arch, largest_alignment)
     })
 }

@@ -13,7 +13,7 @@ pub(crate) struct Tool {
     /// The directories of its installation. Paths below them are keyed relative to them.
     pub(super) roots: Vec<PathBuf>,
     /// The environment variables that it reads whatever the step.
-    pub(super) variables: Variables,
+    pub variables: Variables,
     identity: String,
 }
 

@@ -186,7 +186,7 @@ impl BuildEnv {
         self.vars.keys().filter_map(|name| name.to_str())
     }
 
-    pub(super) fn was_read(&self, name: &str) -> bool {
+    pub fn was_read(&self, name: &str) -> bool {
         lock(&self.directives).variables.contains(name)
     }
 

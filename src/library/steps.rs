@@ -118,6 +118,7 @@ impl<'a> Library<'a> {
             .rev()
         {
             flags.extend(env.var_words(name)?);
+            tracking::key_variables(env, step, &[name]);
         }
         // A packager's LTO would leave bytecode in the archive, which rustc's link does not compile.
         if self.output.is_static {

@@ -7,7 +7,8 @@ use super::archs::{ArchRequest, ArchVariables};
 use super::{Context, Request};
 use crate::Result;
 use crate::engine::{Graph, Session};
-use crate::env::BuildEnv;
+use crate::env::{BuildEnv, Variables};
+use crate::prebuilt::CharSign;
 use crate::product::{ModuleInfo, Product};
 use crate::{Error, ErrorKind};
 
@@ -51,8 +52,20 @@ pub(crate) trait Backend: Debug + Send + Sync {
     /// `available` are those of a prebuilt folder, for a word such as `all` that means whatever there is.
     fn wanted_archs(&self, cx: &Context<'_>, available: &[String]) -> Result<Vec<String>>;
 
-    /// Whether a prebuilt object was evidently built with a setting, which an older manifest could not name.
-    fn shows_setting(&self, _setting: &str, _file: &Path) -> bool {
+    /// Variables that reach the steps as arguments, and so are not among those that a step is keyed on.
+    ///
+    /// Each has the part of its value that changes the result, which may be none. Which tool is used is no such part.
+    fn variables_in_arguments(&self, _cx: &Context<'_>) -> Variables {
+        Variables::new()
+    }
+
+    /// The sign that a compile would give `char`, where that follows the target and no setting names the target.
+    fn char_sign(&self, _cx: &Context<'_>) -> Option<CharSign> {
+        None
+    }
+
+    /// Whether a manifest of version 1 serves a setting even if it does not name it.
+    fn version_1_serves(&self, _setting: &str) -> bool {
         false
     }
 

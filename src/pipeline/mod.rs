@@ -6,6 +6,8 @@
 
 mod archs;
 mod backend;
+#[cfg(feature = "_build")]
+mod char_sign;
 mod context;
 mod directives;
 mod gpu_setters;

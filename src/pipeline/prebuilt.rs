@@ -1,17 +1,25 @@
 //! Describing a builder to its prebuilt folder, to verify the folder or to update it.
 
+use std::collections::BTreeSet;
+
 use super::archs::ArchRequest;
 use super::backend::Backend;
 use super::context::Context;
 use crate::engine::{Graph, Outcome};
-use crate::prebuilt::shipping;
-use crate::prebuilt::{Folder, Manifest, ManifestPaths, Mode, inputs, settings};
+use crate::prebuilt::{
+    Folder, Manifest, ManifestPaths, Mode, VERSION, inputs, is_dependency_copy, settings, shipping,
+    variables,
+};
 use crate::product::Product;
 use crate::toolchain::tracking;
+use crate::util::text;
 use crate::{Error, ErrorKind, Result};
 
 const RENEW: &str =
     "run `KERNELSMITH_PREBUILT=update cargo build` where the toolchain is installed";
+
+/// Earlier manifests name no variable and no sign of `char`, and their objects may come from a stale cache entry.
+const FIRST_PROVEN_VERSION: u32 = 3;
 
 pub(super) enum Verdict {
     /// The objects are now in the builder's directory.
@@ -48,18 +56,18 @@ pub(super) fn verify(folder: &Folder, cx: &Context<'_>, backend: &dyn Backend) -
     let defaults = defaults_to_check(folder.mode, cx, backend, manifest)?;
 
     let mut current = settings_of(cx, backend)?;
-    // What a setting asks for today can be what an older release did unasked.
-    let objects = folder.stored_objects(manifest);
-    current.retain(|setting| {
-        manifest.settings.contains(setting)
-            || !objects
-                .iter()
-                .any(|file| backend.shows_setting(&setting.0, file))
-    });
+    if manifest.version == 1 {
+        current.retain(|setting| {
+            manifest.settings.contains(setting) || !backend.version_1_serves(&setting.0)
+        });
+    }
     if let Some(change) = settings::describe_change(&manifest.settings, &current) {
         return outdated(folder, cx, &change);
     }
-    if let Some(change) = inputs::describe_change(&paths(cx), manifest, folder.mode)? {
+    if let Some(change) = inputs::describe_change(&paths(cx, backend), manifest, folder.mode)? {
+        return outdated(folder, cx, &change);
+    }
+    if let Some(change) = describe_char_change(cx, backend, manifest) {
         return outdated(folder, cx, &change);
     }
     if let Some(arch) = wanted
@@ -75,16 +83,81 @@ pub(super) fn verify(folder: &Folder, cx: &Context<'_>, backend: &dyn Backend) -
     }
 
     let mut product = folder.unpack(cx.env, manifest, wanted, &cx.out_dir)?;
+    refuse_old_version(folder, cx, manifest)?;
+    compare_variables(folder, cx, backend, manifest)?;
     backend.adopt(cx, &mut product)?;
     Ok(Verdict::Use(product.into()))
 }
 
-fn outdated(folder: &Folder, cx: &Context<'_>, change: &str) -> Result<Verdict> {
+fn describe_char_change(
+    cx: &Context<'_>,
+    backend: &dyn Backend,
+    manifest: &Manifest,
+) -> Option<String> {
+    let recorded = manifest.char_sign?;
+    let current = backend.char_sign(cx)?;
+    if recorded == current {
+        return None;
+    }
+    Some(format!(
+        "its code needs a `char` that is {}, and this target's is {}",
+        recorded.name(),
+        current.name()
+    ))
+}
+
+/// A folder from before version 3 serves users, who cannot renew it. But nothing proves that it is right.
+fn refuse_old_version(folder: &Folder, cx: &Context<'_>, manifest: &Manifest) -> Result<()> {
+    if folder.mode != Mode::Check || manifest.version >= FIRST_PROVEN_VERSION {
+        return Ok(());
+    }
     let shown = cx.env.show(&folder.manifest_path);
-    let error = Error::new(
+    let headline =
+        format!("the prebuilt {shown} must be renewed, since an earlier kernelsmith wrote it");
+    Err(Error::new(ErrorKind::Prebuilt, headline)
+        .detail("It matches the sources, but that release could store other code than a compile gives. See kernelsmith's CHANGELOG.md.")
+        .help(RENEW))
+}
+
+/// Another value fails a check, and no other build. People set `CPATH` or `CFLAGS` for their whole machine, and a
+/// folder must give them the same code whether or not they could compile.
+fn compare_variables(
+    folder: &Folder,
+    cx: &Context<'_>,
+    backend: &dyn Backend,
+    manifest: &Manifest,
+) -> Result<()> {
+    // Cargo shows no warning of a dependency's, and would rerun its script for each variable that we read.
+    if manifest.version < FIRST_PROVEN_VERSION || is_dependency_copy(cx.env.root()) {
+        return Ok(());
+    }
+    let in_arguments = backend.variables_in_arguments(cx);
+    let current = variables::current(cx.env, manifest.variables.keys(), &in_arguments);
+    let Some(change) = variables::describe_change(&manifest.variables, &current) else {
+        return Ok(());
+    };
+    if folder.mode == Mode::Check {
+        return Err(mismatch(folder, cx, &change).help(format!(
+            "unset the variable, and if this error stays, {RENEW}"
+        )));
+    }
+    let shown = cx.env.show(&folder.manifest_path);
+    cx.env.warn(format!(
+        "the prebuilt {shown} is used, though {change}. Set KERNELSMITH_PREBUILT=ignore to compile"
+    ));
+    Ok(())
+}
+
+fn mismatch(folder: &Folder, cx: &Context<'_>, change: &str) -> Error {
+    let shown = cx.env.show(&folder.manifest_path);
+    Error::new(
         ErrorKind::Prebuilt,
         format!("the prebuilt {shown} does not match: {change}"),
-    );
+    )
+}
+
+fn outdated(folder: &Folder, cx: &Context<'_>, change: &str) -> Result<Verdict> {
+    let error = mismatch(folder, cx, change);
     if folder.mode == Mode::Check {
         return Err(error.help(RENEW));
     }
@@ -130,8 +203,11 @@ pub(super) fn update(
         let headline = format!("could not update the prebuilt folder: {reason}");
         return Err(Error::new(ErrorKind::Prebuilt, headline).help("build again"));
     }
+    let in_arguments = backend.variables_in_arguments(cx);
     let mut manifest = Manifest {
+        version: VERSION,
         settings: settings_of(cx, backend)?,
+        variables: variables::current(cx.env, &keyed_variables(cx, graph), &in_arguments),
         request: cx.archs.texts.clone(),
         product: product.clone(),
         ..Manifest::default()
@@ -148,27 +224,54 @@ pub(super) fn update(
             .iter()
             .flat_map(|step| &step.inputs.search_dirs)
             .collect(),
-        dirs_in_flags: tracking::dirs_in_flags(cx.env, &backend.request().flags),
         library_dirs: &graph.library_dirs,
     };
-    inputs::record(&paths(cx), &used, &mut manifest)?;
-    let (settings, inputs) = (manifest.settings.clone(), manifest.inputs.clone());
-    let stored = folder.update(cx.env, manifest, &cx.out_dir)?;
-    shipping::warn_of_settings(cx.env, &settings);
-    let inputs = inputs.iter().map(|(path, _)| cx.env.absolute(path));
-    shipping::warn_of_packaging(
-        cx.env,
-        &folder.manifest_path,
-        inputs.chain(stored).collect(),
-    );
+    inputs::record(&paths(cx, backend), &used, &mut manifest)?;
+    #[cfg(feature = "_build")]
+    {
+        manifest.char_sign = super::char_sign::needed_by(product, cx, backend);
+    }
+    shipping::warn_of_settings(cx.env, &manifest);
+
+    let mut needed = Vec::new();
+    for (path, _) in &manifest.inputs {
+        needed.push(cx.env.absolute(path));
+    }
+    needed.extend(folder.update(cx.env, manifest, &cx.out_dir)?);
+    shipping::warn_of_packaging(cx.env, &folder.manifest_path, needed);
     Ok(())
 }
 
-fn paths<'a>(cx: &'a Context<'_>) -> ManifestPaths<'a> {
+/// The variables that the steps take from the user's environment, whether or not they are set.
+fn keyed_variables(cx: &Context<'_>, graph: &Graph) -> BTreeSet<String> {
+    let mut names = BTreeSet::new();
+    let mut passed_on = cx.env.variables_for_tools();
+    // A program may set these in Cargo's place. What they change is compared as a setting, or as the sign of `char`.
+    passed_on.remove("TARGET");
+    passed_on.remove("HOST");
+    for step in &graph.steps {
+        for (name, _) in &step.action.env {
+            // Any other has a value of ours, or is taken away from the tool.
+            if cx.env.was_read(name) {
+                names.insert(name.clone());
+            }
+        }
+        passed_on.extend(step.action.tool.variables.clone());
+    }
+    for (name, value) in passed_on {
+        if !variables::locates_toolchain(&value) {
+            names.insert(name);
+        }
+    }
+    names
+}
+
+fn paths<'a>(cx: &'a Context<'_>, backend: &dyn Backend) -> ManifestPaths<'a> {
     ManifestPaths {
         observer: cx.session.observer(),
         sources: &cx.sources,
         includes: &cx.includes,
+        dirs_in_flags: text::unique(tracking::dirs_in_flags(cx.env, &backend.request().flags)),
     }
 }
 
@@ -190,7 +293,7 @@ fn settings_of(cx: &Context<'_>, backend: &dyn Backend) -> Result<Vec<(String, S
         values.push(("launchers".into(), "true".into()));
     }
     Ok(settings::portable(
-        &paths(cx),
+        &paths(cx, backend),
         request.default_archs_text(),
         values,
     ))
@@ -215,6 +318,8 @@ pub(crate) fn preview(cx: &mut Context<'_>, backend: &dyn Backend) -> Result<Opt
             .wanted_archs(cx, available)?
             .iter()
             .all(|arch| available.contains(arch));
-    let fits = has_archs && inputs::describe_change(&paths(cx), &manifest, folder.mode)?.is_none();
+    let fits = has_archs
+        && describe_char_change(cx, backend, &manifest).is_none()
+        && inputs::describe_change(&paths(cx, backend), &manifest, folder.mode)?.is_none();
     Ok(fits.then_some(manifest.product))
 }

@@ -3,7 +3,6 @@
 //! `DIR/NAME.manifest` names files in `DIR/NAME/`. Each file's name starts with its digest, so an update adds
 //! files, switches the manifest by rename, and only then removes the old ones.
 
-use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use super::manifest::{Manifest, Unreadable};
@@ -97,21 +96,6 @@ impl Folder {
             &digest[..DIGITS_IN_NAME],
             fs::file_name(file)
         ))
-    }
-
-    pub fn stored_objects(&self, manifest: &Manifest) -> Vec<PathBuf> {
-        let objects: HashSet<_> = manifest
-            .product
-            .objects()
-            .map(|object| &object.path)
-            .collect();
-        let files = manifest
-            .files
-            .iter()
-            .filter(|(file, _)| objects.contains(file));
-        files
-            .map(|(file, digest)| self.stored_path(file, digest))
-            .collect()
     }
 
     /// Copies the files for these architectures to `out_dir`.

@@ -7,8 +7,9 @@ use std::path::{Path, PathBuf};
 
 use super::manifest::Manifest;
 use super::mode::Mode;
-use super::paths::{ManifestPaths, leaves_package, project_dir};
+use super::paths::{ManifestPaths, NAMED, leaves_package, project_dir};
 use crate::Result;
+use crate::env::Script;
 use crate::inputs::{Change, DigestKind, HeaderSearch, InputSet, Observation, header_names};
 use crate::util::{digest, fs, lfs, text};
 
@@ -17,39 +18,113 @@ pub(crate) struct Used<'a> {
     pub programs: BTreeSet<&'a PathBuf>,
     pub files: BTreeSet<&'a PathBuf>,
     pub search_dirs: BTreeSet<&'a PathBuf>,
-    pub dirs_in_flags: Vec<PathBuf>,
     pub library_dirs: &'a [PathBuf],
 }
 
-/// Puts the project's own share of `used` in the manifest.
+/// Tells the project's own files from those that were installed, which a crate's users need not have.
+struct Origins<'a> {
+    paths: &'a ManifestPaths<'a>,
+    used: &'a Used<'a>,
+    project: Option<&'a Path>,
+    toolkits: Vec<&'a Path>,
+}
+
+impl Origins<'_> {
+    /// The manifest's name for a path of the project's own.
+    fn own_name(&self, path: &Path) -> Option<String> {
+        if self.is_in_toolkit(path) || self.is_in_library(path) || self.is_in_environment(path) {
+            return None;
+        }
+        self.paths.portable_in(self.project, path)
+    }
+
+    /// The manifest's name for any other file that the author chose, as opposed to the toolchain's.
+    fn installed_name(&self, file: &Path) -> Option<String> {
+        if self.is_in_toolkit(file) {
+            return None;
+        }
+        if self.is_in_library(file) {
+            return self.paths.portable_in(self.project, file);
+        }
+        self.paths
+            .below_named_dir(file, |dir| self.own_name(dir).is_none())
+    }
+
+    fn is_in_toolkit(&self, path: &Path) -> bool {
+        self.used.programs.iter().any(|program| *program == path)
+            || self.toolkits.iter().any(|dir| path.starts_with(dir))
+    }
+
+    fn is_in_library(&self, path: &Path) -> bool {
+        self.used
+            .library_dirs
+            .iter()
+            .any(|dir| path.starts_with(dir))
+    }
+
+    /// Whether a package manager put the path here. A directory's name does not show that: a crate may ship a
+    /// `site-packages` of its own.
+    fn is_in_environment(&self, path: &Path) -> bool {
+        let root = self.paths.observer.env.root();
+        for dir in path.ancestors().take_while(|dir| !root.starts_with(dir)) {
+            if dir.join("pyvenv.cfg").exists() || dir.join("conda-meta").exists() {
+                return true;
+            }
+            // `pip install --target` leaves no such mark, and spreads one toolkit over several directories.
+            if dir.ends_with("site-packages")
+                && self
+                    .used
+                    .programs
+                    .iter()
+                    .any(|program| program.starts_with(dir))
+            {
+                return true;
+            }
+        }
+        false
+    }
+}
+
+/// Puts all of `used` but the toolchain's share in the manifest.
 pub(crate) fn record(
     paths: &ManifestPaths<'_>,
     used: &Used<'_>,
     manifest: &mut Manifest,
 ) -> Result<()> {
-    let env = paths.observer.env;
-    let project = project_dir(env.root());
-    let toolkits = toolkit_dirs(paths, used);
-    let own_path = |path: &PathBuf| {
-        if used.programs.contains(path) || toolkits.iter().any(|dir| path.starts_with(dir)) {
-            return None;
-        }
-        paths
-            .portable_in(project, path)
-            .filter(|portable| !portable.contains("/site-packages/"))
+    let origins = Origins {
+        paths,
+        used,
+        project: project_dir(paths.observer.env.root()),
+        toolkits: toolkit_dirs(paths, used),
     };
 
     let mut own = Vec::new();
     let (mut embedded, mut included) = (Vec::new(), HashSet::new());
     for file in &used.files {
-        if let Some(portable) = own_path(file) {
+        if let Some(portable) = origins.own_name(file) {
             let bytes = fs::read(file)?;
             embedded.extend(embedded_names(&bytes));
             included.extend(header_names(&bytes).map(|name| fs::file_name(name.as_ref())));
             manifest.any_name |= Mentions::scan(&bytes).tests_macro;
             own.push((*file, portable, bytes));
+        } else if let Some(name) = origins.installed_name(file) {
+            manifest
+                .installed
+                .push((name, text_digest(&fs::read(file)?)));
         }
     }
+    // A wrapper that the project keeps can add flags. Any other program is a part of the toolchain.
+    for program in &used.programs {
+        if let Some(script) = Script::read(program)
+            && !origins.is_in_environment(program)
+            && let Some(name) = paths.portable_in(origins.project, program)
+        {
+            manifest
+                .installed
+                .push((name, text_digest(script.text.as_bytes())));
+        }
+    }
+    manifest.installed.sort();
     for (file, portable, bytes) in own {
         let name = fs::file_name(file);
         let is_embedded = embedded.iter().any(|embedded| match embedded {
@@ -61,9 +136,7 @@ pub(crate) fn record(
             manifest.exact.push(portable.clone());
             manifest.inputs.push((portable, digest(&bytes)));
         } else {
-            manifest
-                .inputs
-                .push((portable, digest(&text::normalize_line_ends(&bytes))));
+            manifest.inputs.push((portable, text_digest(&bytes)));
         }
     }
     manifest.inputs.sort();
@@ -71,7 +144,7 @@ pub(crate) fn record(
     let implied = search_dirs(paths, manifest);
     for dir in &used.search_dirs {
         if !implied.contains(dir) {
-            manifest.searched.extend(own_path(dir));
+            manifest.searched.extend(origins.own_name(dir));
         }
     }
     manifest.searched.sort();
@@ -84,36 +157,29 @@ pub(crate) fn record(
             manifest.namesakes.extend(paths.portable(&file));
         }
     }
-
-    for path in paths
-        .sources
-        .iter()
-        .chain(paths.includes)
-        .chain(&used.dirs_in_flags)
-    {
-        if paths.portable_in(project, path).is_none() {
-            env.warn(format!(
-                "the prebuilt folder will not notice changes in {}, which is outside the project",
-                path.display()
-            ));
-        }
-    }
     Ok(())
 }
 
-/// A toolkit can lie in the package's directory, as in `.venv`, without being part of the package.
+fn text_digest(bytes: &[u8]) -> String {
+    digest(&text::normalize_line_ends(bytes))
+}
+
+/// The installations of the tools. One can lie in the package's directory without being part of the package.
 fn toolkit_dirs<'a>(paths: &ManifestPaths<'_>, used: &Used<'a>) -> Vec<&'a Path> {
-    let mut dirs: Vec<_> = used.library_dirs.iter().map(PathBuf::as_path).collect();
+    let mut dirs = Vec::new();
     for program in &used.programs {
         let bin = program.parent().filter(|bin| bin.ends_with("bin"));
-        if let Some(dir) = bin.and_then(Path::parent)
-            && !paths.observer.env.root().starts_with(dir)
-            && !paths
-                .sources
-                .iter()
-                .chain(paths.includes)
-                .any(|path| path.starts_with(dir))
-        {
+        let Some(dir) = bin.and_then(Path::parent) else {
+            continue;
+        };
+        // A wrapper in `vendor/bin` does not make a toolkit of `vendor/include`.
+        let mut named = paths
+            .sources
+            .iter()
+            .chain(paths.includes)
+            .chain(&paths.dirs_in_flags);
+        let holds_named = named.any(|path| path.starts_with(dir));
+        if !holds_named && !paths.observer.env.root().starts_with(dir) {
             dirs.push(dir);
         }
     }
@@ -122,7 +188,18 @@ fn toolkit_dirs<'a>(paths: &ManifestPaths<'_>, used: &Used<'a>) -> Vec<&'a Path>
 
 /// Where a new file could shadow an input.
 fn search_dirs(paths: &ManifestPaths<'_>, manifest: &Manifest) -> Vec<PathBuf> {
-    let mut dirs = paths.includes.to_vec();
+    let mut dirs = Vec::new();
+    for (index, dir) in paths.includes.iter().enumerate() {
+        // Users need not have a directory of installed headers, nor the same files in it.
+        let start = format!("{NAMED}{index}/");
+        if !manifest
+            .installed
+            .iter()
+            .any(|(name, _)| name.starts_with(&start))
+        {
+            dirs.push(dir.clone());
+        }
+    }
     for (file, _) in &manifest.inputs {
         dirs.extend(paths.resolve(file).parent().map(Path::to_owned));
     }
@@ -189,5 +266,24 @@ pub(crate) fn describe_change(
             return Ok(Some(format!("{portable} {what}")));
         }
     }
+    if mode == Mode::Check {
+        return Ok(describe_installed_change(paths, manifest));
+    }
     Ok(None)
+}
+
+/// A missing file is no change, since a check needs these no more than it needs the toolchain.
+fn describe_installed_change(paths: &ManifestPaths<'_>, manifest: &Manifest) -> Option<String> {
+    let env = paths.observer.env;
+    for (name, recorded) in &manifest.installed {
+        let file = paths.resolve(name);
+        let Ok(bytes) = fs::read(&file) else {
+            continue;
+        };
+        env.watch(&file);
+        if text_digest(&bytes) != *recorded {
+            return Some(format!("{} changed", env.show(&file)));
+        }
+    }
+    None
 }

@@ -2,24 +2,32 @@
 
 use std::path::PathBuf;
 
+use super::variables::Hashes;
 use crate::product::{Product, encoding};
 use crate::util::record::Writer;
 use crate::util::{fs, is_digest, record};
 
 /// Every release reads each version up to its own.
-pub(super) const VERSION: u32 = 2;
+pub(crate) const VERSION: u32 = 3;
 const FORMAT: &str = "kernelsmith-prebuilt";
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Manifest {
+    pub version: u32,
     pub settings: Vec<(String, String)>,
+    /// The environment variables that the steps were keyed on. From version 3 on.
+    pub variables: Hashes,
+    /// Set if the other sign gives other code. From version 3 on.
+    pub char_sign: Option<CharSign>,
     /// The architectures as they were asked for. None stands for the vendor's default.
     pub request: Vec<String>,
     /// The files that were read, with digests.
     pub inputs: Vec<(String, String)>,
-    /// The inputs whose line ends count, since `#embed` took their bytes. Needs version 2.
+    /// Further files that were read, which the crate's users need not have. From version 3 on.
+    pub installed: Vec<(String, String)>,
+    /// The inputs whose line ends count, since `#embed` took their bytes. From version 2 on.
     pub exact: Vec<String>,
-    /// Whether any new header is a mismatch, since a macro names one that is tested for. Needs version 2.
+    /// Whether any new header is a mismatch, since a macro names one that is tested for. From version 2 on.
     pub any_name: bool,
     /// The directories that were searched, other than those of `include` and of the inputs.
     pub searched: Vec<String>,
@@ -31,6 +39,29 @@ pub(crate) struct Manifest {
     pub product: Product,
 }
 
+/// Whether plain `char` is signed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum CharSign {
+    Signed,
+    Unsigned,
+}
+
+impl CharSign {
+    /// That of the machine that builds.
+    pub const NATIVE: Self = if std::ffi::c_char::MIN == 0 {
+        Self::Unsigned
+    } else {
+        Self::Signed
+    };
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Signed => "signed",
+            Self::Unsigned => "unsigned",
+        }
+    }
+}
+
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum Unreadable {
     Newer(u32),
@@ -40,24 +71,32 @@ pub(super) enum Unreadable {
 impl Manifest {
     pub fn to_text(&self) -> String {
         let mut writer = Writer::default();
-        // The oldest version that can say it all, so that earlier releases read as much as they can.
-        let version = if self.any_name || !self.exact.is_empty() {
-            "2"
-        } else {
-            "1"
-        };
-        writer.line(&[FORMAT, version]);
+        writer.line(&[FORMAT, &self.version.to_string()]);
         writer.comment(
             "Written by `KERNELSMITH_PREBUILT=update cargo build`. Do not edit or merge by hand.",
         );
         for (name, value) in self.settings.iter() {
             writer.line(&["setting", name, value]);
         }
+        let mut unset = Vec::new();
+        for (name, hash) in &self.variables {
+            match hash {
+                Some(hash) => writer.line(&["variable", name, hash]),
+                None => unset.push(name.clone()),
+            }
+        }
+        writer.list(&["unset"], &unset);
+        if let Some(sign) = self.char_sign {
+            writer.line(&["char", sign.name()]);
+        }
         for text in self.request.iter() {
             writer.line(&["request", text]);
         }
         for (path, digest) in self.inputs.iter() {
             writer.line(&["input", path, digest]);
+        }
+        for (path, digest) in &self.installed {
+            writer.line(&["installed", path, digest]);
         }
         for path in &self.exact {
             writer.line(&["exact", path]);
@@ -84,18 +123,36 @@ impl Manifest {
             .next()
             .and_then(|line| line.strip_prefix(FORMAT)?.trim().parse().ok());
         match version {
-            Some(1..=VERSION) => Self::parse_lines(text).ok_or(Unreadable::Damaged),
+            Some(version @ 1..=VERSION) => {
+                Self::parse_lines(version, text).ok_or(Unreadable::Damaged)
+            }
             Some(newer @ 1..) => Err(Unreadable::Newer(newer)),
             _ => Err(Unreadable::Damaged),
         }
     }
 
-    fn parse_lines(text: &str) -> Option<Self> {
-        let mut manifest = Self::default();
+    fn parse_lines(version: u32, text: &str) -> Option<Self> {
+        let mut manifest = Self {
+            version,
+            ..Self::default()
+        };
         record::read(text, |fields| {
             match *fields {
                 [FORMAT, _] => {}
                 ["setting", name, value] => manifest.settings.push((name.into(), value.into())),
+                ["variable", name, hash] => {
+                    manifest.variables.insert(name.into(), Some(hash.into()));
+                }
+                ["unset", ref names @ ..] => {
+                    for name in names {
+                        manifest.variables.insert(name.to_string(), None);
+                    }
+                }
+                ["char", "signed"] => manifest.char_sign = Some(CharSign::Signed),
+                ["char", "unsigned"] => manifest.char_sign = Some(CharSign::Unsigned),
+                ["installed", path, digest] => {
+                    manifest.installed.push((path.into(), digest.into()))
+                }
                 ["request", text] => manifest.request.push(text.into()),
                 ["input", path, digest] => manifest.inputs.push((path.into(), digest.into())),
                 ["exact", path] => manifest.exact.push(path.into()),

@@ -7,8 +7,9 @@ mod mode;
 mod paths;
 pub(crate) mod settings;
 pub(crate) mod shipping;
+pub(crate) mod variables;
 
 pub(crate) use folder::Folder;
-pub(crate) use manifest::Manifest;
-pub(crate) use mode::Mode;
+pub(crate) use manifest::{CharSign, Manifest, VERSION};
+pub(crate) use mode::{Mode, is_dependency_copy};
 pub(crate) use paths::ManifestPaths;

@@ -39,7 +39,7 @@ impl Mode {
 }
 
 /// Whether Cargo put the package here: from a registry, from git, by `cargo vendor` or to verify `cargo package`.
-pub(super) fn is_dependency_copy(root: &Path) -> bool {
+pub(crate) fn is_dependency_copy(root: &Path) -> bool {
     root.ancestors().any(|dir| {
         [".cargo-ok", ".cargo-checksum.json"]
             .iter()

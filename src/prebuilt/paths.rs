@@ -4,16 +4,20 @@ use std::path::{Path, PathBuf};
 
 use super::mode::is_dependency_copy;
 use crate::inputs::Observer;
-use crate::util::fs;
+use crate::util::fs::{self, RealPath};
 
 const GENERATED: &str = "$OUT/";
 /// Followed by the index of an include directory that Cargo placed, such as a dependency's.
 pub(super) const INCLUDED: &str = "$INCLUDE/";
+/// Followed by an index into [`ManifestPaths::named_dirs`].
+pub(super) const NAMED: &str = "$DIR/";
 
 pub(crate) struct ManifestPaths<'a> {
     pub observer: Observer<'a>,
     pub sources: &'a [PathBuf],
     pub includes: &'a [PathBuf],
+    /// The directories that flags such as `-I` name, each once. Manifests refer to them by their order.
+    pub dirs_in_flags: Vec<PathBuf>,
 }
 
 impl ManifestPaths<'_> {
@@ -61,9 +65,36 @@ impl ManifestPaths<'_> {
         None
     }
 
+    /// Every directory that the build script names: its includes, those of its sources, and those in its flags.
+    pub(super) fn named_dirs(&self) -> Vec<&Path> {
+        let mut dirs: Vec<_> = self.includes.iter().map(PathBuf::as_path).collect();
+        dirs.extend(self.sources.iter().filter_map(|source| source.parent()));
+        dirs.extend(self.dirs_in_flags.iter().map(PathBuf::as_path));
+        dirs
+    }
+
+    /// A path by way of the first of [`Self::named_dirs`] that holds it and is `wanted`.
+    pub(super) fn below_named_dir(
+        &self,
+        path: &Path,
+        wanted: impl Fn(&Path) -> bool,
+    ) -> Option<String> {
+        for (index, dir) in self.named_dirs().into_iter().enumerate() {
+            // gcc reports a system header by its real path.
+            let real = dir.real_path().unwrap_or_else(|_| dir.to_owned());
+            if let Ok(rest) = path.strip_prefix(dir).or_else(|_| path.strip_prefix(&real))
+                && wanted(dir)
+            {
+                return Some(format!("{NAMED}{index}/{}", fs::with_slashes(rest)));
+            }
+        }
+        None
+    }
+
     pub(super) fn resolve(&self, portable: &str) -> PathBuf {
         let path = self
             .resolve_included(portable)
+            .or_else(|| self.resolve_named(portable))
             .unwrap_or_else(|| self.observer.roots.resolve(portable));
         self.observer.env.absolute(path)
     }
@@ -71,6 +102,15 @@ impl ManifestPaths<'_> {
     fn resolve_included(&self, portable: &str) -> Option<PathBuf> {
         let (index, rest) = portable.strip_prefix(INCLUDED)?.split_once('/')?;
         Some(self.includes.get(index.parse::<usize>().ok()?)?.join(rest))
+    }
+
+    fn resolve_named(&self, portable: &str) -> Option<PathBuf> {
+        let (index, rest) = portable.strip_prefix(NAMED)?.split_once('/')?;
+        Some(
+            self.named_dirs()
+                .get(index.parse::<usize>().ok()?)?
+                .join(rest),
+        )
     }
 
     /// Whether a path lies in a build directory or among downloaded crates, other than as a part of this package.

@@ -38,13 +38,19 @@ pub(crate) fn portable(
     settings
 }
 
-/// Names our directories by what they are. A value with any other absolute path is stored as its digest.
-fn portable_value(env: &BuildEnv, mut value: String) -> String {
+/// Names our directories by what they are.
+pub(super) fn with_named_dirs(env: &BuildEnv, mut value: String) -> String {
     for (dir, name) in [(env.cargo_out_dir(), "$OUT"), (Some(env.root()), "$ROOT")] {
         if let Some(dir) = dir.filter(|dir| dir.parent().is_some()) {
             value = value.replace(&*dir.to_string_lossy(), name);
         }
     }
+    value
+}
+
+/// A value with an absolute path outside our directories is stored as its digest.
+fn portable_value(env: &BuildEnv, value: String) -> String {
+    let value = with_named_dirs(env, value);
     if value.split(['=', ',', '@', '"', ' ']).any(is_absolute_path) {
         return format!("{HOLDS_A_PATH} {}", &digest(value.as_bytes())[..16]);
     }

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+use super::manifest::Manifest;
 use super::settings::HOLDS_A_PATH;
 use crate::env::BuildEnv;
 use crate::util::{fs, process};
@@ -10,8 +11,16 @@ use crate::util::{fs, process};
 /// For a whole package, after gzip.
 const CRATES_IO_LIMIT: usize = 10 << 20;
 
-pub(crate) fn warn_of_settings(env: &BuildEnv, settings: &[(String, String)]) {
-    for (name, value) in settings {
+pub(crate) fn warn_of_settings(env: &BuildEnv, manifest: &Manifest) {
+    for (name, hash) in &manifest.variables {
+        if hash.is_some() {
+            env.warn(format!("the prebuilt folder was compiled with {name}, and will pass `check` only where that has today's value: unset it, and give any flags in the build script"));
+        }
+    }
+    if let Some(sign) = manifest.char_sign {
+        env.warn(format!("the prebuilt folder will match only targets whose `char` is {}, since its code depends on that: write `signed char` or `unsigned char` to serve both x86-64 and Arm", sign.name()));
+    }
+    for (name, value) in &manifest.settings {
         let is_variable = name.contains("_EXTRA_");
         if is_variable {
             env.warn(format!("the prebuilt folder will match only where {name} has today's value: unset it, and give the flags in the build script"));

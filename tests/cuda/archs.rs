@@ -454,7 +454,7 @@ fn all_is_nvccs_answer_and_else_the_rule_that_it_documents() {
 fn a_version_1_folder_made_with_all_still_matches() {
     let mut project = bare_project();
     copy_tree(&fixture("cuda/prebuilt-all"), &project.root);
-    project.env("PATH", "").env("KERNELSMITH_PREBUILT", "check");
+    project.env("PATH", "");
     let ext = CudaExt::new("ops")
         .file("clear.cu")
         .default_archs(["all"])

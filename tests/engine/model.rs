@@ -467,6 +467,8 @@ impl Model {
         );
         let mut compiles = take_log(&self.log);
         compiles.retain(|call| call.contains(self.vendor.compile_marker));
+        // An update of a prebuilt folder also compiles with the other sign of `char`.
+        compiles.retain(|call| !call.contains("--unsigned_chars"));
 
         let mut signatures = Vec::new();
         for (source, arch) in self

@@ -111,7 +111,7 @@ fn the_manifest_is_the_same_wherever_and_whenever_it_is_written() {
     assert_has(
         &one,
         &[
-            "kernelsmith-prebuilt\t1\n",
+            "kernelsmith-prebuilt\t3\n",
             "setting\tdefine\tN=1\n",
             "input\tinc/tile.h\t",
             "toolchain\tclang 22.",
@@ -216,11 +216,11 @@ fn damage_and_newer_formats_are_clear_errors() {
             ErrorKind::Prebuilt
         );
     }
-    project.write("prebuilt/k.manifest", "kernelsmith-prebuilt\t3\nanything\n");
+    project.write("prebuilt/k.manifest", "kernelsmith-prebuilt\t4\nanything\n");
     for mode in ["", "update"] {
         assert_has(
             with_mode(&project, mode, &builder()).unwrap_err(),
-            &["has format version 3", "cargo update"],
+            &["has format version 4", "cargo update"],
         );
     }
     let object = objects(project.write("prebuilt/k.manifest", manifest)).remove(0);

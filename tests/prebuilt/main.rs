@@ -5,6 +5,8 @@
 mod support;
 
 mod budgets;
+mod drift;
+mod features;
 mod folders;
 mod foreign;
 mod hsa_only;

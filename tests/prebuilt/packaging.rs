@@ -26,6 +26,7 @@ fn the_example_builds_from_its_checked_in_objects_until_a_header_changes() {
     ];
     assert_has(succeeds(&mut project.cargo("run")), &selected);
     assert!(!project.build_reruns_script());
+    succeeds(project.cargo("build").env("KERNELSMITH_PREBUILT", "check"));
     assert_has(
         succeeds(project.cargo("run").env("DOCS_RS", "1")),
         &selected,

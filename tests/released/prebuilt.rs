@@ -7,7 +7,7 @@ use crate::cases;
 use crate::package::{Package, Script, Tools, read, recorded, recorded_path};
 use crate::support::{assert_has, files_below};
 
-/// A user's build must turn to the compiler, which is missing, and an author's check must fail.
+/// A user's build must turn to the compiler, which is missing, and an author's check must name the cause.
 #[track_caller]
 fn assert_refused<'a>(what: &str, script: impl Fn() -> Script<'a>) {
     assert!(
@@ -16,9 +16,9 @@ fn assert_refused<'a>(what: &str, script: impl Fn() -> Script<'a>) {
     );
     let check = script().env("KERNELSMITH_PREBUILT", "check").run();
     assert!(
-        check
-            .error()
-            .is_some_and(|error| error.starts_with("Prebuilt: ")),
+        check.error().is_some_and(
+            |error| error.starts_with("Prebuilt: ") && !error.contains("must be renewed")
+        ),
         "{what}:\n{}",
         check.0
     );
@@ -77,21 +77,15 @@ fn each_gives_the_same_files_and_facts_and_is_left_as_it_was() {
 }
 
 #[test]
-fn each_passes_its_authors_check() {
+fn a_check_tells_the_author_to_renew_each() {
     let package = Package::new(Tools::Missing);
     for case in cases::all() {
-        let output = package
-            .script(case.name)
-            .env("KERNELSMITH_PREBUILT", "check")
-            .run();
-        match output.error() {
-            // The release stripped the symbols that HIP needs, and the author may be told so.
-            Some(error) => assert!(
-                case.name.starts_with("amd_") && error.contains("HIP"),
-                "{error}"
-            ),
-            None => assert_eq!(output.result(), recorded("facts.txt", case.name)),
-        }
+        let script = package.script(case.name);
+        let output = script.env("KERNELSMITH_PREBUILT", "check").run();
+        assert_has(
+            output.error().unwrap_or_default(),
+            &["must be renewed", "KERNELSMITH_PREBUILT=update"],
+        );
     }
 }
 

@@ -43,6 +43,14 @@ fn it_gives_its_object_and_its_facts() {
 }
 
 #[test]
+fn a_check_tells_the_author_to_renew_it() {
+    let mut project = package();
+    project.env("KERNELSMITH_PREBUILT", "check");
+    let error = build_without_tools(&project).unwrap_err();
+    assert_has(error, &["must be renewed", "KERNELSMITH_PREBUILT=update"]);
+}
+
+#[test]
 fn the_line_ends_of_embedded_data_count() {
     let project = package();
     project.write("data/table.txt", "one\r\ntwo\r\n");

@@ -248,12 +248,7 @@ fn an_update_makes_a_folder_of_the_first_release_fit_for_hip() {
         .default_archs(["gfx90a", "gfx110X-all"])
         .prebuilt("prebuilt");
     let load_from_folder = |project: &Project| {
-        let artifacts = project
-            .kernels()
-            .env("KERNELSMITH_PREBUILT", "check")
-            .add(&build)
-            .compile()
-            .unwrap();
+        let artifacts = project.kernels().add(&build).compile().unwrap();
         let load = Load {
             file: artifacts.files().remove(0),
             kernels: vec!["scale".into()],

@@ -6,7 +6,7 @@ use object::elf::{FileHeader64, SHT_SYMTAB};
 use object::read::elf::{FileHeader, SectionHeader, Sym};
 
 use super::bytes::number;
-use super::properties::Properties;
+use crate::cuda::properties::Properties;
 use crate::embedded::cuda::{Arch, Suffix};
 use crate::embedded::runtime::Version;
 use crate::product::{ArgInfo, KernelInfo, ObjectInfo};

@@ -8,8 +8,8 @@
 use std::ops::Range;
 
 use super::bytes::number;
-use super::properties::{Compression, Properties};
 use super::{cubin, ptx};
+use crate::cuda::properties::{Compression, Properties};
 use crate::embedded::cuda::{Arch, Suffix};
 use crate::embedded::runtime::Version;
 use crate::product::ObjectInfo;

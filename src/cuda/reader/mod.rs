@@ -5,8 +5,6 @@
 mod bytes;
 mod cubin;
 mod fatbin;
-mod merge;
-mod properties;
 mod ptx;
 
 use std::path::Path;
@@ -16,10 +14,9 @@ use crate::product::ObjectInfo;
 use crate::util::{decompress, os};
 use crate::{Error, Format, Result};
 
+pub(super) use super::merge::{machine_code_major, mark_disagreements, merge};
+pub(super) use super::properties::{Compression, Properties, hides_kernels};
 pub(super) use fatbin::Compressed;
-pub(super) use merge::{have_same_layout, machine_code_major, mark_disagreements, merge};
-pub(super) use properties::{Compression, Properties, hides_kernels};
-pub(super) use ptx::offsets_depend_on_chip;
 
 /// How ELF and Windows files start.
 const HOST_MAGICS: [&[u8]; 2] = [b"\x7fELF", b"MZ"];

@@ -1,6 +1,7 @@
 //! PTX: text, of which only the version, the target and the kernels' headers are read.
 
-use super::properties::Properties;
+use crate::cuda::merge::offsets_depend_on_chip;
+use crate::cuda::properties::Properties;
 use crate::embedded::cuda::Arch;
 use crate::embedded::runtime::Version;
 use crate::product::{ArgInfo, KernelInfo, ObjectInfo};
@@ -14,14 +15,6 @@ const LINKAGES: [&[u8]; 3] = [b"", b".visible", b".weak"];
 /// The size of a texture's, sampler's or surface's handle.
 const HANDLE_SIZE: u32 = 8;
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
-
-/// Whether the chips that run PTX for `arch` disagree on the place of an argument with this alignment.
-///
-/// From 7.0 to 9.0, ptxas aligns an argument within the constant bank, where the arguments start at a multiple of
-/// 16 that differs from chip to chip. From 10.0 on it aligns within the argument buffer, as the PTX reads.
-pub(crate) fn offsets_depend_on_chip(arch: Arch, alignment: u32) -> bool {
-    alignment > 16 && arch.number < 100
-}
 
 pub(super) fn recognizes(bytes: &[u8]) -> bool {
     target(bytes).is_some()

@@ -68,6 +68,14 @@ pub(crate) fn mark_disagreements(objects: &mut [ObjectInfo]) {
     }
 }
 
+/// Whether the chips that run PTX for `arch` disagree on the place of an argument with this alignment.
+///
+/// From 7.0 to 9.0, ptxas aligns an argument within the constant bank, where the arguments start at a multiple of
+/// 16 that differs from chip to chip. From 10.0 on it aligns within the argument buffer, as the PTX reads.
+pub(crate) fn offsets_depend_on_chip(arch: Arch, alignment: u32) -> bool {
+    alignment > 16 && arch.number < 100
+}
+
 /// `None` for PTX.
 pub(crate) fn machine_code_major(object: &ObjectInfo) -> Option<u32> {
     Arch::parse(&object.arch)
