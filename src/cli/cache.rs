@@ -42,7 +42,7 @@ pub(super) fn run(args: &Args) -> Result<String> {
         )),
         _ => Err(Error::new(
             ErrorKind::Io,
-            format!("could not remove files in {}", cache.dir().display()),
+            format!("could not remove files in {}", dir.display()),
         )
         .help("check its permissions")),
     };

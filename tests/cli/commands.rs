@@ -104,7 +104,7 @@ fn cache_trims_and_clears_only_what_we_wrote() {
     let run = |args| succeeds(&mut kernelsmith(&project, args)).trim().to_owned();
     let size = || run("cache size").parse::<u64>().unwrap();
     let theirs =
-        ["notes.txt", "v1/blobs/notes.txt", "v2/blobs/newer"].map(|name| project.cache.join(name));
+        ["notes.txt", "v1/blobs/notes.txt", "v3/blobs/newer"].map(|name| project.cache.join(name));
     theirs
         .iter()
         .for_each(|file| _ = project.write(file, "not ours"));
@@ -113,7 +113,12 @@ fn cache_trims_and_clears_only_what_we_wrote() {
     assert!(size() > 20 << 10);
     run("cache trim 20k");
     assert!((1..=20 << 10).contains(&size()));
+    let earlier = project.cache.join("v1/blobs/ab").join("ab".repeat(32));
+    let tag = std::fs::read(project.cache.join("v3/CACHEDIR.TAG")).unwrap();
+    project.write(project.cache.join("v1/CACHEDIR.TAG"), tag);
+    project.write(&earlier, "a result of an earlier release");
     run("cache clear");
+    assert!(!earlier.exists());
     assert_eq!(size(), 0);
     assert!(theirs.iter().all(|file| file.exists()));
     assert_has(

@@ -109,7 +109,7 @@ fn damage_costs_a_rebuild() {
     project.env("KERNELSMITH_CACHE_DIR", &cache);
     run(&project, |same| same);
     for kind in ["blobs", "entries"] {
-        for file in files_below(&cache.join("v2").join(kind)) {
+        for file in files_below(&cache.join("v3").join(kind)) {
             fs::write(file, "damaged").unwrap();
         }
         clean(&project);

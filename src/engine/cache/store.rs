@@ -1,6 +1,6 @@
 //! The per-user store of results. Every read is checked, and every failure is only a miss.
 //!
-//! Below `DIR/v2`: `blobs/XX/DIGEST` is an output, `entries/XX/KEY/DIGEST` is one result for a key,
+//! Below `DIR/v3`: `blobs/XX/DIGEST` is an output, `entries/XX/KEY/DIGEST` is one result for a key,
 //! `notes/XX/KEY` is a tool's answer or a timing, and `locks/KEY` says that a build is running that step.
 //! Files appear by rename, blobs before the entry that names them. A file's mtime is its last use.
 
@@ -19,11 +19,9 @@ use crate::util::record::Writer;
 use crate::util::{digest, digest_file, fs, is_digest, record};
 
 /// A release with another layout or key uses another name, and so never reads this one.
-const LAYOUT: &str = "v2";
+const LAYOUT: &str = "v3";
 /// One command can have many results, as its headers change. The least recently used of more than this go.
 const MAX_ENTRIES_PER_KEY: usize = 64;
-const TAG: &str =
-    "Signature: 8a477f597d28d172789f06886806bc55\n# kernelsmith's cache. It is safe to delete.\n";
 
 #[derive(Debug)]
 pub(crate) struct Cache {
@@ -49,10 +47,6 @@ impl Cache {
         }
     }
 
-    pub fn dir(&self) -> &Path {
-        &self.dir
-    }
-
     /// The user's cache, unless it is off or has no place. Nothing is written yet.
     pub(in crate::engine) fn open(env: &BuildEnv) -> Result<Option<Self>> {
         let CacheSettings {
@@ -68,19 +62,13 @@ impl Cache {
 
     /// Trims if that is due, and says so if the cache could not be written.
     pub fn finish(&self, env: &BuildEnv) {
-        if self.dir.is_dir() {
-            let tag = self.dir.join("CACHEDIR.TAG");
-            if !tag.exists() {
-                self.write(&tag, TAG.as_bytes());
-            }
-            self.trim_if_due();
-        }
+        self.trim_if_due();
         if let Some(write_error) = self.write_error.get() {
             env.warn(format!("could not write to the kernel cache {}: {write_error}; set KERNELSMITH_CACHE_DIR, or KERNELSMITH_CACHE=off", self.dir.display()));
         }
     }
 
-    /// The bytes that the cache takes on disk.
+    /// The bytes that the cache takes on disk, with the layouts of other releases.
     pub fn size(&self) -> u64 {
         trim::size(&self.dir)
     }
@@ -91,6 +79,13 @@ impl Cache {
     }
 
     fn trim_if_due(&self) {
+        if !self.dir.is_dir() {
+            return;
+        }
+        let tag = self.dir.join(trim::TAG_FILE);
+        if !tag.exists() {
+            self.write(&tag, trim::TAG.as_bytes());
+        }
         trim::trim_if_due(&self.dir, self.limit, self.added.swap(0, Ordering::Relaxed));
     }
 
@@ -182,6 +177,15 @@ impl Cache {
     }
 }
 
+/// Notes are also written after the last step has run, and by builds that run none.
+impl Drop for Cache {
+    fn drop(&mut self) {
+        if *self.added.get_mut() > 0 {
+            self.trim_if_due();
+        }
+    }
+}
+
 /// The bytes of a file that is named by their digest.
 fn read_checked(path: &Path) -> Option<Vec<u8>> {
     std::fs::read(path).ok().filter(|bytes| {
@@ -242,5 +246,46 @@ mod tests {
         );
         assert_eq!(cache.trim(0), 0);
         assert!(foreign.exists());
+    }
+
+    #[test]
+    fn the_limit_holds_over_many_small_builds() {
+        let dir = tempfile::tempdir().unwrap();
+        let limit = 10 * 4096;
+        for build in 0..40_u8 {
+            Cache::new(dir.path(), limit).set_note(&digest(&[build]), "note");
+            assert!(Cache::new(dir.path(), limit).size() <= limit, "{build}");
+        }
+        assert!(Cache::new(dir.path(), limit).size() > limit / 2);
+    }
+
+    #[test]
+    fn the_layouts_of_other_releases_count_and_another_programs_files_do_not() {
+        let dir = tempfile::tempdir().unwrap();
+        let cache = Cache::new(dir.path(), 3 * 4096);
+        let key = digest(b"key");
+        cache.set_note(&key, "note");
+        cache.trim_if_due();
+
+        let blobs =
+            ["v1", "v2", "v9"].map(|layout| dir.path().join(layout).join("blobs").join(&key));
+        for blob in &blobs {
+            fs::write(blob, [0; 3 * 4096]).unwrap();
+            let file = File::options().write(true).open(blob).unwrap();
+            file.set_modified(SystemTime::UNIX_EPOCH).unwrap();
+        }
+        for layout in ["v1", "v2"] {
+            fs::write(&dir.path().join(layout).join(trim::TAG_FILE), trim::TAG).unwrap();
+        }
+        // As a build by that release would, after ours.
+        let ledger = File::create(dir.path().join("v2/ledger")).unwrap();
+        ledger
+            .set_modified(SystemTime::now() + Duration::from_secs(1))
+            .unwrap();
+        assert_eq!(cache.size(), 7 * 4096);
+
+        cache.trim_if_due();
+        assert_eq!(blobs.map(|blob| blob.exists()), [false, false, true]);
+        assert!(cache.note(&key).is_some());
     }
 }

@@ -1,4 +1,6 @@
 //! Keeping the cache within its limit. Only files with names that we give are ever counted or removed.
+//!
+//! Each function takes the directory of this release's layout, and covers the layouts beside it too.
 
 use std::fs::File;
 use std::io::Write;
@@ -8,6 +10,10 @@ use std::time::{Duration, SystemTime};
 use crate::util::fs::{PARTIAL_SUFFIX, entries, file_name, files_below, open_lock_file};
 use crate::util::is_digest;
 
+/// Every release marks its layout with this file, and with this text in it.
+pub(super) const TAG_FILE: &str = "CACHEDIR.TAG";
+pub(super) const TAG: &str =
+    "Signature: 8a477f597d28d172789f06886806bc55\n# kernelsmith's cache. It is safe to delete.\n";
 /// Lines of bytes: the size after the last trim, then what each build added. It spares builds a walk of the cache.
 const LEDGER: &str = "ledger";
 const MAX_LEDGER_LINES: usize = 1000;
@@ -26,84 +32,121 @@ struct Stored {
 
 /// `added` is the number of bytes that this build has written.
 pub(super) fn trim_if_due(dir: &Path, limit: u64, added: u64) {
-    let path = dir.join(LEDGER);
-    let known = std::fs::read_to_string(&path)
-        .ok()
-        .filter(|text| text.lines().count() < MAX_LEDGER_LINES);
-    let sum = |text: String| {
-        text.lines()
-            .try_fold(added, |sum, line| sum.checked_add(line.parse().ok()?))
-    };
+    let is_within_limit =
+        size_by_ledger(dir).is_some_and(|size| size.saturating_add(added) <= limit);
+    // Only a trim starts a ledger, since its first line must count all that was there before.
     if added > 0
-        && let Ok(mut ledger) = open_lock_file(&path)
+        && let Ok(mut ledger) = File::options().append(true).open(dir.join(LEDGER))
     {
         let _ = ledger.write_all(format!("{added}\n").as_bytes());
     }
-    if known.and_then(sum).is_none_or(|size| size > limit)
-        && let Ok(guard) = open_lock_file(&dir.join("trim.lock"))
-        && !matches!(guard.try_lock(), Err(std::fs::TryLockError::WouldBlock))
-    {
-        // Going below the limit keeps the next few builds from trimming again.
-        trim(
-            dir,
-            if size(dir) > limit {
-                limit / 10 * 9
-            } else {
-                limit
-            },
-        );
+    if is_within_limit {
+        return;
     }
+    let Ok(guard) = open_lock_file(&dir.join("trim.lock")) else {
+        return;
+    };
+    if matches!(guard.try_lock(), Err(std::fs::TryLockError::WouldBlock)) {
+        return;
+    }
+    if size(dir) > limit {
+        // Going below the limit keeps the next few builds from trimming again.
+        trim(dir, limit / 10 * 9);
+    } else {
+        trim(dir, limit);
+    }
+}
+
+/// The size of all layouts, or `None` if only a walk can tell.
+fn size_by_ledger(dir: &Path) -> Option<u64> {
+    let written_at = |layout: &Path| layout.join(LEDGER).metadata().ok()?.modified().ok();
+    // Another release enters what it adds in its own ledger, and not in ours.
+    let ours = written_at(dir);
+    if layouts(dir).iter().any(|other| written_at(other) > ours) {
+        return None;
+    }
+    let text = std::fs::read_to_string(dir.join(LEDGER)).ok()?;
+    if text.lines().count() >= MAX_LEDGER_LINES {
+        return None;
+    }
+    let mut size: u64 = 0;
+    for line in text.lines() {
+        size = size.checked_add(line.parse().ok()?)?;
+    }
+    Some(size)
+}
+
+/// `dir`, and the layouts of other releases beside it.
+fn layouts(dir: &Path) -> Vec<PathBuf> {
+    let mut layouts = vec![dir.to_owned()];
+    for other in entries(dir.parent().unwrap_or(dir)) {
+        let name = file_name(&other);
+        let version = name.strip_prefix('v').unwrap_or_default();
+        if other == dir || version.parse::<u32>().is_err() {
+            continue;
+        }
+        // The user may have named a directory in which other programs keep a `v2/blobs` too.
+        if std::fs::read_to_string(other.join(TAG_FILE)).is_ok_and(|text| text == TAG) {
+            layouts.push(other);
+        }
+    }
+    layouts
 }
 
 /// The bytes that the cache takes on disk.
 pub(super) fn size(dir: &Path) -> u64 {
-    stored(dir).iter().map(|file| file.size).sum()
+    stored(&layouts(dir)).iter().map(|file| file.size).sum()
 }
 
 /// Removes the least recently used files until at most `target` bytes are left, and returns how many are.
 pub(super) fn trim(dir: &Path, target: u64) -> u64 {
-    let mut stored = stored(dir);
+    let layouts = layouts(dir);
+    let mut stored = stored(&layouts);
     stored.sort_by_key(|file| file.used);
     let mut size = stored.iter().map(|file| file.size).sum();
     for file in stored {
         let abandoned = file_name(&file.path).ends_with(PARTIAL_SUFFIX) && is_old(file.used);
         if (size > target || abandoned) && std::fs::remove_file(&file.path).is_ok() {
             size -= file.size;
-            // This stops at the first directory that still holds something.
-            let _ = file
-                .path
-                .ancestors()
-                .skip(1)
-                .take_while(|above| *above != dir)
-                .try_for_each(std::fs::remove_dir);
+            remove_empty_dirs_above(&file.path, &layouts);
         }
     }
-    for path in entries(&dir.join("locks"))
-        .iter()
-        .filter(|path| is_digest(&file_name(path)))
-    {
-        let idle = target == 0
-            || path
-                .metadata()
-                .and_then(|metadata| metadata.modified())
-                .is_ok_and(is_old);
-        if idle
-            && let Ok(lock) = File::open(path)
-            && lock.try_lock().is_ok()
-        {
-            let _ = std::fs::remove_file(path);
-        }
+    for layout in &layouts {
+        remove_idle_locks(layout, target == 0);
     }
     let _ = std::fs::write(dir.join(LEDGER), format!("{size}\n"));
     size
 }
 
-fn stored(dir: &Path) -> Vec<Stored> {
-    let paths = ["blobs", "entries", "notes"]
-        .into_iter()
-        .flat_map(|kind| files_below(&dir.join(kind)));
-    let ours = paths
-        .filter(|path| is_digest(&file_name(path)) || file_name(path).ends_with(PARTIAL_SUFFIX));
+fn remove_empty_dirs_above(file: &Path, layouts: &[PathBuf]) {
+    for above in file.ancestors().skip(1) {
+        if layouts.iter().any(|layout| layout == above) || std::fs::remove_dir(above).is_err() {
+            return;
+        }
+    }
+}
+
+fn remove_idle_locks(layout: &Path, however_new: bool) {
+    for path in entries(&layout.join("locks")) {
+        let modified = path.metadata().and_then(|metadata| metadata.modified());
+        if is_digest(&file_name(&path))
+            && (however_new || modified.is_ok_and(is_old))
+            && let Ok(lock) = File::open(&path)
+            && lock.try_lock().is_ok()
+        {
+            let _ = std::fs::remove_file(path);
+        }
+    }
+}
+
+fn stored(layouts: &[PathBuf]) -> Vec<Stored> {
+    let mut paths = Vec::new();
+    for layout in layouts {
+        for kind in ["blobs", "entries", "notes"] {
+            paths.extend(files_below(&layout.join(kind)));
+        }
+    }
+    paths.retain(|path| is_digest(&file_name(path)) || file_name(path).ends_with(PARTIAL_SUFFIX));
     let describe = |path: PathBuf| {
         let metadata = path.symlink_metadata().ok()?;
         Some(Stored {
@@ -112,7 +155,7 @@ fn stored(dir: &Path) -> Vec<Stored> {
             path,
         })
     };
-    ours.filter_map(describe).collect()
+    paths.into_iter().filter_map(describe).collect()
 }
 
 fn is_old(time: SystemTime) -> bool {
