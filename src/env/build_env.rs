@@ -49,6 +49,8 @@ impl BuildEnv {
             let name = os::variable_name(name.into());
             env.vars.insert(name, value.into());
         }
+        env.vars
+            .retain(|name, value| !os::names_missing_temp_dir(name, value));
         // `cargo run` and `cargo test` set OUT_DIR too, but only a build script gets TARGET.
         if env.cargo_var("TARGET").is_some() {
             env.cargo_out_dir = env.untracked("OUT_DIR").map(PathBuf::from);

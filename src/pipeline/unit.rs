@@ -87,6 +87,13 @@ impl<'a> Unit<'a> {
     fn plan(&mut self, mismatch: Option<Error>) -> Result<Origin> {
         let (env, request) = (self.cx.env, self.backend.request());
         if let Some(why) = reason_to_skip(env)? {
+            // The variable is meant for editors, and is easily left set when a program is shipped.
+            if env.cargo_var("PROFILE") == Some("release") && !env.is_docs_rs() {
+                env.warn(format!(
+                    "this release build has no code for `{}`: unset KERNELSMITH_SKIP to compile it",
+                    request.name
+                ));
+            }
             return Ok(Origin::Skipped(why.into()));
         }
         let may_skip =

@@ -6,7 +6,7 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Result};
 
 /// Ends the name of every file that is still being written.
 pub(crate) const PARTIAL_SUFFIX: &str = ".kernelsmith-partial";
@@ -97,7 +97,17 @@ pub(crate) fn read_limited(path: &Path, limit: u64) -> Result<Vec<u8>> {
         )));
     }
     super::lfs::refuse_pointer(path)?;
-    let mut bytes = Vec::with_capacity(metadata.len() as usize);
+    // `with_capacity` would abort the process when memory is short.
+    let mut bytes = Vec::new();
+    let size = usize::try_from(metadata.len()).unwrap_or(usize::MAX);
+    if bytes.try_reserve_exact(size).is_err() {
+        let headline = format!(
+            "there is not enough memory to read the {size} bytes of {}",
+            path.display()
+        );
+        return Err(Error::new(ErrorKind::Io, headline)
+            .help("allow the build more memory, or split the file"));
+    }
     File::open(path)
         .and_then(|file| file.take(limit).read_to_end(&mut bytes))
         .map_err(Error::io("read", path))?;

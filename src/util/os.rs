@@ -1,6 +1,6 @@
 //! What differs between operating systems.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fs::{File, Metadata};
 use std::io;
 use std::process::Command;
@@ -14,6 +14,12 @@ pub(crate) fn variable_name(name: OsString) -> OsString {
     } else {
         name
     }
+}
+
+/// Whether a variable sends temporary files to a directory that is not there. gcc then falls back on
+/// the system's, and nvcc and clang fail.
+pub(crate) fn names_missing_temp_dir(name: &OsStr, value: &OsStr) -> bool {
+    name == "TMPDIR" && !std::path::Path::new(value).is_dir()
 }
 
 pub(crate) fn nanos_since_epoch(time: io::Result<SystemTime>) -> u128 {

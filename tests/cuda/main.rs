@@ -22,6 +22,7 @@ mod ported_crates;
 mod rebuilds;
 mod shipping;
 mod stages;
+mod surroundings;
 #[path = "../support/toolkit.rs"]
 mod toolkit;
 mod toolkits;
