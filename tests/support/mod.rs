@@ -8,7 +8,7 @@ pub mod os;
 
 use std::ffi::{OsStr, OsString};
 use std::fs;
-
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -21,6 +21,23 @@ pub fn required(variable: &str) -> PathBuf {
     std::env::var_os(variable)
         .unwrap_or_else(|| panic!("{variable} is not set: run scripts/test"))
         .into()
+}
+
+/// The seed of a random test: `KERNELSMITH_TEST_SEED`, or else one that changes with the commit.
+pub fn seed() -> u64 {
+    if let Ok(text) = std::env::var("KERNELSMITH_TEST_SEED") {
+        return text.parse().expect("KERNELSMITH_TEST_SEED is a number");
+    }
+    let mut git = Command::new("git");
+    let (_, commit) = outcome(git.args(["-C", REPO, "rev-parse", "--short=8", "HEAD"]));
+    // A published crate has no repository.
+    u64::from_str_radix(commit.trim(), 16).unwrap_or(2)
+}
+
+/// Prints a line even if the test passes, when the harness hides what `eprintln!` writes.
+pub fn announce(line: &str) {
+    let line = format!("{line}\n");
+    std::io::stderr().write_all(line.as_bytes()).unwrap();
 }
 
 pub fn on_path(name: &str) -> PathBuf {
@@ -113,6 +130,8 @@ pub struct Project {
     /// Has a blank in its name, as users' folders do.
     pub root: PathBuf,
     pub cache: PathBuf,
+    /// Cargo's target directory.
+    pub target: PathBuf,
     /// The name of the Cargo package.
     pub name: String,
     env: Vec<(OsString, OsString)>,
@@ -127,6 +146,7 @@ impl Project {
             home,
             root,
             cache,
+            target: shared_target(),
             name: format!("downstream{:08x}", fastrand::u32(..)),
             env: Vec::new(),
         }
@@ -308,7 +328,7 @@ impl Project {
             };
         }
         command
-            .env("CARGO_TARGET_DIR", shared_target())
+            .env("CARGO_TARGET_DIR", &self.target)
             .env("CARGO_PROFILE_DEV_DEBUG", "false")
             .env("CARGO_INCREMENTAL", "0");
         command
@@ -332,7 +352,7 @@ impl Project {
     /// Builds the crate, and returns its program.
     pub fn build_program(&self) -> PathBuf {
         succeeds(&mut self.cargo("build"));
-        shared_target().join("debug").join(&self.name)
+        self.target.join("debug").join(&self.name)
     }
 
     /// Builds the crate, and returns a copy of its build script.
@@ -386,8 +406,7 @@ impl Project {
 impl Drop for Project {
     fn drop(&mut self) {
         let folders = ["debug", "release"].map(|profile| {
-            ["", "build", "deps", ".fingerprint"]
-                .map(|below| shared_target().join(profile).join(below))
+            ["", "build", "deps", ".fingerprint"].map(|below| self.target.join(profile).join(below))
         });
         for entry in folders
             .iter()
