@@ -51,8 +51,6 @@ pub(super) fn attach(
         } else if Arc::ptr_eq(&step.action.tool, &toolchain.clang.tool)
             && step.inputs.source.is_some()
         {
-            // What a script reads is not in the preprocessed text.
-            step.action.splitter = None;
             scripts.attach(step, &for_clang, Loader::Clang);
         }
     }

@@ -1,30 +1,6 @@
 //! What a run of nvcc depended on.
 
-use std::path::PathBuf;
-
 use crate::engine::{DepfileSyntax, Findings, FinishedRun, Scanner};
-use crate::inputs::Observation;
-use crate::util::os;
-
-/// The names in which nvcc puts a hash of the source's absolute path.
-pub(super) const PATH_HASH_MARKERS: [&str; 4] = [
-    "_GLOBAL__N_",
-    "_INTERNAL_",
-    "__nv_static_",
-    "__cudaRegisterLinkedBinary",
-];
-
-/// That hash, as it stands in those names. It is the CRC-32 of the path.
-pub(super) fn path_hash(path: &str) -> String {
-    let mut crc = u32::MAX;
-    for byte in path.bytes() {
-        crc ^= u32::from(byte);
-        for _ in 0..8 {
-            crc = (crc >> 1) ^ ((crc & 1) * 0xedb8_8320);
-        }
-    }
-    format!("_{:08x}_", !crc)
-}
 
 /// Reads nvcc's depfile, which has one path on each line and escapes only spaces.
 #[derive(Debug)]
@@ -32,7 +8,7 @@ pub(super) struct NvccDepfile;
 
 impl Scanner for NvccDepfile {
     fn scan(&self, run: &FinishedRun<'_>) -> Option<Findings> {
-        let listed = parse(run.depfile)?;
+        let listed = parse_depfile(run.depfile)?;
         let (mut present, mut absent): (Vec<_>, Vec<_>) = listed
             .into_iter()
             .partition(|name| run.absolute(name).exists());
@@ -57,30 +33,7 @@ impl Scanner for NvccDepfile {
     }
 }
 
-/// Ties a result to the location of its source when an output holds a hash of that path.
-#[derive(Debug)]
-pub(super) struct PathHashes;
-
-impl Scanner for PathHashes {
-    fn scan(&self, run: &FinishedRun<'_>) -> Option<Findings> {
-        let mut findings = Findings::default();
-        // The lowered C also names functions that were inlined, and is read only for what the code has.
-        let is_code = |file: &&PathBuf| file.extension().is_none_or(|end| end != "gpu");
-        for output in run.outputs.iter().filter(is_code) {
-            let bytes = std::fs::read(output).unwrap_or_default();
-            if PATH_HASH_MARKERS
-                .iter()
-                .any(|marker| os::find_bytes(&bytes, marker.as_bytes()).is_some())
-            {
-                findings.observations = Observation::locations(run.roots, run.source.into_iter());
-                break;
-            }
-        }
-        Some(findings)
-    }
-}
-
-fn parse(text: &str) -> Option<Vec<String>> {
+pub(super) fn parse_depfile(text: &str) -> Option<Vec<String>> {
     let (_, prerequisites) = text.split_once(" : ")?;
     let mut paths = Vec::new();
     for line in prerequisites
@@ -142,10 +95,10 @@ mod tests {
     fn only_spaces_are_unescaped_where_only_spaces_are_escaped() {
         let text = "o ut.ptx : k.cu \\\n    a\\ b/#1$$.h \\\n    /t/bin/..//include/x.h\n";
         assert_eq!(
-            parse(text).unwrap(),
+            parse_depfile(text).unwrap(),
             ["k.cu", "a b/#1$$.h", "/t/bin/..//include/x.h"]
         );
         let text = "o : \\303\\251.h \\\n C:\\2024\\x.h\n";
-        assert_eq!(parse(text).unwrap(), ["é.h", "C:\\2024\\x.h"]);
+        assert_eq!(parse_depfile(text).unwrap(), ["é.h", "C:\\2024\\x.h"]);
     }
 }

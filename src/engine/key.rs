@@ -1,40 +1,76 @@
 //! One description of a step, which gives both its cache key and the reason why it runs.
 
+use std::path::Path;
+use std::sync::Arc;
+
 use super::arg::{Arg, ArgPart};
 use super::cache::entry::Facts;
+use super::driver::{Expansion, Reason, Sees};
 use super::session::Session;
 use super::step::Step;
+use super::{probe, process};
 use crate::inputs::{DigestKind, InputSet, PathRoots};
 use crate::util::digest;
 use crate::{Error, Result};
-use std::collections::BTreeMap;
 
 /// All that is known to affect a step before it runs.
 #[derive(Clone, Debug)]
 pub(super) struct Key {
     pub facts: Facts,
     pub digest: String,
-    /// The declared inputs, as they were when the key was made.
+    /// The files that the step or its real commands name, as they were when the key was made.
     pub inputs: InputSet,
     /// What the paths in the key, and in its results, are relative to.
     pub roots: PathRoots,
+    pub expansion: Option<Arc<Expansion>>,
+    pub sees: Sees,
+    /// Of all in the real commands that still counts once the source has been preprocessed.
+    pub digest_for_code: String,
+    /// Why no key can stand for this step, whose result is then neither looked up nor stored.
+    pub unseen: Option<Reason>,
 }
 
 impl Key {
     pub fn of(step: &Step, session: &Session<'_>) -> Result<Self> {
-        let (action, roots) = (&step.action, &roots_of(session, step));
-        let observer = session.observer();
+        let mut key = Self {
+            facts: Facts::new(),
+            digest: String::new(),
+            inputs: InputSet::default(),
+            roots: roots_of(session, step),
+            expansion: None,
+            sees: Sees::Tokens,
+            digest_for_code: String::new(),
+            unseen: step.action.tool.unseen.clone(),
+        };
+        key.add_command(step, session);
+        for file in &step.inputs.files {
+            key.add_file(session, file)?;
+        }
+        match probe::expand(session, step) {
+            Some(Ok(expansion)) => key.add_expansion(step, session, expansion)?,
+            Some(Err(reason)) => key.unseen = Some(reason),
+            None => {}
+        }
+        let mut text = String::new();
+        for (name, value) in &key.facts {
+            text.extend([name, "\0", value, "\0"]);
+        }
+        key.digest = digest(text.as_bytes());
+        Ok(key)
+    }
+
+    fn add_command(&mut self, step: &Step, session: &Session<'_>) {
+        let action = &step.action;
         let mut args = Vec::new();
         for arg in &action.args {
             let is_absolute = arg
                 .0
                 .iter()
                 .any(|part| matches!(part, ArgPart::Absolute(_)));
-            let as_given = is_absolute && can_hide_paths(step);
-            args.push(if as_given {
+            args.push(if is_absolute && can_hide_paths(step) {
                 format!("{arg:?}")
             } else {
-                portable(arg, roots)
+                portable(arg, &self.roots)
             });
         }
         let outputs: Vec<_> = step
@@ -43,33 +79,72 @@ impl Key {
             .map(|output| (output.path.file_name(), output.required))
             .collect();
         let command = format!("{args:?} {outputs:?} {:?}", action.working_dir);
-        let mut facts = vec![
-            ("the tool".to_owned(), action.tool.identity().to_owned()),
-            ("the command".to_owned(), digest(command.as_bytes())),
-        ];
-        for (name, value) in variables_of(session, step) {
-            let value = digest(portable(&value, roots).as_bytes());
-            facts.push((format!("the variable {name}"), value));
+        self.add("the tool", action.tool.identity().to_owned());
+        self.add("the command", digest(command.as_bytes()));
+        for (name, value) in process::variables_of(session, step) {
+            let value = digest(portable(&value, &self.roots).as_bytes());
+            self.add(format!("the variable {name}"), value);
         }
-        let mut inputs = InputSet::default();
-        for file in &step.inputs.files {
-            let contents = observer
-                .files
-                .digest(file)
-                .map_err(Error::io("read", file))?;
-            facts.push((roots.portable(file), contents.clone()));
-            inputs.push_contents(file.clone(), DigestKind::Bytes, contents);
+    }
+
+    /// Returns the file's digest.
+    fn add_file(&mut self, session: &Session<'_>, file: &Path) -> Result<String> {
+        let contents = session.observer().files.digest(file);
+        let contents = contents.map_err(Error::io("read", file))?;
+        self.add(self.roots.portable(file), contents.clone());
+        self.inputs
+            .push_contents(file.to_owned(), DigestKind::Bytes, contents.clone());
+        Ok(contents)
+    }
+
+    fn add_expansion(
+        &mut self,
+        step: &Step,
+        session: &Session<'_>,
+        expansion: Arc<Expansion>,
+    ) -> Result<()> {
+        let mut programs = String::new();
+        for program in &expansion.programs {
+            programs += &session.program_digest(program);
         }
-        let mut text = String::new();
-        for (name, value) in &facts {
-            text.extend([name, "\0", value, "\0"]);
+        self.add("a program that the compiler runs", programs.clone());
+        let words = self.digest_of(&expansion.words);
+        self.add("what the compiler makes of its command", words);
+
+        // The source's name and the other arguments that the driver was not shown.
+        let mut for_code = expansion.words_for_code.clone();
+        for_code.extend(probe::arguments_left_out(step, &self.roots));
+        for_code.push(programs);
+        for file in &expansion.files {
+            if !step.inputs.files.contains(file) {
+                for_code.push(self.add_file(session, file)?);
+            }
         }
-        Ok(Self {
-            digest: digest(text.as_bytes()),
-            facts,
-            inputs,
-            roots: roots.clone(),
-        })
+        self.digest_for_code = self.digest_of(&for_code);
+        self.sees = expansion.sees.clone();
+        self.unseen = self.unseen.take().or(self.sees.hidden_input());
+        self.expansion = Some(expansion);
+        Ok(())
+    }
+
+    fn add(&mut self, name: impl Into<String>, value: String) {
+        self.facts.push((name.into(), value));
+    }
+
+    fn digest_of(&self, words: &[String]) -> String {
+        digest(&self.roots.without_paths(words.join("\0").as_bytes()))
+    }
+
+    /// The real commands as one text.
+    pub fn words(&self) -> String {
+        let words = self.expansion.as_ref().map(|expansion| &expansion.words);
+        words.map(|words| words.join(" ")).unwrap_or_default()
+    }
+
+    /// Whether a launcher's own key, of the command and the preprocessed text, tells enough.
+    pub fn suits_launcher(&self, step: &Step) -> bool {
+        let means_this_machine = |arg: &Arg| portable(arg, &self.roots).contains("=native");
+        !step.action.tool.reads_other_files && !step.action.args.iter().any(means_this_machine)
     }
 
     /// The first difference from an earlier description, in words.
@@ -88,7 +163,9 @@ impl Key {
 
 /// Ours, the tool's, and the step's directories elsewhere.
 fn roots_of(session: &Session<'_>, step: &Step) -> PathRoots {
-    let roots = session.roots.with_foreign("TOOL", &step.action.tool.roots);
+    let roots = &session.roots;
+    let roots = roots.with_foreign(PathRoots::TOOL, &step.action.tool.roots);
+    let roots = roots.with_foreign("ID", step.inputs.stable_path.as_slice());
     if can_hide_paths(step) {
         return roots;
     }
@@ -99,25 +176,6 @@ fn roots_of(session: &Session<'_>, step: &Step) -> PathRoots {
 /// the preprocessed text we would not know, so such a compile is keyed on the paths that it is given.
 fn can_hide_paths(step: &Step) -> bool {
     step.inputs.source.is_some() && step.action.splitter.is_none()
-}
-
-/// The keyed environment variables of a step.
-pub(super) fn variables_of(session: &Session<'_>, step: &Step) -> BTreeMap<String, Arg> {
-    let mut variables = BTreeMap::new();
-    let for_tools = session.variables_for_tools();
-    for (name, value) in for_tools.iter().chain(&step.action.tool.variables) {
-        variables.insert(name.clone(), value.into());
-    }
-    for (name, _) in &step.action.unkeyed_env {
-        variables.remove(name);
-    }
-    for (name, value) in &step.action.env {
-        match value {
-            Some(value) => variables.insert(name.clone(), value.clone()),
-            None => variables.remove(name),
-        };
-    }
-    variables
 }
 
 /// No argument can hold a NUL, so no text has the key of a path.

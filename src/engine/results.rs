@@ -1,14 +1,15 @@
 //! Finding a step's result without running it: first in the build directory, then in the cache.
 
-use crate::inputs::Observer;
 use std::path::PathBuf;
 
 use super::cache::Cache;
 use super::cache::entry::Entry;
+use super::driver::Reason;
 use super::key::Key;
 use super::session::Session;
 use super::step::{Outcome, Step};
 use crate::Result;
+use crate::inputs::{Observation, Observer};
 use crate::util::{digest, fs};
 
 /// The stored results of one step.
@@ -18,42 +19,56 @@ pub(super) struct Results<'a> {
     pub key: &'a Key,
 }
 
-pub(super) enum Lookup {
-    /// The outputs are in place.
-    Hit(Outcome),
-    Miss {
-        reason: String,
-    },
+/// What shows that a tool would find the files that it found before, and no others.
+#[derive(Clone, Copy)]
+pub(super) enum Proof<'a> {
+    /// The directories that it searches are as they were.
+    Directories,
+    /// The preprocessor has just written a text of this digest.
+    Text(&'a str),
 }
 
 impl Results<'_> {
-    pub fn look_up(&self) -> Lookup {
+    /// Puts the outputs of a result that still holds in place, or says why there is none.
+    pub fn look_up(&self, proof: Proof<'_>) -> Result<Entry, Reason> {
         if self.step.kept_scratch().is_some() {
-            return Lookup::Miss {
-                reason: "its work folder is to be kept".into(),
-            };
+            return Err("its work folder is to be kept".into());
+        }
+        if let Some(reason) = &self.key.unseen {
+            return Err(reason.clone());
         }
         let text = std::fs::read_to_string(self.record_path()).unwrap_or_default();
-        let reason = match Entry::parse(&text, &self.key.roots) {
-            None => "it has not been built here, and the cache has no result for its inputs".into(),
-            Some(entry) => match self.why_outdated(&entry) {
-                Some(reason) => reason,
-                None => {
-                    // The cache must know that this is in use, and may have lost it.
-                    self.store(&entry, &text);
-                    return Lookup::Hit(self.outcome(entry));
-                }
-            },
+        let Some(entry) = Entry::parse(&text, &self.key.roots) else {
+            return self.restore(proof);
         };
-        self.restore().map_or(Lookup::Miss { reason }, Lookup::Hit)
+        if let Err(reason) = self
+            .check(&entry, proof)
+            .and_then(|()| self.check_outputs(&entry))
+        {
+            // What changed since the last build here says more than any miss in the cache.
+            return self.restore(proof).map_err(|_| reason);
+        }
+        // The cache must know that this is in use, and may have lost it.
+        self.store(&entry, &text);
+        Ok(entry)
     }
 
     /// Copies a result that still holds out of the cache.
-    pub fn restore(&self) -> Option<Outcome> {
-        let cache = self.cache()?;
-        cache
-            .entries(&self.key.digest)
-            .find_map(|text| self.restore_entry(cache, &text))
+    pub fn restore(&self, proof: Proof<'_>) -> Result<Entry, Reason> {
+        let Some(cache) = self.cache() else {
+            return Err("it has not been built here, and the cache is off".into());
+        };
+        let mut first_reason = None;
+        for text in cache.entries(&self.key.digest) {
+            match self.restore_entry(cache, &text, proof) {
+                Ok(entry) => return Ok(entry),
+                Err(reason) => _ = first_reason.get_or_insert(reason),
+            }
+        }
+        Err(match first_reason {
+            Some(reason) => format!("the cache has a result, but {reason}"),
+            None => "the cache has no result for this source, command and tool".into(),
+        })
     }
 
     /// Records a result whose outputs are in place.
@@ -64,51 +79,80 @@ impl Results<'_> {
     }
 
     /// Also has Cargo watch all that the result depends on.
-    pub fn outcome(&self, entry: Entry) -> Outcome {
-        entry.inputs.watch(self.observer());
-        let mut read = self.step.inputs.files.clone();
-        read.extend(entry.inputs.files().into_iter().map(PathBuf::from));
+    pub fn outcome(&self, mut entry: Entry) -> Outcome {
+        let observer = self.observer();
+        self.key.inputs.watch(observer);
+        entry.inputs.watch(observer);
+        // For such a file Cargo would have to watch the whole package.
+        entry.search.observations.retain(|seen| {
+            !matches!(seen, Observation::Missing(path) if path.parent() == Some(observer.roots.package()))
+        });
+        entry.search.watch(observer);
+        let files = self
+            .key
+            .inputs
+            .files()
+            .into_iter()
+            .chain(entry.inputs.files());
         Outcome {
-            read,
+            read: files.map(PathBuf::from).collect(),
             messages: entry.messages,
+            unlisted_input: self.key.sees.hidden_input(),
             ..Outcome::default()
         }
     }
 
-    /// Why what the last build left in the build directory will not do.
-    fn why_outdated(&self, entry: &Entry) -> Option<String> {
+    fn check(&self, entry: &Entry, proof: Proof<'_>) -> Result<(), Reason> {
         let observer = self.observer();
         if let Some(difference) = self.key.difference_from(&entry.facts, observer.roots) {
-            return Some(difference);
+            return Err(difference);
+        }
+        if let Proof::Text(digest) = proof
+            && entry.text.as_deref() != Some(digest)
+        {
+            return Err("its preprocessed text changed".into());
         }
         if let Some(change) = entry.inputs.first_change(observer) {
-            return Some(change.describe(observer.roots));
+            return Err(change.describe(observer.roots));
         }
-        for output in &self.step.outputs {
-            let present = observer.files.digest(&output.path).ok();
-            if present.as_deref() != entry.output_digest(&output.path) {
-                let name = fs::file_name(&output.path);
-                return Some(format!("its output {name} is missing or was changed"));
+        if let Proof::Directories = proof {
+            if let Some(doubt) = &entry.doubt {
+                return Err(doubt.clone());
+            }
+            if let Some(change) = entry.search.first_change(observer) {
+                return Err(change.describe(observer.roots));
             }
         }
-        None
+        Ok(())
     }
 
-    fn restore_entry(&self, cache: &Cache, text: &str) -> Option<Outcome> {
-        let entry = Entry::parse(text, &self.key.roots)?;
-        if entry.facts != self.key.facts || entry.inputs.first_change(self.observer()).is_some() {
-            return None;
+    /// Whether what the last build left in the build directory is still there.
+    fn check_outputs(&self, entry: &Entry) -> Result<(), Reason> {
+        for output in &self.step.outputs {
+            let present = self.observer().files.digest(&output.path).ok();
+            if present.as_deref() != entry.output_digest(&output.path) {
+                let name = fs::file_name(&output.path);
+                return Err(format!("its output {name} is missing or was changed"));
+            }
         }
+        Ok(())
+    }
+
+    fn restore_entry(&self, cache: &Cache, text: &str, proof: Proof<'_>) -> Result<Entry, Reason> {
+        let entry = Entry::parse(text, &self.key.roots).ok_or("it is damaged")?;
+        self.check(&entry, proof)?;
         for output in &self.step.outputs {
             match entry.output_digest(&output.path) {
-                Some(digest) => cache.fetch(digest, &output.path)?,
+                Some(digest) => cache
+                    .fetch(digest, &output.path)
+                    .ok_or("its outputs are gone")?,
                 None => drop(std::fs::remove_file(&output.path)),
             }
         }
         // This marks the entry as used.
         cache.store(&self.key.digest, text, &[]);
         let _ = fs::write(&self.record_path(), text);
-        Some(self.outcome(entry))
+        Ok(entry)
     }
 
     fn store(&self, entry: &Entry, text: &str) {
@@ -130,10 +174,10 @@ impl Results<'_> {
     }
 
     fn cache(&self) -> Option<&Cache> {
-        self.session
-            .cache
-            .as_ref()
-            .filter(|_| self.step.kept_scratch().is_none())
+        if self.step.kept_scratch().is_some() || self.key.unseen.is_some() {
+            return None;
+        }
+        self.session.cache.as_ref()
     }
 
     fn record_path(&self) -> PathBuf {

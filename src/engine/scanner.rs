@@ -26,11 +26,8 @@ pub(crate) enum DepfileSyntax {
 pub(crate) struct FinishedRun<'a> {
     pub roots: &'a PathRoots,
     pub working_dir: &'a Path,
-    pub source: Option<&'a Path>,
     /// What the tool wrote to this scanner's depfile. Empty if it wrote none.
     pub depfile: &'a str,
-    /// The outputs, which still lie in the scratch directory.
-    pub outputs: &'a [PathBuf],
 }
 
 impl FinishedRun<'_> {
@@ -45,7 +42,7 @@ pub(crate) struct Findings {
     /// The files that were read, as absolute paths.
     pub files: Vec<PathBuf>,
     /// Names that were looked for in the step's search directories.
-    pub header_names: Vec<String>,
+    pub looked_up: Vec<String>,
     pub observations: Vec<Observation>,
 }
 
@@ -65,5 +62,32 @@ impl Scanner for MakeDepfile {
 
     fn depfile_syntax(&self) -> Option<DepfileSyntax> {
         Some(DepfileSyntax::Make)
+    }
+}
+
+/// Reads the depfile of any linker. Each has one path on a line, which lld escapes and GNU ld does not.
+#[derive(Debug)]
+pub(crate) struct LinkerDepfile;
+
+impl Scanner for LinkerDepfile {
+    fn scan(&self, run: &FinishedRun<'_>) -> Option<Findings> {
+        let mut findings = Findings::default();
+        let mut lines = run.depfile.lines();
+        lines.next()?;
+        for line in lines.take_while(|line| !line.is_empty()) {
+            let written = line.trim_start().trim_end_matches(" \\");
+            let mut files = vec![run.absolute(written)];
+            let unescaped = depfile::parse(&format!("output: {written}"))?;
+            files.extend(unescaped.iter().map(|path| run.absolute(path)));
+            // The others are temporary files, such as those of link-time optimisation.
+            findings
+                .files
+                .extend(files.into_iter().find(|file| file.is_file()));
+        }
+        Some(findings)
+    }
+
+    fn depfile_syntax(&self) -> Option<DepfileSyntax> {
+        Some(DepfileSyntax::OnlySpacesEscaped)
     }
 }

@@ -1,20 +1,20 @@
 //! What all the work of one build shares: its environment, its directories and what it has read.
 
-use crate::Error;
-use crate::env::Variables;
-use crate::env::is_wrapper;
-use crate::inputs::FileState;
-
+use std::collections::HashMap;
+use std::fmt::Display;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Arc, Mutex, OnceLock};
 
 use super::cache::Cache;
-
-use crate::Result;
-use crate::env::BuildEnv;
-use crate::inputs::{FileCache, Observer, PathRoots};
+use super::driver::{Expansion, Reason};
+use crate::env::{BuildEnv, Variables, is_wrapper};
+use crate::inputs::{FileCache, FileState, Observer, PathRoots};
 use crate::util::fs::RealPath;
-use crate::util::{digest, process};
+use crate::util::{digest, lock, process};
+use crate::{Error, Result};
+
+/// What a driver said, or will say to the thread that is asking it.
+type Answer = Arc<OnceLock<Result<Arc<Expansion>, Reason>>>;
 
 /// What a program can set. Each has an environment variable too.
 #[derive(Clone, Debug, Default)]
@@ -32,6 +32,10 @@ pub(crate) struct Session<'a> {
     files: FileCache,
     /// Fixed when the first step is keyed, by which time we have read all our own variables.
     for_tools: OnceLock<Variables>,
+    /// By the digest of the question.
+    pub(super) expansions: Mutex<HashMap<String, Answer>>,
+    /// The digests of the programs that drivers run.
+    programs: Mutex<HashMap<PathBuf, String>>,
     /// The user's cache, unless it is off.
     pub cache: Option<Cache>,
     /// Keeps tools' answers and timings in the build directory when there is no cache.
@@ -50,6 +54,8 @@ impl<'a> Session<'a> {
             options,
             files: FileCache::default(),
             for_tools: OnceLock::new(),
+            expansions: Mutex::default(),
+            programs: Mutex::default(),
             cache: Cache::open(env)?,
             fallback: Cache::new(&build_dir.join(".state/cache"), u64::MAX),
         })
@@ -60,6 +66,13 @@ impl<'a> Session<'a> {
             env: self.env,
             roots: &self.roots,
             files: &self.files,
+        }
+    }
+
+    /// Shows a text under `KERNELSMITH_VERBOSE`.
+    pub fn verbose(&self, text: impl Display) {
+        if self.options.verbose {
+            self.env.warn(text.to_string());
         }
     }
 
@@ -83,6 +96,16 @@ impl<'a> Session<'a> {
             compute()
         };
         Some(digest.unwrap_or(key))
+    }
+
+    /// The digest of a program that a driver runs, which Cargo then watches.
+    pub(super) fn program_digest(&self, program: &Path) -> String {
+        let mut programs = lock(&self.programs);
+        let known = programs.entry(program.to_owned()).or_insert_with(|| {
+            self.env.watch_list().add_tool(program);
+            self.tool_digest(program).unwrap_or_default()
+        });
+        known.clone()
     }
 
     /// The text that `compute` gives, computed once for each `key` and release of this crate.

@@ -1,13 +1,13 @@
 //! A step: one run of one tool, as data. The cache key, the dry run and the exports come from it.
 
-use super::stage::Splitter;
-
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::arg::{Arg, ArgPart};
+use super::driver::Driver;
 use super::hook::Hook;
 use super::scanner::Scanner;
+use super::stage::Splitter;
 use super::tool::Tool;
 use crate::util::fs;
 
@@ -52,6 +52,9 @@ pub(crate) struct Action {
     /// Does the command's work in this process. The command is then only for dry runs and exports.
     pub builtin: Option<Hook>,
     pub failure_rules: Vec<FailureRule>,
+    /// For a tool that runs other programs, and can say how.
+    pub driver: Option<Arc<dyn Driver>>,
+    /// For a compiler whose preprocessor can run alone. It needs a `driver` too.
     pub splitter: Option<Arc<dyn Splitter>>,
     /// If the tool fails, it runs once more with these arguments added.
     pub retry_args: Vec<String>,
@@ -108,6 +111,9 @@ pub(crate) struct Inputs {
     pub source: Option<PathBuf>,
     /// The user's directories in which the tool looks for files, where a new one can shadow an old.
     pub search_dirs: Vec<PathBuf>,
+    /// A made-up path that the tool hashes into names, in place of the source's own. Like a root, it
+    /// counts only for outputs that depend on it.
+    pub stable_path: Option<PathBuf>,
 }
 
 /// A file that a step makes. The tool writes it in the scratch directory, under the same name.
@@ -121,7 +127,7 @@ pub(crate) struct Output {
 pub(crate) enum Caching {
     /// The result serves any checkout, unless an output holds a root's path in plain bytes.
     Portable,
-    /// The result names the directories of its inputs, as debug info does.
+    /// The result names the directories of its inputs, as debug info does. A driver tells this itself.
     TiedToPaths,
     /// The step always runs, and its scratch directory is kept at this path.
     Never { keep_scratch: PathBuf },
@@ -138,6 +144,10 @@ pub(crate) struct Outcome {
     pub raced: Option<String>,
     /// What the tool printed.
     pub messages: String,
+    /// Those of `read` that inline assembly names, if it reads any. With bitcode, only the next step opens them.
+    pub assembly_files: Option<Vec<PathBuf>>,
+    /// Says what the result depends on that is in neither its command nor `read`.
+    pub unlisted_input: Option<String>,
 }
 
 impl Step {
@@ -154,6 +164,7 @@ impl Step {
                 use_launcher: false,
                 builtin: None,
                 failure_rules: Vec::new(),
+                driver: None,
                 splitter: None,
                 retry_args: Vec::new(),
                 response_file: None,

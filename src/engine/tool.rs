@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::driver::Reason;
 use super::session::Session;
 use crate::env::{Script, Variables};
 use crate::util::{digest, fs};
@@ -14,6 +15,10 @@ pub(crate) struct Tool {
     pub(super) roots: Vec<PathBuf>,
     /// The environment variables that it reads whatever the step.
     pub variables: Variables,
+    /// Whether it is a script that sources other files.
+    pub(super) reads_other_files: bool,
+    /// Why its identity leaves something out, if it does.
+    pub(super) unseen: Option<Reason>,
     identity: String,
 }
 
@@ -41,13 +46,36 @@ impl Tool {
         files.extend(parts.iter().filter(|part| part.exists()).cloned());
         let mut variables = Variables::new();
         let mut started = Vec::new();
+        let mut sourced = Vec::new();
+        let mut unseen = None;
         for file in &files {
             variables.extend(session.env.variables_for(file));
-            started.extend(Script::read(file).iter().flat_map(Script::programs));
+            let Some(script) = Script::read(file) else {
+                continue;
+            };
+            started.extend(script.programs());
+            match session.env.sourced_by(file, &script) {
+                Some(found) => sourced.extend(found),
+                None => {
+                    unseen = Some(format!(
+                        "{} sources a file that we cannot find",
+                        file.display()
+                    ))
+                }
+            }
+        }
+        let mut sourced_texts = String::new();
+        for file in &sourced {
+            session.env.watch(file);
+            // One that is missing may be optional.
+            let script = Script::sourced(file).unwrap_or_default();
+            variables.extend(session.env.variables_in(Some(&script)));
+            started.extend(script.programs());
+            sourced_texts += &format!("{}\n", script.text);
         }
         files.extend(started);
 
-        let mut description = format!("{}\n{version}\n", fs::file_name(program));
+        let mut description = format!("{}\n{version}\n{sourced_texts}", fs::file_name(program));
         for (file, digest) in files.iter().zip(digests(session, &files)) {
             session.env.watch_list().add_tool(file);
             description += &Script::read(file).map_or(digest, |script| script.text);
@@ -60,6 +88,8 @@ impl Tool {
             program: program.to_owned(),
             roots: roots.to_vec(),
             variables,
+            reads_other_files: !sourced.is_empty(),
+            unseen,
             identity: digest(description.as_bytes()),
         })
     }

@@ -6,6 +6,7 @@ pub(crate) mod cc_variables;
 mod directives;
 mod script;
 mod search;
+mod sourced;
 mod tools;
 mod watch;
 

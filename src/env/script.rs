@@ -14,6 +14,7 @@ const WRAPPERS: [&str; 5] = ["ccache", "sccache", "distcc", "icecc", "rustup"];
 
 const MAX_SIZE: u64 = 256 << 10;
 
+#[derive(Default)]
 pub(crate) struct Script {
     pub text: String,
 }
@@ -27,8 +28,13 @@ impl Script {
         if start != *b"#!" && extension != "bat" && extension != "cmd" {
             return None;
         }
+        Self::sourced(program)
+    }
+
+    /// A file that a script sources needs no `#!`.
+    pub fn sourced(file: &Path) -> Option<Self> {
         Some(Self {
-            text: fs::read_text(program, MAX_SIZE).ok()?,
+            text: fs::read_text(file, MAX_SIZE).ok()?,
         })
     }
 

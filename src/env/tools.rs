@@ -70,9 +70,12 @@ impl BuildEnv {
 
     /// The platform's variables, and those that the program names if it is a script.
     pub fn variables_for(&self, program: &Path) -> Variables {
+        self.variables_in(Script::read(program).as_ref())
+    }
+
+    pub fn variables_in(&self, script: Option<&Script>) -> Variables {
         let mut names: Vec<&str> = PLATFORM.split(' ').collect();
-        let script = Script::read(program);
-        if let Some(script) = &script {
+        if let Some(script) = script {
             names.extend(self.names().filter(|name| is_in(NIX, name)));
             for (word, is_expanded) in script.words() {
                 let is_set = self.untracked(word).is_some() && !is_in(NEVER_PASSED, word);

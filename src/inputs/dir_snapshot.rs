@@ -1,14 +1,12 @@
 //! The files of a source directory at one moment.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use super::dir_tree::OUTPUT_MARKS;
 use crate::util::fs;
 use crate::util::fs::RealPath;
-
-/// Files that mark a directory as some tool's output.
-const OUTPUT_MARKS: [&str; 4] = ["CACHEDIR.TAG", "CMakeCache.txt", "pyvenv.cfg", ".lock"];
 
 fn is_output_dir(dir: &Path) -> bool {
     OUTPUT_MARKS.iter().any(|mark| dir.join(mark).exists())
@@ -119,4 +117,16 @@ impl DirSnapshot {
             && !self.ignored_dirs.iter().any(|dir| file.starts_with(dir))
             && !above.any(|path| path.is_symlink() || fs::file_name(path).starts_with('.'))
     }
+}
+
+/// Walks each directory once, also where one lies in another.
+pub(crate) fn files_below(dirs: &[PathBuf]) -> BTreeMap<PathBuf, Option<SystemTime>> {
+    let all: HashSet<&Path> = dirs.iter().map(PathBuf::as_path).collect();
+    let mut files = BTreeMap::new();
+    for dir in &all {
+        if !dir.ancestors().skip(1).any(|above| all.contains(above)) {
+            files.extend(DirSnapshot::of(dir).files);
+        }
+    }
+    files
 }

@@ -4,7 +4,6 @@
 
 use std::collections::BTreeSet;
 
-use super::headers::HeaderSearch;
 use super::observation::{DigestKind, Observation};
 use super::roots::PathRoots;
 use super::set::InputSet;
@@ -37,8 +36,9 @@ impl InputSet {
                     writer.list(&["tree-files"], &Vec::from_iter(files.clone()));
                     continue;
                 }
-                Observation::Headers(search) => {
-                    write_search(search, writer, roots);
+                Observation::Names(dir, digest) => ("names", dir, std::slice::from_ref(digest)),
+                Observation::Alias { path, real } => {
+                    writer.line(&["alias", &roots.portable(path), &roots.portable(real)]);
                     continue;
                 }
             };
@@ -72,40 +72,15 @@ impl InputSet {
                 files.extend(owned(paths));
                 return Some(());
             }
-            (["search", names @ ..], _) => Observation::Headers(HeaderSearch {
-                names: owned(names),
-                ..HeaderSearch::default()
-            }),
-            (["any-name"], Some(Observation::Headers(search))) => {
-                search.any_name = true;
-                return Some(());
-            }
-            (&["search-dir", dir], Some(Observation::Headers(search))) => {
-                search.dirs.push(roots.resolve(dir));
-                return Some(());
-            }
-            (&["namesake", file], Some(Observation::Headers(search))) => {
-                search.namesakes.push(roots.resolve(file));
-                return Some(());
-            }
+            (&["names", dir, digest], _) => Observation::Names(roots.resolve(dir), digest.into()),
+            (&["alias", path, real], _) => Observation::Alias {
+                path: roots.resolve(path),
+                real: roots.resolve(real),
+            },
             _ => return None,
         };
         self.push(observation);
         Some(())
-    }
-}
-
-/// `tests_for_files` is left out: it matters only right after the run.
-fn write_search(search: &HeaderSearch, writer: &mut Writer, roots: &PathRoots) {
-    writer.list(&["search"], &search.names);
-    if search.any_name {
-        writer.line(&["any-name"]);
-    }
-    for dir in &search.dirs {
-        writer.line(&["search-dir", &roots.portable(dir)]);
-    }
-    for file in &search.namesakes {
-        writer.line(&["namesake", &roots.portable(file)]);
     }
 }
 

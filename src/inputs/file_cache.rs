@@ -1,24 +1,22 @@
 //! What has been read from files and directories, so that many steps share one read of a header.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::ffi::OsString;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
-use std::time::SystemTime;
 use std::{fs, io};
 
+use super::dir_tree::DirTree;
+use super::file_state::FileState;
 use super::mentions::Mentions;
-use crate::util::{digest_file, lock, os};
-
-/// Two writes this close together can leave the same time on a file.
-const CLOCK_TICK_NANOS: u128 = 50_000_000;
+use crate::util::{digest_file, lock};
 
 /// Each answer is checked against the file's size and time of change before it is given again.
 #[derive(Debug, Default)]
 pub(crate) struct FileCache {
     digests: Memo<String>,
     mentions: Memo<Arc<Mentions>>,
-    names: Memo<Arc<HashSet<String>>>,
+    trees: Mutex<HashMap<OsString, Option<Arc<DirTree>>>>,
 }
 
 impl FileCache {
@@ -31,37 +29,24 @@ impl FileCache {
             .get(path, || Ok(Arc::new(Mentions::scan(&fs::read(path)?))))
     }
 
-    /// The names in a directory, in lower case since some file systems ignore case.
-    pub fn lowercase_names(&self, dir: &Path) -> io::Result<Arc<HashSet<String>>> {
-        self.names.get(dir, || {
-            let entries = fs::read_dir(dir)?.flatten();
-            let names = entries.map(|entry| entry.file_name().to_string_lossy().to_lowercase());
-            Ok(Arc::new(names.collect()))
-        })
-    }
-}
-
-/// What changes whenever a file is written or replaced.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct FileState {
-    size: u64,
-    changed_at: u128,
-    inode: u64,
-}
-
-impl FileState {
-    pub fn of(path: &Path) -> io::Result<Self> {
-        let metadata = path.metadata()?;
-        Ok(Self {
-            size: metadata.len(),
-            changed_at: os::changed_at(&metadata),
-            inode: os::inode(&metadata),
-        })
+    /// A directory as this build first saw it. `None` if it holds too much to list.
+    ///
+    /// Every cached step asks, so this is not checked again. A later change has Cargo rerun the script.
+    pub fn tree(&self, dir: &Path) -> Option<Arc<DirTree>> {
+        let mut trees = lock(&self.trees);
+        let tree = trees.entry(dir.into());
+        tree.or_insert_with(|| DirTree::list(dir).map(Arc::new))
+            .clone()
     }
 
-    /// Whether any further write is sure to give another state.
-    pub fn is_settled(&self) -> bool {
-        self.changed_at + CLOCK_TICK_NANOS < os::nanos_since_epoch(Ok(SystemTime::now()))
+    /// As [`Self::tree`], but as the directory is now.
+    pub fn current_tree(&self, dir: &Path) -> Option<Arc<DirTree>> {
+        let known = self.tree(dir)?;
+        if known.is_current() {
+            return Some(known);
+        }
+        lock(&self.trees).remove(dir.as_os_str());
+        self.tree(dir)
     }
 }
 

@@ -3,9 +3,13 @@
 use crate::util::os::find_bytes;
 
 const MAX_NAME_LENGTH: usize = 4096;
+/// How the names of tests for a file end. Libraries wrap them in macros such as `_CCCL_HAS_INCLUDE`.
+const TESTS: [&str; 3] = ["has_include", "HAS_INCLUDE", "has_embed"];
 
 #[derive(Debug, Default, PartialEq, Eq)]
 pub(crate) struct Mentions {
+    /// The names after `#include` and `#embed`, where they are written out.
+    pub included_names: Vec<String>,
     /// The names in `__has_include(…)` and `__has_embed(…)`.
     pub tested_names: Vec<String>,
     /// Whether such a test takes its name from a macro.
@@ -24,21 +28,61 @@ impl Mentions {
                 .any(|rest| skip_spaces(rest).starts_with(b"once")),
             ..Self::default()
         };
-        // Libraries wrap the test in macros with names such as `_CCCL_HAS_INCLUDE`.
-        for test in ["has_include", "HAS_INCLUDE", "has_embed"] {
-            for rest in after_each(text, test) {
+        for directive in ["include", "embed"] {
+            for rest in after_each(text, directive) {
                 let rest = rest.strip_prefix(b"_next").unwrap_or(rest);
-                let Some(argument) = skip_spaces(rest).strip_prefix(b"(") else {
-                    continue;
-                };
-                match header_name(skip_spaces(argument)) {
-                    Some(name) => mentions.tested_names.push(name),
-                    None => mentions.tests_macro = true,
-                }
+                mentions
+                    .included_names
+                    .extend(header_name(skip_spaces(rest)));
+            }
+        }
+        for test in TESTS {
+            for rest in after_each(text, test) {
+                mentions.add_test(&text[..text.len() - rest.len()], rest);
             }
         }
         mentions
     }
+
+    /// Whether a command with this text can give another result for the same files and directories.
+    pub fn is_unpredictable(&self) -> bool {
+        self.uses_time || self.tests_macro || !self.tested_names.is_empty()
+    }
+
+    /// The name of a test ends where `before` does.
+    fn add_test(&mut self, before: &[u8], rest: &[u8]) {
+        let rest = rest.strip_prefix(b"_next").unwrap_or(rest);
+        let argument = skip_spaces(rest).strip_prefix(b"(");
+        if let Some(name) = argument.and_then(|argument| header_name(skip_spaces(argument))) {
+            self.tested_names.push(name);
+            return;
+        }
+        let mut lines =
+            before[before.len().saturating_sub(MAX_NAME_LENGTH)..].rsplit(|&byte| byte == b'\n');
+        let line = lines.next().unwrap_or_default().trim_ascii_start();
+        if [&b"//"[..], b"/*", b"* "]
+            .iter()
+            .any(|start| line.starts_with(start))
+        {
+            return;
+        }
+        self.tests_macro |= match defined_macro(line) {
+            // Each use of such a wrapper is found like the test itself.
+            Some(name) if TESTS.iter().any(|test| name.ends_with(test.as_bytes())) => false,
+            // Another name for the test hides its uses.
+            Some(_) if rest.first().is_none_or(u8::is_ascii_whitespace) => true,
+            _ => argument.is_some(),
+        };
+    }
+}
+
+/// The name in a line that starts with `#define`.
+fn defined_macro(line: &[u8]) -> Option<&[u8]> {
+    let rest = skip_spaces(line.strip_prefix(b"#")?).strip_prefix(b"define")?;
+    let name = skip_spaces(rest)
+        .split(|byte| b"( \t".contains(byte))
+        .next()?;
+    Some(name.strip_suffix(b"_next").unwrap_or(name))
 }
 
 fn names_time(text: &[u8]) -> bool {
@@ -83,14 +127,11 @@ pub(crate) fn embedded_names(text: &[u8]) -> Vec<Option<String>> {
 
 /// The names that a text includes or tests for.
 pub(crate) fn header_names(text: &[u8]) -> impl Iterator<Item = String> {
-    let included = after_each(text, "include").filter_map(|rest| header_name(skip_spaces(rest)));
-    included.chain(Mentions::scan(text).tested_names)
-}
-
-/// All that is written like a header's name, for when a macro hides which one is tested.
-pub(super) fn possible_header_names(text: &[u8]) -> impl Iterator<Item = String> {
-    let names = (0..text.len()).filter_map(|start| header_name(&text[start..]));
-    names.filter(|name| !name.is_empty() && !name.contains(['(', ';', '\\', '\0']))
+    let mentions = Mentions::scan(text);
+    mentions
+        .included_names
+        .into_iter()
+        .chain(mentions.tested_names)
 }
 
 /// The rest of the text after each occurrence of `needle`.
@@ -137,7 +178,17 @@ mod tests {
                 ..Mentions::default()
             }
         );
-        assert!(Mentions::scan(b"#if __has_include(NAME)").tests_macro);
+        for (text, is_computed) in [
+            ("#if __has_include(NAME)", true),
+            ("#define HAS(x) __has_include(x)", true),
+            ("#define HAS __has_include\n", true),
+            ("#define LIB_HAS_INCLUDE(x) __has_include(x)", false),
+            ("#  define __has_include(x) 0", false),
+            ("// Use __has_include(x) here.", false),
+        ] {
+            let mentions = Mentions::scan(text.as_bytes());
+            assert_eq!(mentions.tests_macro, is_computed, "{text}");
+        }
         assert!(Mentions::scan(b"char t[] = __TIME__;").uses_time);
     }
 }

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::dir_snapshot::DirSnapshot;
-use super::headers::HeaderSearch;
 use super::observer::Observer;
 use super::roots::PathRoots;
 use crate::env::BuildEnv;
+use crate::util::fs::RealPath;
 use crate::util::{digest, fs, text};
 
 const MAX_TEXT_SIZE: u64 = 256 << 20;
@@ -25,6 +25,10 @@ pub(crate) enum Observation {
     Directory(PathBuf),
     /// A directory held exactly these names, which are sorted.
     Listing(PathBuf, Vec<String>),
+    /// The names at any depth below a directory had this digest. See [`DirTree`](super::dir_tree::DirTree).
+    Names(PathBuf, String),
+    /// With its links and each `..` resolved, a path was this one.
+    Alias { path: PathBuf, real: PathBuf },
     /// These files lay at any depth below a directory. See [`DirSnapshot::relative_paths`].
     Tree {
         dir: PathBuf,
@@ -35,8 +39,6 @@ pub(crate) enum Observation {
     Env { name: String, digest: String },
     /// The result holds the absolute path of this [root](PathRoots), as debug info does.
     Root { name: String, path: PathBuf },
-    /// A compiler looked for headers.
-    Headers(HeaderSearch),
 }
 
 /// How a file is hashed. Stored formats fix their kind, so none of these can change.
@@ -69,6 +71,8 @@ pub(crate) enum Change {
     Modified(PathBuf),
     Appeared(PathBuf),
     Removed(PathBuf),
+    /// A file was added or removed below this directory.
+    Names(PathBuf),
     /// A root is no longer at this path.
     Moved(PathBuf),
     /// The environment variable of this name has another value.
@@ -81,33 +85,27 @@ impl Change {
             Self::Modified(path) => format!("{} changed", roots.display_name(path)),
             Self::Appeared(path) => format!("{} appeared", roots.display_name(path)),
             Self::Removed(path) => format!("{} is gone", roots.display_name(path)),
+            Self::Names(dir) => format!("a file came or went below {}", roots.display_name(dir)),
             Self::Env(name) => format!("{name} changed"),
-            Self::Moved(path) => {
-                format!(
-                    "its output depends on the folder, which was {}",
-                    path.display()
-                )
-            }
+            Self::Moved(path) => format!("its output depends on the path {}", path.display()),
         }
     }
 }
 
 impl Observation {
-    /// The observations that tie a result to where these files lie, and to where the package does.
-    pub fn locations<'p>(roots: &PathRoots, files: impl Iterator<Item = &'p Path>) -> Vec<Self> {
-        let names: BTreeSet<_> = files
-            .filter_map(|file| Some(roots.split_any(file)?.0))
-            .collect();
-        let used = roots
-            .iter()
-            .filter(|(name, dir)| *dir == roots.package() || names.contains(name));
-        used.map(Self::root).collect()
-    }
-
     pub fn env(env: &BuildEnv, name: &str) -> Self {
         Self::Env {
             name: name.into(),
             digest: digest(format!("{:?}", env.var_os(name)).as_bytes()),
+        }
+    }
+
+    /// Whether a file or a directory is at this path.
+    pub fn presence(path: &Path) -> Self {
+        match path.metadata() {
+            Ok(metadata) if metadata.is_dir() => Self::Directory(path.into()),
+            Ok(_) => Self::File(path.into()),
+            Err(_) => Self::Missing(path.into()),
         }
     }
 
@@ -131,8 +129,8 @@ impl Observation {
         }
     }
 
-    /// How this differs from the world of now. `files` are all that the result has read.
-    pub(super) fn changes(&self, observer: Observer<'_>, files: &[&Path]) -> Vec<Change> {
+    /// How this differs from the world of now.
+    pub(super) fn changes(&self, observer: Observer<'_>) -> Vec<Change> {
         let (path, holds) = match self {
             Self::Contents(path, kind, recorded) => match kind.digest(observer, path) {
                 Some(digest) => (path, digest == *recorded),
@@ -144,6 +142,14 @@ impl Observation {
             Self::File(path) => (path, path.exists() && !path.is_dir()),
             Self::Directory(path) => (path, path.is_dir()),
             Self::Listing(dir, names) => (dir, dir.exists() && listing(dir) == *names),
+            Self::Names(dir, digest) => {
+                let tree = observer.files.tree(dir);
+                if tree.is_some_and(|tree| tree.digest == *digest) {
+                    return Vec::new();
+                }
+                return vec![Change::Names(dir.clone())];
+            }
+            Self::Alias { path, real } => (path, path.real_path().is_ok_and(|now| now == *real)),
             Self::Root { name, path } => {
                 let has_moved = !observer.roots.iter().any(|root| root == (name, path));
                 return Vec::from_iter(has_moved.then(|| Change::Moved(path.clone())));
@@ -160,7 +166,6 @@ impl Observation {
                     .map(|file| Change::Removed(dir.join(file)));
                 return appeared.chain(removed).collect();
             }
-            Self::Headers(search) => return changed_namesakes(search, observer, files),
         };
         match holds {
             true => Vec::new(),
@@ -168,22 +173,6 @@ impl Observation {
             false => vec![Change::Removed(path.clone())],
         }
     }
-}
-
-fn changed_namesakes(
-    search: &HeaderSearch,
-    observer: Observer<'_>,
-    files: &[&Path],
-) -> Vec<Change> {
-    let known: std::collections::HashSet<_> = search.namesakes.iter().collect();
-    let mut now = search.find_namesakes(observer, files);
-    now.retain(|file| !known.contains(file));
-    let removed = search.namesakes.iter().filter(|file| !file.is_file());
-    let removed = removed.cloned().map(Change::Removed);
-    now.into_iter()
-        .map(Change::Appeared)
-        .chain(removed)
-        .collect()
 }
 
 /// Line breaks are replaced, as they are by a tool that reports one listing on each line.

@@ -3,11 +3,11 @@
 //! Two sources with the same tokens compile to the same code, unless the code asks for its own
 //! line numbers. So comments, blank lines and unused macros are left out of [`Preprocessed::tokens`].
 
-use std::borrow::Cow;
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
-use super::headers::UsersFiles;
+use super::assembly::{AssemblyReads, append_strings};
+use super::users_files::UsersFiles;
 use crate::util::os::find_bytes;
 use crate::util::text::replace_bytes;
 use crate::util::{digest, fs};
@@ -23,18 +23,26 @@ const LOCATION_BUILTINS: [&str; 4] = [
 /// clang writes a lambda's line and column into this name.
 const FUNCTION_NAME: &str = "__PRETTY_FUNCTION__";
 
+/// These turn on warnings, some of which go by comments and indentation.
+const WARNING_PRAGMAS: [&str; 2] = ["diagnostic error", "diagnostic warning"];
+
+const PRECOMPILED_HEADER: &[u8] = b"#pragma GCC pch_preprocess";
+
 pub(crate) struct Preprocessed {
     /// The text, without what cannot change the code.
     pub tokens: Vec<u8>,
-    /// The digest of the whole text, line markers included, but for where a toolkit lies.
+    /// The digest of the whole text, line markers included, but for where the roots lie.
     pub exact: String,
     /// Whether the code can tell where in its file it stands.
     pub asks_for_lines: bool,
     /// The files that the line markers name.
     pub files: BTreeSet<PathBuf>,
-    /// The toolkits' roots that the code may name, as each `assert` in their headers does. `tokens`
-    /// has a root's name in place of its path, since most such code is never used.
-    pub toolkit_roots: BTreeSet<String>,
+    /// The roots that the code may name though `tokens` lacks their paths. Each `assert` in a
+    /// toolkit's headers names it, but most are never used, so `tokens` has only the root's name.
+    pub hidden_roots: BTreeSet<String>,
+    pub assembly_reads: AssemblyReads,
+    /// Whether the compiler will read a precompiled header in place of a text.
+    pub has_precompiled_header: bool,
 }
 
 impl Preprocessed {
@@ -50,7 +58,9 @@ impl Preprocessed {
             };
             let (piece, after) = rest.split_at(end.map_or(rest.len(), |end| end + 1));
             match piece {
-                [b'#', b' ', b'0'..=b'9', ..] => reader.line_marker(piece, dir, users),
+                [b'#', b' ', b'0'..=b'9', ..] | [b'#', b'l', b'i', b'n', b'e', b' ', ..] => {
+                    reader.line_marker(piece, dir, users)
+                }
                 [b'#', ..] => reader.directive(piece),
                 _ => reader.code(piece),
             }
@@ -62,26 +72,48 @@ impl Preprocessed {
             || LOCATION_BUILTINS
                 .iter()
                 .any(|name| find_bytes(&reader.tokens, name.as_bytes()).is_some());
-        reader.tokens.extend(raw_strings.unwrap_or_default());
-        let mut toolkits = BTreeSet::new();
-        for (_, owner) in reader.files.values() {
-            if let Owner::Toolkit(root, dir) = *owner {
-                toolkits.insert((root, dir));
-            }
-        }
-        let mut exact = Cow::Borrowed(text);
-        for (root, dir) in toolkits {
-            exact = without_path(&exact, root, dir).into();
-            if asks_for_lines {
-                reader.toolkit_roots.insert(root.into());
+        let raw_strings = raw_strings.unwrap_or_default();
+        reader.tokens.extend_from_slice(&raw_strings);
+        reader.strings.extend_from_slice(&raw_strings);
+        if asks_for_lines {
+            // Code that can ask for its line can ask for its file too.
+            for file in reader.files.values().filter(|file| file.is_absolute) {
+                let root = users.roots.split_any(&file.path);
+                reader
+                    .hidden_roots
+                    .extend(root.map(|(name, _)| name.into()));
             }
         }
         Self {
+            has_precompiled_header: find_bytes(&reader.tokens, PRECOMPILED_HEADER).is_some(),
             tokens: reader.tokens,
-            exact: digest(&exact),
+            exact: digest(&users.roots.without_paths(&reader.exact)),
             asks_for_lines,
-            files: reader.files.into_values().map(|(path, _)| path).collect(),
-            toolkit_roots: reader.toolkit_roots,
+            files: reader.files.into_values().map(|file| file.path).collect(),
+            hidden_roots: reader.hidden_roots,
+            assembly_reads: AssemblyReads::in_strings(&reader.strings),
+        }
+    }
+}
+
+/// A file that a line marker names.
+struct File<'a> {
+    path: PathBuf,
+    /// Whether the marker has the whole path, which `__FILE__` then has too.
+    is_absolute: bool,
+    portable: String,
+    owner: Owner<'a>,
+}
+
+impl<'a> File<'a> {
+    fn named(name: &[u8], dir: &Path, users: &UsersFiles<'a>) -> Self {
+        let written = PathBuf::from(String::from_utf8_lossy(name).replace("\\\\", "\\"));
+        let path = fs::tidy(&dir.join(&written));
+        Self {
+            is_absolute: written.is_absolute(),
+            portable: users.roots.portable(&path),
+            owner: Owner::of(&path, name, users),
+            path,
         }
     }
 }
@@ -115,9 +147,13 @@ impl<'a> Owner<'a> {
 struct Reader<'a> {
     tokens: Vec<u8>,
     asks_for_lines: bool,
-    toolkit_roots: BTreeSet<String>,
+    hidden_roots: BTreeSet<String>,
+    /// The whole text, with portable paths in its markers.
+    exact: Vec<u8>,
+    /// What the string literals hold.
+    strings: Vec<u8>,
     /// By the name in their markers.
-    files: HashMap<&'a [u8], (PathBuf, Owner<'a>)>,
+    files: HashMap<&'a [u8], File<'a>>,
     /// Of the file in the last marker.
     owner: Owner<'a>,
     /// Warnings are off in a system header, so it counts where one starts and ends.
@@ -135,15 +171,17 @@ impl<'a> Reader<'a> {
             find_bytes(line, b"\""),
             line.iter().rposition(|&byte| byte == b'"'),
         ) else {
+            self.exact.extend_from_slice(line);
             return;
         };
         let name = line.get(open + 1..close).unwrap_or_default();
-        let (_, owner) = self.files.entry(name).or_insert_with(|| {
-            let path = fs::tidy(&dir.join(&*String::from_utf8_lossy(name)));
-            let owner = Owner::of(&path, name, users);
-            (path, owner)
-        });
-        self.owner = *owner;
+        let file = self.files.entry(name);
+        let file = file.or_insert_with(|| File::named(name, dir, users));
+        self.exact.extend_from_slice(&line[..open]);
+        self.exact.push(u8::from(file.is_absolute));
+        self.exact.extend_from_slice(file.portable.as_bytes());
+        self.exact.extend_from_slice(&line[close..]);
+        self.owner = file.owner;
         let is_system = line[close..].contains(&b'3');
         if is_system != std::mem::replace(&mut self.is_system, is_system) {
             self.tokens.push(0);
@@ -151,12 +189,18 @@ impl<'a> Reader<'a> {
     }
 
     fn directive(&mut self, line: &'a [u8]) {
+        self.exact.extend_from_slice(line);
         if line.starts_with(b"#define ") || line.starts_with(b"#undef ") {
             self.macros.push(line);
             return;
         }
         self.tokens.push(b'\n');
         self.tokens.extend_from_slice(line);
+        if matches!(self.owner, Owner::User) {
+            self.asks_for_lines |= WARNING_PRAGMAS
+                .iter()
+                .any(|pragma| find_bytes(line, pragma.as_bytes()).is_some());
+        }
         // The preprocessor leaves `#pragma unroll N` as it is, and the compiler expands `N`.
         for definition in &self.macros[self.indexed..] {
             self.by_name
@@ -182,6 +226,7 @@ impl<'a> Reader<'a> {
     }
 
     fn code(&mut self, text: &[u8]) {
+        self.exact.extend_from_slice(text);
         if !matches!(self.owner, Owner::User) {
             self.foreign_code(text.trim_ascii());
             return;
@@ -191,6 +236,7 @@ impl<'a> Reader<'a> {
             // Spaces count inside a literal.
             if line.contains(&b'"') || line.contains(&b'\'') {
                 self.push_word(line.trim_ascii());
+                append_strings(line, &mut self.strings);
                 continue;
             }
             for word in line
@@ -204,10 +250,18 @@ impl<'a> Reader<'a> {
 
     /// Nobody edits a toolkit's megabytes, and a build script is too slow to take them apart.
     fn foreign_code(&mut self, text: &[u8]) {
+        // For the same reason, only text that plainly names a directive of the assembler is read for one.
+        if find_bytes(text, b".inc").is_some() || find_bytes(text, b".INC").is_some() {
+            for line in text.split(|&byte| byte == b'\n') {
+                append_strings(line, &mut self.strings);
+            }
+        }
         match self.owner {
             Owner::Toolkit(root, dir) if find_bytes(text, dir).is_some() => {
-                self.tokens.extend(without_path(text, root, dir));
-                self.toolkit_roots.insert(root.into());
+                let name = format!("\0{root}\0");
+                self.tokens
+                    .extend(replace_bytes(text, dir, name.as_bytes()));
+                self.hidden_roots.insert(root.into());
             }
             _ => self.tokens.extend_from_slice(text),
         }
@@ -222,10 +276,6 @@ impl<'a> Reader<'a> {
         }
         self.tokens.extend_from_slice(word);
     }
-}
-
-fn without_path(text: &[u8], root: &str, dir: &[u8]) -> Vec<u8> {
-    replace_bytes(text, dir, format!("\0{root}\0").as_bytes())
 }
 
 fn words(line: &[u8]) -> impl Iterator<Item = &[u8]> {
@@ -302,6 +352,7 @@ mod tests {
         for text in [
             "f(__builtin_LINE())",
             "#pragma unroll __LINE__\n",
+            "#pragma GCC diagnostic error \"-Wextra\"\n",
             "#define N A##B\n#pragma unroll N\n",
         ] {
             assert!(parse(text).asks_for_lines, "{text}");

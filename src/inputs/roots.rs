@@ -8,6 +8,8 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use crate::env::BuildEnv;
+use crate::util::os::find_bytes;
+use crate::util::text::replace_bytes;
 
 const PACKAGE: &str = ".";
 const BUILD_DIR: &str = "$BASE";
@@ -25,6 +27,9 @@ pub(crate) struct PathRoots {
 }
 
 impl PathRoots {
+    /// The prefix for the roots of a tool.
+    pub const TOOL: &str = "TOOL";
+
     pub fn new(env: &BuildEnv, build_dir: &Path) -> Self {
         let mut roots = vec![(BUILD_DIR, build_dir.to_owned())];
         roots.extend(env.cargo_out_dir().map(|dir| (OUT_DIR, dir.to_owned())));
@@ -116,6 +121,12 @@ impl PathRoots {
         self.split(path).is_some()
     }
 
+    /// Whether a path lies in the installation of the step's tool.
+    pub fn is_in_tool(&self, path: &Path) -> bool {
+        self.split_any(path)
+            .is_some_and(|(root, _)| root[1..].starts_with(Self::TOOL))
+    }
+
     /// `./src/k.c`, `$OUT/made.h`, or an absolute path.
     pub fn portable(&self, path: &Path) -> String {
         match self.split_any(path) {
@@ -142,7 +153,23 @@ impl PathRoots {
     /// A path without its root, for messages.
     pub fn display_name(&self, path: &Path) -> String {
         let rest = self.split(path).map_or(path, |(_, rest)| rest);
+        if rest.as_os_str().is_empty() {
+            return path.display().to_string();
+        }
         crate::util::fs::with_slashes(rest)
+    }
+
+    /// A text with the name of each root in place of its path, for a key.
+    pub fn without_paths(&self, text: &[u8]) -> Vec<u8> {
+        let mut text = text.to_vec();
+        for (name, dir) in self.iter() {
+            let path = dir.as_os_str().as_encoded_bytes();
+            if find_bytes(&text, path).is_some() {
+                // No argument and no path can hold a NUL.
+                text = replace_bytes(&text, path, format!("\0{name}\0").as_bytes());
+            }
+        }
+        text
     }
 
     /// A path for a tool that runs in the package's directory. Relative paths keep the checkout's

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::observation::{Change, DigestKind, Observation};
 use super::observer::Observer;
+use crate::util::fs::RealPath;
 use crate::util::{fs, os};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -32,6 +33,10 @@ impl InputSet {
         self.observations.push(observation);
     }
 
+    pub fn extend(&mut self, other: Self) {
+        self.observations.extend(other.observations);
+    }
+
     /// Records that a file has this digest.
     pub fn push_contents(&mut self, file: PathBuf, kind: DigestKind, digest: String) {
         self.push(Observation::Contents(file, kind, digest));
@@ -52,9 +57,8 @@ impl InputSet {
     /// Each way in which the world differs from what was observed. Nothing is checked before the
     /// iterator gets to it.
     pub fn changes(&self, observer: Observer<'_>) -> impl Iterator<Item = Change> {
-        let files = self.files();
         let observations = self.observations.iter();
-        observations.flat_map(move |seen| seen.changes(observer, &files))
+        observations.flat_map(move |seen| seen.changes(observer))
     }
 
     pub fn first_change(&self, observer: Observer<'_>) -> Option<Change> {
@@ -68,13 +72,8 @@ impl InputSet {
     pub fn changed_since(&self, observer: Observer<'_>, start: u128) -> Option<&Path> {
         let mut paths = self.files();
         for observation in &self.observations {
-            if let Observation::Headers(search) = observation {
-                paths.extend(search.namesakes.iter().map(PathBuf::as_path));
-                // A file that answered a test and was then deleted leaves no trace but its
-                // directory's time.
-                if search.tests_for_files {
-                    paths.extend(search.dirs.iter().map(PathBuf::as_path));
-                }
+            if let Observation::File(path) = observation {
+                paths.push(path);
             }
         }
         // Only we write in the build directory, and an earlier step may end within the same tick.
@@ -106,11 +105,9 @@ impl InputSet {
                         env.watch(fs::tidy(path));
                     }
                 }
-                Observation::Headers(search) => {
-                    for path in search.dirs.iter().chain(&search.namesakes) {
-                        env.watch(path);
-                    }
-                }
+                Observation::Alias { path, .. } if observer.roots.contains(path) => env.watch(path),
+                Observation::Names(dir, _) if is_worth_watching(observer, dir) => env.watch(dir),
+                Observation::Alias { .. } | Observation::Names(..) => {}
                 // A tool that only tests for a directory may well be about to write in it.
                 Observation::Directory(_) | Observation::Root { .. } => {}
                 // Reading a variable has watched it. A tree may hold what its build writes, so its owner decides.
@@ -149,6 +146,15 @@ fn was_swapped(observer: Observer<'_>, path: &Path, start: u128) -> bool {
     observer.roots.contains(path) || path.metadata().is_ok_and(was_renamed)
 }
 
+/// The system's directories change with every package that is installed, and a toolkit's are
+/// watched with the tool. For a missing directory Cargo must watch the one above it.
+fn is_worth_watching(observer: Observer<'_>, dir: &Path) -> bool {
+    if observer.roots.contains(dir) {
+        return dir.is_dir() || is_quiet(observer, dir);
+    }
+    !observer.roots.is_in_tool(dir) && dir.real_path().is_ok_and(|real| !real.starts_with("/usr"))
+}
+
 /// Whether a directory at or above `path` is worth watching. Cargo scans all below it, and one such
 /// as `/tmp`, the home directory or a virtual environment never rests.
 fn is_quiet(observer: Observer<'_>, path: &Path) -> bool {
@@ -161,7 +167,7 @@ fn is_quiet(observer: Observer<'_>, path: &Path) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::inputs::headers::HeaderSearch;
+    use crate::inputs::search::observe_header_search;
     use crate::inputs::testing::Sandbox;
 
     const FILES: [&str; 3] = ["src/k.c", "late/a.h", "list/one"];
@@ -181,8 +187,8 @@ mod tests {
             vec!["one".into()],
         ));
         let dirs = [sandbox.path("early"), sandbox.path("late")];
-        let search = HeaderSearch::of_run(observer, &dirs, &[], &set.files(), Default::default());
-        set.push(Observation::Headers(search));
+        let search = observe_header_search(observer, &dirs, &read.into(), u128::MAX);
+        set.observations.extend(search.ok().unwrap().observations);
         set
     }
 
@@ -190,18 +196,22 @@ mod tests {
     fn each_kind_of_change_is_seen_and_others_are_not() {
         for (file, text, expected) in [
             ("late/a.h", "edited", Some("late/a.h changed")),
-            ("early/a.h", "", Some("early/a.h appeared")),
-            ("src/a.h", "", Some("src/a.h appeared")),
+            ("early/a.h", "", Some("a file came or went below early")),
+            ("src/a.h", "", Some("a file came or went below src")),
             ("absent", "", Some("absent appeared")),
             ("list/two", "", Some("list changed")),
-            ("early/other.h", "", None),
+            ("elsewhere/a.h", "", None),
             ("list/one", "edited", None),
             ("late/a.h", "\u{feff}late/a.h", None),
         ] {
             let sandbox = Sandbox::with(&FILES);
             let set = observed(&sandbox);
             sandbox.write(file, text);
-            let change = set.first_change(sandbox.observer());
+            let files = crate::inputs::FileCache::default();
+            let change = set.first_change(Observer {
+                files: &files,
+                ..sandbox.observer()
+            });
             assert_eq!(
                 change
                     .map(|change| change.describe(&sandbox.roots))

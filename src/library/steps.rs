@@ -1,15 +1,17 @@
 //! The steps and link lines that are the same for every vendor's library.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::host_tools::{HostTool, Role};
 use super::link_flags::{LinkFlags, Sdk};
 use super::platform::Platform;
-use crate::engine::{Arg, Caching, MakeDepfile, ResponseFile, Step};
+use crate::engine::{Arg, LinkerDepfile, MakeDepfile, ResponseFile, Step};
 use crate::pipeline::Context;
 use crate::product::Product;
-use crate::toolchain::flags::{self, Kind, has_debug_info, refuse_shared_temporaries};
-use crate::toolchain::preprocess::stop_at_same_text;
+use crate::toolchain::flags::{self, Kind, refuse_shared_temporaries};
+use crate::toolchain::preprocess::ask_compiler;
+use crate::toolchain::real_commands::LinkDriver;
 use crate::toolchain::tracking;
 use crate::util::{fs, text};
 use crate::{ModuleInfo, ObjectInfo, Result};
@@ -100,14 +102,13 @@ impl<'a> Library<'a> {
     }
 
     /// Adds our defaults, the packager's flags and then `own`, each as `pass` spells it.
-    /// Returns all but the defaults.
     pub fn add_host_flags(
         &self,
         step: &mut Step,
         role: Role,
         own: &[String],
         pass: fn(&str) -> String,
-    ) -> Result<Vec<String>> {
+    ) -> Result<()> {
         let (env, is_cxx) = (self.cx.env, role == Role::Cxx);
         let mut flags = Vec::new();
         // As in `cc`, every spelling counts, and the most specific comes last.
@@ -133,10 +134,7 @@ impl<'a> Library<'a> {
         step.arg(DEFAULT_OPTIMIZATION)
             .args(flags.iter().map(|flag| pass(flag)));
         tracking::track_flags(env, step, &flags);
-        if has_debug_info(&tracking::expand(env, &flags)) {
-            step.caching = Caching::TiedToPaths;
-        }
-        Ok(flags)
+        Ok(())
     }
 
     /// Compiles a C or C++ file with gcc or clang. `preprocessor` adds the defines and include directories.
@@ -152,7 +150,7 @@ impl<'a> Library<'a> {
         // A launcher would not see a file that the compiler's own arguments name.
         step.action.use_launcher = step.inputs.files.is_empty();
         preprocessor(&mut step)?;
-        let flags = self.add_host_flags(&mut step, role, own_flags, str::to_owned)?;
+        self.add_host_flags(&mut step, role, own_flags, str::to_owned)?;
         tracking::key_preprocessor_variables(env, &mut step);
         step.args([
             "-x",
@@ -162,7 +160,7 @@ impl<'a> Library<'a> {
             "-MF",
         ]);
         step.depfile_arg(MakeDepfile);
-        stop_at_same_text(env, &mut step, &flags);
+        ask_compiler(&mut step);
         step.source_arg(source)
             .arg("-o")
             .output_arg(&self.object_of(source));
@@ -231,7 +229,24 @@ impl<'a> Library<'a> {
                 .map(|name| format!("-l{name}")),
         );
         tracking::key_variables(cx.env, &mut step, &["LIBRARY_PATH", "LD_RUN_PATH"]);
+        if !self.platform.is_windows() {
+            self.ask_linker(&mut step);
+        }
         Ok(step)
+    }
+
+    /// Has the driver say what it links, and the linker what it has read, as through a linker script.
+    fn ask_linker(&self, step: &mut Step) {
+        step.action.driver = Some(Arc::new(LinkDriver));
+        // GNU ld has this option from release 2.35 on.
+        let help = self
+            .cx
+            .session
+            .query(&step.action.tool.program, &["-Wl,--help"]);
+        if help.is_ok_and(|help| help.contains("--dependency-file")) {
+            step.args(["-Xlinker", "--dependency-file", "-Xlinker"]);
+            step.depfile_arg(LinkerDepfile);
+        }
     }
 
     /// The lines with which Cargo links a static library. `runtimes` come after the user's libraries.

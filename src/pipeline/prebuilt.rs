@@ -203,6 +203,19 @@ pub(super) fn update(
         let headline = format!("could not update the prebuilt folder: {reason}");
         return Err(Error::new(ErrorKind::Prebuilt, headline).help("build again"));
     }
+    for (step, outcome) in graph.steps.iter().zip(outcomes) {
+        if let Some(reason) = &outcome.unlisted_input {
+            let headline = format!(
+                "no prebuilt folder can stand for the step to {}",
+                step.label
+            );
+            return Err(Error::new(ErrorKind::Prebuilt, headline)
+                .detail(format!(
+                    "A check could not tell when it is out of date, since {reason}."
+                ))
+                .help("do without that, or without `prebuilt`"));
+        }
+    }
     let in_arguments = backend.variables_in_arguments(cx);
     let mut manifest = Manifest {
         version: VERSION,
@@ -219,6 +232,10 @@ pub(super) fn update(
             .map(|step| &step.action.tool.program)
             .collect(),
         files: outcomes.iter().flat_map(|outcome| &outcome.read).collect(),
+        copied: outcomes
+            .iter()
+            .flat_map(|outcome| outcome.assembly_files.iter().flatten())
+            .collect(),
         search_dirs: graph
             .steps
             .iter()

@@ -1,22 +1,24 @@
 //! The files that prebuilt objects stand for: from a build to a manifest, and from there to an [`InputSet`].
 
-use crate::inputs::{Mentions, embedded_names};
 use std::collections::BTreeSet;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use super::manifest::Manifest;
 use super::mode::Mode;
+use super::namesakes::HeaderSearch;
 use super::paths::{ManifestPaths, NAMED, leaves_package, project_dir};
 use crate::Result;
 use crate::env::Script;
-use crate::inputs::{Change, DigestKind, HeaderSearch, InputSet, Observation, header_names};
+use crate::inputs::{Change, DigestKind, InputSet, Mentions, embedded_names, header_names};
 use crate::util::{digest, fs, lfs, text};
 
 /// What the steps of a build used.
 pub(crate) struct Used<'a> {
     pub programs: BTreeSet<&'a PathBuf>,
     pub files: BTreeSet<&'a PathBuf>,
+    /// Those of `files` that an assembler copied into the code.
+    pub copied: BTreeSet<&'a PathBuf>,
     pub search_dirs: BTreeSet<&'a PathBuf>,
     pub library_dirs: &'a [PathBuf],
 }
@@ -132,7 +134,7 @@ pub(crate) fn record(
             // A macro names it, so it can be any file that is not known to be code.
             None => !included.contains(&name) && !paths.sources.contains(file),
         });
-        if is_embedded {
+        if is_embedded || used.copied.contains(file) {
             manifest.exact.push(portable.clone());
             manifest.inputs.push((portable, digest(&bytes)));
         } else {
@@ -150,9 +152,7 @@ pub(crate) fn record(
     manifest.searched.sort();
 
     // A manifest that names no namesakes yet takes every one as new.
-    let set = input_set(paths, manifest, Mode::Update);
-    set.watch(paths.observer);
-    for change in set.changes(paths.observer) {
+    for change in changes(paths, manifest, Mode::Update) {
         if let Change::Appeared(file) = change {
             manifest.namesakes.extend(paths.portable(&file));
         }
@@ -209,7 +209,8 @@ fn search_dirs(paths: &ManifestPaths<'_>, manifest: &Manifest) -> Vec<PathBuf> {
     dirs
 }
 
-fn input_set(paths: &ManifestPaths<'_>, manifest: &Manifest, mode: Mode) -> InputSet {
+/// Each way in which the files differ from the manifest's. Cargo is told to watch them all.
+fn changes(paths: &ManifestPaths<'_>, manifest: &Manifest, mode: Mode) -> Vec<Change> {
     let is_needed = |file: &str| mode == Mode::Check || !paths.is_left_behind(file);
     let mut set = InputSet::default();
     let mut names = Vec::new();
@@ -227,14 +228,16 @@ fn input_set(paths: &ManifestPaths<'_>, manifest: &Manifest, mode: Mode) -> Inpu
     // A published package has nothing above it, and Cargo would rerun for ever on a missing path.
     dirs.retain(|dir| dir.exists() || paths.portable(dir).is_some_and(|dir| !leaves_package(&dir)));
     let namesakes = manifest.namesakes.iter().filter(|file| is_needed(file));
-    set.push(Observation::Headers(HeaderSearch {
+    let search = HeaderSearch {
         dirs,
         names: text::unique(names),
         any_name: manifest.any_name,
         namesakes: namesakes.map(|file| paths.resolve(file)).collect(),
-        ..HeaderSearch::default()
-    }));
-    set
+    };
+    set.watch(paths.observer);
+    let mut changes: Vec<_> = set.changes(paths.observer).collect();
+    changes.extend(search.changes(paths.observer, &set.files()));
+    changes
 }
 
 /// The first way in which the package's files differ from those that the manifest stands for.
@@ -243,11 +246,9 @@ pub(crate) fn describe_change(
     manifest: &Manifest,
     mode: Mode,
 ) -> Result<Option<String>> {
-    let set = input_set(paths, manifest, mode);
-    set.watch(paths.observer);
-    for change in set.changes(paths.observer) {
+    for change in changes(paths, manifest, mode) {
         let (file, what) = match &change {
-            Change::Env(_) | Change::Moved(_) => continue,
+            Change::Env(_) | Change::Moved(_) | Change::Names(_) => continue,
             Change::Modified(file) => (file, "changed"),
             Change::Removed(file) => (file, "is missing"),
             Change::Appeared(file) => (

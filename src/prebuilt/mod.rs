@@ -4,6 +4,7 @@ mod folder;
 pub(crate) mod inputs;
 mod manifest;
 mod mode;
+mod namesakes;
 mod paths;
 pub(crate) mod settings;
 pub(crate) mod shipping;

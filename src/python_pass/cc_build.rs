@@ -86,9 +86,7 @@ fn compile(session: &Session<'_>, pass: &PythonPass, build: &cc::Build, name: &s
     let run = FinishedRun {
         roots: &session.roots,
         working_dir: &start,
-        source: None,
         depfile: &listed,
-        outputs: &[],
     };
     let Findings {
         files,

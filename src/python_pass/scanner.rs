@@ -26,7 +26,7 @@ impl Scanner for PassInputs {
             };
             match observation(run, lookup) {
                 Some(observation) => findings.observations.push(observation),
-                None => findings.header_names.push(lookup.into()),
+                None => findings.looked_up.push(lookup.into()),
             }
         }
         Some(findings)

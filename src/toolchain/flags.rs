@@ -1,5 +1,8 @@
 //! The one parser of flags for gcc, clang, nvcc and linkers, with a table of the options that we know.
 
+use std::path::{Path, PathBuf};
+
+use crate::util::fs;
 use crate::{Error, Result};
 
 use Kind::*;
@@ -159,6 +162,27 @@ pub(crate) fn values(words: &[String], kind: Kind) -> Vec<&str> {
 
 pub(crate) fn has(words: &[String], kind: Kind) -> bool {
     !values(words, kind).is_empty()
+}
+
+/// The files that a `-l` could name in a directory of `-L`. Relative directories start from `root`.
+pub(crate) fn libraries(words: &[String], root: &Path) -> Vec<PathBuf> {
+    let dirs = values(words, LibraryDir);
+    let mut files = Vec::new();
+    for library in values(words, Library) {
+        let names = match library.strip_prefix(':') {
+            Some(exact) => vec![exact.to_owned()],
+            None => vec![format!("lib{library}.so"), format!("lib{library}.a")],
+        };
+        for dir in &dirs {
+            files.extend(
+                names
+                    .iter()
+                    .map(|name| fs::tidy(&root.join(dir).join(name))),
+            );
+        }
+    }
+    files.retain(|file| file.is_file());
+    files
 }
 
 /// The value of the last flag of this name, which is the one that counts.

@@ -1,12 +1,16 @@
 //! Finding the tools that more than one builder uses, and understanding their flags.
 
 pub(crate) mod flags;
+#[cfg(feature = "_build")]
+pub(crate) mod harmless;
 #[cfg(feature = "amdgpu")]
 pub(crate) mod llvm;
 #[cfg(feature = "_build")]
 pub(crate) mod preprocess;
 #[cfg(feature = "_build")]
 pub(crate) mod python;
+#[cfg(feature = "_build")]
+pub(crate) mod real_commands;
 #[cfg(feature = "amdgpu")]
 pub(crate) mod rocm;
 pub(crate) mod settings;

@@ -117,6 +117,11 @@ fn track(env: &BuildEnv, step: &mut Step, words: &[String]) {
     for mut words in [words.to_vec(), pieces.map(String::from).collect()] {
         // It is all one to us which tool reads a file.
         words.retain(|word| !flags::is_forwarder(word));
+        for file in flags::libraries(&words, env.root()) {
+            if !step.inputs.files.contains(&file) {
+                step.inputs.files.push(file);
+            }
+        }
         for flag in flags::parse(&words) {
             if matches!(flag.kind, Kind::IncludeDir | Kind::LibraryDir) {
                 let dir = flag.value.trim_start_matches('=').trim_matches('"');

@@ -29,7 +29,7 @@ fn verbose_mode_says_why_each_step_ran() {
     );
     assert_eq!(
         reason(project.write("first/outer.h", "#define VALUE 6")),
-        "first/outer.h appeared"
+        "a file came or went below first"
     );
     assert_eq!(
         reason(project.env("CPATH", "first")),

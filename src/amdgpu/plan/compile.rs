@@ -2,14 +2,13 @@
 
 use crate::amdgpu::{AmdgpuBuild, wanted};
 use crate::env::Search;
-use crate::toolchain::preprocess::stop_at_same_text;
+use crate::toolchain::preprocess::ask_compiler;
 use crate::toolchain::rocm::DeviceLibs;
 use std::path::Path;
 
 use super::planner::{Language, Planner, step_of};
-use crate::engine::{Arg, Caching, MakeDepfile, Step};
+use crate::engine::{Arg, MakeDepfile, Step};
 use crate::pipeline::Context;
-use crate::toolchain::flags::has_debug_info;
 use crate::toolchain::llvm::TRIPLE;
 use crate::toolchain::{flags, rocm, tracking};
 use crate::{Error, Result};
@@ -112,10 +111,7 @@ impl Planner<'_> {
         let (source, language) = (&self.cx.sources[index], self.languages[index]);
         let mut step = self.clang(index, target, has_libs);
         let is_for_signatures = output.extension().is_some_and(|end| end == "ll");
-        // OpenCL declares its built-in functions by the macros that are defined.
-        if language != Language::OpenCl && !is_for_signatures {
-            stop_at_same_text(self.cx.env, &mut step, &self.flags[index]);
-        }
+        ask_compiler(&mut step);
         if language == Language::Hip {
             // The driver drops `-MD` from HIP's device pass. A launcher would not know to write this file.
             step.args("-Xclang -sys-header-deps -Xclang -MT -Xclang bitcode -Xclang -dependency-file -Xclang".split(' '));
@@ -190,7 +186,6 @@ impl Planner<'_> {
         if let Some(libs) = libs {
             step.arg(Arg::from("--rocm-device-lib-path=").then(Arg::path(&libs.dir)));
             step.inputs.files.extend(libs.all_files());
-            step.inputs.search_dirs.push(libs.dir.clone());
             step.action.use_launcher = false;
         } else {
             step.arg("-nogpulib");
@@ -257,9 +252,6 @@ impl Planner<'_> {
                 .map(|definition| format!("-D{definition}")),
         );
         tracking::add_flags(cx.env, step, &self.flags[index]);
-        if has_debug_info(&tracking::expand(cx.env, &self.flags[index])) {
-            step.caching = Caching::TiedToPaths;
-        }
         tracking::key_preprocessor_variables(cx.env, step);
         tracking::key_variables(cx.env, step, &CLANG_VARIABLES);
     }

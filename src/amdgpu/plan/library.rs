@@ -10,7 +10,7 @@ use crate::library::host_tools::Role;
 use crate::library::steps::Library;
 use crate::pipeline::{Context, ReadBack};
 use crate::product::Product;
-use crate::toolchain::preprocess::stop_at_same_text;
+use crate::toolchain::preprocess::ask_compiler;
 use crate::util::fs::RealPath;
 use crate::{Error, Format, ObjectInfo, Result};
 
@@ -198,7 +198,7 @@ impl Planner<'_> {
             None => step.arg("-fgpu-rdc"),
         };
         self.add_users_settings(&mut step, index);
-        stop_at_same_text(cx.env, &mut step, &self.flags[index]);
+        ask_compiler(&mut step);
         step.args(["-MD", "-MF"]).depfile_arg(MakeDepfile);
         step.args(["-c", "-o"])
             .output_arg(&library.object_of(source))

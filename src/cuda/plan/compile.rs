@@ -1,7 +1,7 @@
 //! The commands of nvcc, with the flags in FlashInfer's order.
 
 use crate::cuda::messages;
-use crate::cuda::stages::NvccStages;
+use crate::cuda::stages::{NvccDriver, NvccStages};
 use crate::library::steps::{DEFAULT_OPTIMIZATION, DEFAULT_STANDARD};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -9,19 +9,17 @@ use std::sync::Arc;
 use super::image::Image;
 use super::planner::Planner;
 use crate::Result;
-use crate::cuda::scanners::{NvccDepfile, PathHashes};
+use crate::cuda::scanners::NvccDepfile;
 use crate::cuda::targets::{Source, Target};
 use crate::cuda::{CudaOutput, escape};
-use crate::engine::{Arg, Caching, ResponseFile, Step};
+use crate::engine::{Arg, ResponseFile, Step};
 use crate::library::platform::has_other_char;
 use crate::pipeline::module_names;
 use crate::toolchain::flags::{Kind, refuse_shared_temporaries};
 use crate::toolchain::{flags, tracking};
-use crate::util::text;
+use crate::util::{digest, text};
 
 const DEVICE_DEBUG_FLAGS: [&str; 2] = ["-G", "--device-debug"];
-/// With these, the output names the directory of the sources, perhaps in compressed form.
-const OTHER_DEBUG_FLAGS: [&str; 4] = ["-g", "--debug", "-lineinfo", "--generate-line-info"];
 /// How nvcc says that it refuses a host compiler, or cannot run it.
 const HOST_COMPILER_FAULTS: [&str; 3] = [
     "-- unsupported ",
@@ -165,10 +163,6 @@ impl Planner<'_> {
         refuse_shared_temporaries(&self.all_flags(flags))?;
         tracking::add_flags(self.cx.env, step, flags);
         tracking::track_flags(self.cx.env, step, &self.implicit_flags);
-        if self.has_flag(flags, &DEVICE_DEBUG_FLAGS) || self.has_flag(flags, &OTHER_DEBUG_FLAGS) {
-            step.caching = Caching::TiedToPaths;
-        }
-
         Ok(())
     }
 
@@ -261,12 +255,10 @@ impl Planner<'_> {
         if input.extension().is_none_or(|extension| extension != "cu") {
             step.args(["-x", "cu"]);
         }
-        step.args([phase, "-MD", "-MF"]).depfile_arg(NvccDepfile);
-        step.action.splitter = Some(Arc::new(NvccStages {
-            keeps_lowered_c: self.build.request.needs_signatures(),
-        }));
+        self.use_stable_path(&mut step, &source.path, &given);
+        step.arg(phase);
+        self.ask_nvcc(&mut step);
         step.for_editors = Some(self.editor_command(source, targets)?);
-        step.scanner(PathHashes);
         match self.instance_file(&source.path) {
             Some(file) => {
                 step.arg("-include")
@@ -282,6 +274,46 @@ impl Planner<'_> {
         }
         step.arg("-o").output_arg(output);
         Ok(step)
+    }
+
+    /// Has nvcc itself say what a compile depends on.
+    pub(super) fn ask_nvcc(&self, step: &mut Step) {
+        step.args(["-MD", "-MF"]).depfile_arg(NvccDepfile);
+        step.action.driver = Some(Arc::new(NvccDriver));
+        step.action.splitter = Some(Arc::new(NvccStages {
+            keeps_lowered_c: self.build.request.needs_signatures(),
+        }));
+    }
+
+    /// nvcc hashes the source's absolute path into local names. A made-up one gives the same names in
+    /// every checkout. It differs between all files that can meet in one program.
+    fn use_stable_path(&self, step: &mut Step, source: &Path, given: &[String]) {
+        if !self.toolkit.hashes_source_path {
+            return;
+        }
+        let variable = |name| self.cx.env.cargo_var(name).unwrap_or_default();
+        let parts = [
+            variable("CARGO_PKG_NAME"),
+            variable("CARGO_PKG_VERSION"),
+            &self.build.request.name,
+            &self.cx.session.roots.portable(source),
+        ];
+        // As a digest, it holds nothing that nvcc or its shell would act on.
+        let path = PathBuf::from(format!(
+            "/stable/{}",
+            &digest(parts.join("\0").as_bytes())[..16]
+        ));
+        for stage in ["-Xcudafe", "-Xcicc"] {
+            let option = format!("{stage}=--orig_src_path_name=");
+            step.arg(Arg::from(option).then(Arg::absolute(&path)));
+        }
+        step.inputs.stable_path = Some(path);
+        // A file with no external definition would get nvcc's process ID in those names.
+        if self.toolkit.version >= (12, 9)
+            && !given.iter().any(|flag| flag.contains("-frandom-seed"))
+        {
+            step.arg("-frandom-seed=1");
+        }
     }
 
     /// Adds a step in which nvcc itself packs several targets, into a fatbin or a host object.
@@ -379,7 +411,6 @@ impl Planner<'_> {
                 .map(|dir| Arg::from("-L").then(escape::listed_path(&self.cx.session.roots, dir))),
         );
         step.inputs.files.push(runtime);
-        step.scanner(PathHashes);
         step.arg("-dlink");
         if !self.build.output.is_library() {
             step.arg("-cubin");

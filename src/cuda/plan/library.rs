@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 use super::image::Image;
 use super::planner::Planner;
-use crate::cuda::scanners::NvccDepfile;
 use crate::cuda::targets::{Language, Source};
 use crate::cuda::{CudaOutput, escape, reader};
 use crate::engine::{Arg, Step};
@@ -103,8 +102,8 @@ impl Planner<'_> {
             let mut step = self.nvcc(format!("compile {}", env.show(&source.path)));
             self.preprocessor_flags(&mut step, true)?;
             library.add_host_flags(&mut step, role, &flags, escape::host_flag)?;
-            step.args(["-x", language, "-c", "-MD", "-MF"])
-                .depfile_arg(NvccDepfile);
+            step.args(["-x", language, "-c"]);
+            self.ask_nvcc(&mut step);
             step.source_arg(&source.path)
                 .arg("-o")
                 .output_arg(&library.object_of(&source.path));

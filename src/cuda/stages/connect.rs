@@ -2,27 +2,46 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use super::command::{is_for_lto, value_of};
-use crate::cuda::scanners::path_hash;
-use crate::engine::{Reuse, Stage, Stages};
+use super::command::is_for_lto;
+use super::driver::seen_by_stage;
+use super::outputs::Outputs;
+use crate::engine::{Reason, Reuse, Stage, Stages};
 use crate::util::fs;
 
-/// Orders the stages, and has the costly ones cached. `None` if one of them is unknown.
-pub(super) fn connect(stages: &mut Stages, scratch: &str, host_compiler: &Path) -> Option<()> {
+/// Orders the stages, and has the costly ones cached. It fails if one of them is unknown.
+pub(super) fn connect(
+    stages: &mut Stages,
+    texts: &[PathBuf],
+    scratch: &Path,
+    host_compiler: &Path,
+) -> Result<(), Reason> {
     let count = stages.compile.len();
+    let last = stages.compile.last();
     let mut files = Files {
-        scratch,
-        texts: &stages.texts,
-        has_host_code: stages.compile.last()?.program == host_compiler,
+        scratch: &scratch.to_string_lossy(),
+        texts,
+        has_host_code: last.is_some_and(|last| last.program == host_compiler),
         makers: HashMap::new(),
     };
+    // What is kept for link-time optimisation, for the device or the host, is in no PTX.
+    let mut args = stages.compile.iter().flat_map(|stage| &stage.args);
+    let has_lto = args.any(|arg| is_for_lto(arg));
+    let mut whole = Outputs::default();
     for (index, stage) in stages.compile.iter_mut().enumerate() {
-        let mut reuse = files.of_stage(stage, index)?;
+        let (mut reuse, mut outputs) = files.of_stage(stage, index);
         if reuse.texts.is_empty() && reuse.files.is_empty() {
-            return None;
+            return Err(format!(
+                "{} reads nothing that an earlier stage wrote",
+                stage.name
+            ));
         }
-        reuse.place_id = replaceable_hash(stage, &reuse);
+        if has_lto {
+            outputs.ptx.clear();
+        }
+        whole.ptx.extend_from_slice(&outputs.ptx);
+        reuse.inspector = Some(Arc::new(outputs));
         match fs::file_name(&stage.program).as_str() {
             "cicc" | "ptxas" => stage.reuse = Some(reuse),
             // These are quick.
@@ -31,21 +50,11 @@ pub(super) fn connect(stages: &mut Stages, scratch: &str, host_compiler: &Path) 
             _ if stage.program == host_compiler && index + 1 == count => {
                 stage.needs = (0..index).collect()
             }
-            _ => return None,
+            other => return Err(format!("nvcc runs {other}, which we do not know")),
         }
     }
-    Some(())
-}
-
-/// The hash of the source's path can be replaced in PTX, but not in LTO's binary files. A stage that
-/// is handed its module ID is left alone too, since the rest of that ID comes from the host code.
-fn replaceable_hash(stage: &Stage, reuse: &Reuse) -> Option<String> {
-    let writes_only_text =
-        !reuse.listings.is_empty() && !stage.args.iter().any(|arg| is_for_lto(arg));
-    if !writes_only_text || !reuse.place_files.is_empty() {
-        return None;
-    }
-    value_of(stage, "--orig_src_path_name").map(path_hash)
+    stages.inspector = Some(Arc::new(whole));
+    Ok(())
 }
 
 /// The files in the scratch directory. Each is written by the first stage that names it.
@@ -58,44 +67,54 @@ struct Files<'a> {
 
 impl Files<'_> {
     /// Sorts the files that a stage names into inputs and outputs, and has it wait for its inputs.
-    fn of_stage(&mut self, stage: &mut Stage, index: usize) -> Option<Reuse> {
+    fn of_stage(&mut self, stage: &mut Stage, index: usize) -> (Reuse, Outputs) {
         let mut reuse = Reuse {
             key: vec![stage.name.clone()],
+            sees: seen_by_stage(&stage.args),
             ..Reuse::default()
         };
-        for arg in &stage.args {
+        let mut outputs = Outputs::default();
+        let is_stable_path = |arg: &String| arg.starts_with("--orig_src_path_name=");
+        let has_stable_path = stage.args.iter().any(is_stable_path);
+        let mut args = stage.args.iter();
+        while let Some(arg) = args.next() {
+            // The source's real path, which a stable one further on overrules.
+            if arg == "--orig_src_path_name" && has_stable_path {
+                args.next();
+                continue;
+            }
             let Some(start) = arg.find(self.scratch) else {
                 reuse.key.push(arg.clone());
                 continue;
             };
             let file = PathBuf::from(&arg[start..]);
-            let extension = file.extension().unwrap_or_default().to_str()?;
+            let extension = file.extension().unwrap_or_default().to_string_lossy();
             // The rest of the name changes with the number of architectures.
             reuse.key.push(format!("{}*.{extension}", &arg[..start]));
             if self.texts.contains(&file) {
                 reuse.texts.push(file);
             } else if let Some(&maker) = self.makers.get(&file) {
                 stage.needs.push(maker);
-                // It holds a hash of the source's path, and is used only in names with a marker.
+                // It holds the file's ID, which only some names use.
                 if extension == "module_id" {
-                    reuse.place_files.push(file)
+                    reuse.id_files.push(file)
                 } else {
                     reuse.files.push(file)
                 }
             } else {
                 self.makers.insert(file.clone(), index);
-                self.add_output(&mut reuse, file);
+                self.add_output(&mut reuse, &mut outputs, file);
             }
         }
-        Some(reuse)
+        (reuse, outputs)
     }
 
-    fn add_output(&self, reuse: &mut Reuse, file: PathBuf) {
+    fn add_output(&self, reuse: &mut Reuse, outputs: &mut Outputs, file: PathBuf) {
         let name = fs::file_name(&file);
         // Another `cicc` may put the ID in its names.
-        reuse.is_tied_to_place |= name.ends_with(".module_id") && self.texts.len() > 1;
+        outputs.has_id_file |= name.ends_with(".module_id") && self.texts.len() > 1;
         if name.ends_with(".ptx") {
-            reuse.listings.push(file.clone());
+            outputs.ptx.push(file.clone());
         }
         // No stage reads these large files.
         if name.ends_with(".gpu") || name.ends_with(".cudafe1.c") {

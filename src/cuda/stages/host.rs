@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use crate::Error;
 use crate::engine::{Hook, Stage, Stages};
 use crate::env::is_wrapper;
+use crate::toolchain::harmless::seen_by_c_compiler;
 use crate::util::fs::{self, RealPath};
 
 const FATBIN_OPTION: &str = "--create=";
@@ -31,7 +32,7 @@ pub(super) fn compile_early(stages: &mut Stages) {
     };
     // The path goes into a string of assembly, inside a string of C.
     let needs_escapes = fatbin.contains(['"', '\\', '?']);
-    if needs_escapes || stages.records_lines || !is_plain_gcc(host) {
+    if needs_escapes || !is_plain_gcc(host) {
         return;
     }
     let Some((mut compile, mut assemble)) = split_at_assembly(host) else {
@@ -61,16 +62,11 @@ pub(super) fn compile_early(stages: &mut Stages) {
 }
 
 /// gcc copies a block of assembly unread, where clang would follow the `.incbin` at once. Debug info
-/// could record the size of the empty fatbin, and a file of options could hold any flag.
+/// could record the size of the empty fatbin, and so could any flag that we do not know.
 fn is_plain_gcc(stage: &Stage) -> bool {
     let name = fs::file_name(&stage.program.real_path().unwrap_or_default());
     let is_gcc = name.split('-').any(|part| part == "gcc" || part == "g++");
-    let is_unusual = |arg: &String| {
-        ["-g", "--debug", "@", "-specs", "--specs"]
-            .iter()
-            .any(|start| arg.starts_with(start))
-    };
-    is_gcc && !is_wrapper(&stage.program) && !stage.args.iter().any(is_unusual)
+    is_gcc && !is_wrapper(&stage.program) && !seen_by_c_compiler(&stage.args).includes_paths()
 }
 
 /// Makes two commands of `gcc FLAGS -c SOURCE -o OBJECT`.

@@ -5,25 +5,24 @@
 
 mod command;
 mod connect;
+mod depfiles;
+mod driver;
 mod host;
+mod listing;
+mod outputs;
+mod whole;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use self::command::{is_for_lto, value_of};
-use super::scanners::PATH_HASH_MARKERS;
-use crate::Error;
-use crate::engine::{Hook, PlannedRun, Splitter, Stages};
+use self::command::value_of;
+use self::depfiles::Form;
+use self::listing::{Listing, source_index};
+use crate::engine::{PlannedRun, Reason, Splitter, Stage, Stages};
 use crate::env::is_wrapper;
-use crate::inputs::depfile;
-use crate::toolchain::flags::{self, Kind};
-use crate::toolchain::preprocess::sees_more_than_tokens;
-use crate::util::{fs, text};
+use crate::toolchain::preprocess::REPORTING_FLAGS;
 
-/// The front end names some local variables by their line and column.
-pub(super) const LOCAL_VARIABLE: &str = "__cuda_local_var_";
-
-/// With these, `cicc` copies lines from the original source.
-const READS_SOURCE: [&str; 2] = ["-show-src", "--show-src"];
+pub(super) use driver::NvccDriver;
+pub(super) use outputs::LOCAL_VARIABLE;
 
 #[derive(Debug)]
 pub(super) struct NvccStages {
@@ -32,135 +31,123 @@ pub(super) struct NvccStages {
 }
 
 impl Splitter for NvccStages {
-    fn split(&self, run: &PlannedRun<'_>) -> Option<Stages> {
-        let scratch = run.scratch.to_str()?;
-        // A launcher or a wrapper must see the compile. Windows has another shell and other stages.
-        if run.has_launcher || is_wrapper(run.program) || cfg!(windows) || scratch.contains(',') {
-            return None;
+    fn split(&self, run: &PlannedRun<'_>) -> Result<Stages, Reason> {
+        self.take_apart(run)
+            .or_else(|reason| whole::preprocess_only(run, reason))
+    }
+}
+
+impl NvccStages {
+    fn take_apart(&self, run: &PlannedRun<'_>) -> Result<Stages, Reason> {
+        if run.has_launcher {
+            return Err("the launcher must see the whole compile".into());
         }
-        let mut args = run.args.to_vec();
-        if !args.iter().any(|arg| arg == "--keep") {
-            args.extend(["--keep", "--keep-dir", scratch].map(String::from));
+        if is_wrapper(run.program) {
+            return Err(format!("{} is a wrapper", run.program.display()));
         }
-        args.push("--dryrun".into());
-        let mut stages = from_listing(&(run.ask)(&args)?, scratch)?;
-        for stage in stages.compile.iter_mut().filter(|_| self.keeps_lowered_c) {
-            let file = stage.args.iter().find(|arg| arg.ends_with(".cudafe1.gpu"));
-            if let (Some(file), Some(reuse)) = (file, &mut stage.reuse) {
-                reuse.key.push("with the lowered C".into());
-                reuse.outputs.push(file.into());
+        if cfg!(windows) {
+            return Err("nvcc writes its stages for another shell on Windows".into());
+        }
+        if run.scratch.to_string_lossy().contains(',') {
+            return Err("fatbinary cannot take a directory with a comma".into());
+        }
+        let mut stages = from_listing(Listing::of(run)?, run.scratch)?;
+        if self.keeps_lowered_c {
+            for stage in &mut stages.compile {
+                let file = stage.args.iter().find(|arg| arg.ends_with(".cudafe1.gpu"));
+                if let (Some(file), Some(reuse)) = (file, &mut stage.reuse) {
+                    reuse.key.push("with the lowered C".into());
+                    reuse.outputs.push(file.into());
+                }
             }
         }
         host::compile_early(&mut stages);
-        stages
-            .key
-            .extend(self.keeps_lowered_c.then(|| "with the lowered C".into()));
-        Some(stages)
+        Ok(stages)
     }
 }
 
-fn from_listing(listing: &str, scratch: &str) -> Option<Stages> {
+fn from_listing(listing: Listing, scratch: &Path) -> Result<Stages, Reason> {
     let mut stages = Stages {
-        line_markers: &[LOCAL_VARIABLE],
-        place_markers: &PATH_HASH_MARKERS,
+        messages: listing.messages,
         ..Stages::default()
     };
-    let mut commands = Vec::new();
-    let mut step_depfile = None;
-    for line in listing.lines() {
-        let Some(line) = line.strip_prefix("#$ ") else {
-            stages.messages += &format!("{line}\n");
-            continue;
-        };
-        if let Some(file) = line.strip_prefix("-- Filter Dependencies -- > ") {
-            step_depfile = Some(PathBuf::from(file));
-        } else if let Some((name, value)) = line.split_once('=')
-            && text::is_identifier(name)
-        {
-            stages.env.push((name.into(), value.into()));
-        } else if !line.starts_with("rm ") {
-            commands.push(command::parse(line, &stages.env)?);
+    for line in &listing.commands {
+        let stage = command::parse(line, &listing.env).ok_or_else(|| {
+            format!("nvcc lists a command that needs a shell or is missing: {line}")
+        })?;
+        if stage.args.iter().any(|arg| arg == "-E") {
+            stages.preprocess.push(stage);
+        } else {
+            stages.compile.push(stage);
         }
     }
-    let (preprocess, compile): (Vec<_>, Vec<_>) = commands
-        .into_iter()
-        .partition(|stage| stage.args.iter().any(|arg| arg == "-E"));
-    let host_compiler = preprocess.first()?.program.clone();
-    stages.compile = compile;
-    stages.preprocess = preprocess;
+    stages.env = listing.env;
+    let first = stages
+        .preprocess
+        .first()
+        .ok_or("nvcc lists no preprocessor")?;
+    let host_compiler = first.program.clone();
 
     // nvcc preprocesses for the host even when only device code is wanted.
-    let is_read = |file: &str| {
-        stages
-            .compile
-            .iter()
-            .any(|stage| stage.args.iter().any(|arg| arg == file))
-    };
+    let args: Vec<_> = stages
+        .compile
+        .iter()
+        .flat_map(|stage| &stage.args)
+        .collect();
+    let is_read = |file: &str| args.iter().any(|arg| *arg == file);
     stages
         .preprocess
         .retain(|stage| value_of(stage, "-o").is_none_or(is_read));
+    if stages.preprocess.is_empty() {
+        return Err("no stage of nvcc's reads a preprocessed text".into());
+    }
+    if let Some(host) = stages
+        .compile
+        .last()
+        .filter(|last| last.program == host_compiler)
+    {
+        stages
+            .preprocess
+            .push(preprocess_stub_includes(host, scratch)?);
+    }
+
+    let mut texts = Vec::new();
     let mut depfiles = Vec::new();
     for stage in &mut stages.preprocess {
         let text = value_of(stage, "-o")
-            .filter(|text| text.starts_with(scratch))?
-            .to_owned();
+            .filter(|text| Path::new(text).starts_with(scratch) && text.ends_with(".ii"))
+            .ok_or("nvcc's preprocessor writes to an unexpected file")?;
         let depfile = format!("{text}.d");
-        stage
-            .args
-            .extend(["-MD".into(), "-MF".into(), depfile.clone()]);
-        depfiles.push(depfile.into());
-        stages.texts.push(text.into());
+        texts.push(PathBuf::from(text));
+        depfiles.push(PathBuf::from(&depfile));
+        stage.args.extend(["-MD".into(), "-MF".into(), depfile]);
+        stage.args.extend(REPORTING_FLAGS.map(String::from));
     }
-    stages
-        .after_preprocess
-        .push(merge_depfiles(depfiles, step_depfile?));
-    connect::connect(&mut stages, scratch, &host_compiler)?;
-
-    let mut key = Vec::new();
-    for stage in &stages.compile {
-        key.push(stage.name.clone());
-        // The host compiler is given these again, for text that has no use for them.
-        for flag in flags::parse(&stage.args) {
-            if stage.program != host_compiler
-                || !matches!(flag.kind, Kind::Macro | Kind::IncludeDir)
-            {
-                key.extend_from_slice(flag.words);
-            }
-        }
-    }
-    // What is kept for link-time optimisation, for the device or the host, is in no PTX and shows no strings.
-    if !key.iter().any(|arg| is_for_lto(arg)) {
-        stages.as_listed = Some(as_in_ptx);
-    }
-    stages.records_lines = sees_more_than_tokens(&key);
-    let reads_source = key.iter().any(|arg| READS_SOURCE.contains(&arg.as_str()));
-    stages.key = key;
-    (!reads_source && !stages.texts.is_empty()).then_some(stages)
+    let merged = listing.depfile.ok_or("nvcc lists no depfile")?;
+    stages.after_preprocess = vec![depfiles::merge(depfiles, Form::Make, merged)];
+    connect::connect(&mut stages, &texts, scratch, &host_compiler)?;
+    Ok(stages)
 }
 
-/// PTX has a string as a list of numbers.
-fn as_in_ptx(bytes: &[u8]) -> String {
-    let numbers: Vec<_> = bytes.iter().map(u8::to_string).collect();
-    numbers.join(", ")
-}
-
-/// Writes what the preprocessor's runs have read, in the form that nvcc would.
-fn merge_depfiles(depfiles: Vec<PathBuf>, merged: PathBuf) -> Hook {
-    Hook::new(move |_| {
-        let mut lines = String::from("output : \\\n");
-        for file in &depfiles {
-            let listed = depfile::parse(&String::from_utf8_lossy(&fs::read(file)?));
-            for path in listed.ok_or_else(|| Error::input("the preprocessor listed no files"))? {
-                lines += &format!("    {} \\\n", path.replace(' ', "\\ "));
-            }
-        }
-        fs::write(&merged, lines)
+/// `host` is `gcc FLAGS -c SOURCE -o OBJECT`.
+fn preprocess_stub_includes(host: &Stage, scratch: &Path) -> Result<Stage, Reason> {
+    let mut args = host.args[..source_index(&host.args)?].to_vec();
+    args.retain(|arg| arg != "-c");
+    let source = depfiles::write_stub_includes(scratch)?;
+    let text = format!("{source}.ii");
+    args.extend(["-E".into(), "-w".into(), source, "-o".into(), text]);
+    Ok(Stage {
+        name: host.name.clone(),
+        program: host.program.clone(),
+        args,
+        ..Stage::default()
     })
 }
 
 #[cfg(all(test, unix))]
 mod tests {
     use super::*;
+    use crate::util::fs;
 
     const LISTING: &str = "nvcc warning : old\n#$ BIN=/s/bin\n#$ PATH=/s/bin\n\
         #$ gcc -E \"a.cu\" -o \"/s/a.cpp1.ii\"\n#$ gcc -E a.cu -o /s/a.cpp4.ii\n\
@@ -175,7 +162,8 @@ mod tests {
             std::os::unix::fs::symlink("/bin/sh", dir.path().join("bin").join(name)).unwrap();
         }
         let scratch = dir.path().to_str().unwrap();
-        from_listing(&listing.replace("/s/", &format!("{scratch}/")), scratch)
+        let listing = Listing::parse(&listing.replace("/s/", &format!("{scratch}/")));
+        from_listing(listing, dir.path()).ok()
     }
 
     #[test]

@@ -33,6 +33,8 @@ pub(in crate::cuda) struct Installation {
     pub name: String,
     pub version: (u32, u32),
     pub offer: Offer,
+    /// Whether its stages take the path that they hash into local names from an option.
+    pub hashes_source_path: bool,
     pub include_dirs: Vec<PathBuf>,
     /// Those for the target, best first.
     pub library_dirs: Vec<PathBuf>,
@@ -174,7 +176,9 @@ impl Installation {
         }
         let mut roots = vec![root.clone()];
         roots.extend(host_compiler.iter().flat_map(HostTool::prefix));
+        let stages = dry_run.stages(session, &["-ptx"]).unwrap_or_default();
         Ok(Self {
+            hashes_source_path: stages.contains("--orig_src_path_name"),
             nvcc: Tool::installed_in(
                 session,
                 &program,

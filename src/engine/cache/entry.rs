@@ -8,18 +8,23 @@ use crate::util::record::{self, Writer};
 /// Pairs of a name for people and a digest. An input's name is its portable path.
 pub(in crate::engine) type Facts = Vec<(String, String)>;
 
+/// A result holds while its `inputs` do, and either its `search` or its `text` is the same.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(in crate::engine) struct Entry {
     /// What the key was made of.
     pub facts: Facts,
     /// What the run showed the result to depend on besides.
     pub inputs: InputSet,
+    /// While this holds, the tool would find the same files.
+    pub search: InputSet,
+    /// Why `search` cannot prove that, so that the preprocessor must run.
+    pub doubt: Option<String>,
+    /// The digest of all that the preprocessor wrote.
+    pub text: Option<String>,
     /// The digest of each output that was made, by file name.
     pub outputs: Vec<(String, String)>,
     /// What the tool printed.
     pub messages: String,
-    /// What stands for the source's place in a stage's outputs, and is replaced for another place.
-    pub place_id: Option<String>,
 }
 
 impl Entry {
@@ -29,11 +34,16 @@ impl Entry {
             writer.line(&["fact", name, value]);
         }
         self.inputs.write(&mut writer, roots);
+        writer.line(&["search"]);
+        self.search.write(&mut writer, roots);
+        if let Some(doubt) = &self.doubt {
+            writer.line(&["doubt", doubt]);
+        }
+        if let Some(digest) = &self.text {
+            writer.line(&["text", digest]);
+        }
         for (name, digest) in &self.outputs {
             writer.line(&["output", name, digest]);
-        }
-        if let Some(id) = &self.place_id {
-            writer.line(&["place id", id]);
         }
         writer.line(&["messages", &self.messages]);
         writer.seal()
@@ -41,17 +51,22 @@ impl Entry {
 
     pub fn parse(text: &str, roots: &PathRoots) -> Option<Self> {
         let mut entry = Self::default();
+        let mut is_in_search = false;
         record::read(text, |fields| {
             match *fields {
                 ["fact", name, value] => entry.facts.push((name.into(), value.into())),
+                ["search"] => is_in_search = true,
+                ["doubt", doubt] => entry.doubt = Some(doubt.into()),
+                ["text", digest] => entry.text = Some(digest.into()),
                 ["output", name, digest] => entry.outputs.push((name.into(), digest.into())),
-                ["place id", id] => entry.place_id = Some(id.into()),
                 ["messages", text] => entry.messages = text.into(),
+                _ if is_in_search => entry.search.read_line(fields, roots)?,
                 _ => entry.inputs.read_line(fields, roots)?,
             }
             Some(())
         })?;
-        Some(entry)
+        // An entry of an earlier layout has no such line, and proved less.
+        is_in_search.then_some(entry)
     }
 
     pub fn output_digest(&self, output: &Path) -> Option<&str> {

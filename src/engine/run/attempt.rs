@@ -1,24 +1,27 @@
 //! One run of a tool, in a scratch directory of its own.
 
-use crate::engine::key;
-use crate::env::is_launcher;
-use crate::inputs::Observer;
-use crate::util::text;
+use std::collections::BTreeSet;
 use std::io::ErrorKind::{QuotaExceeded, StorageFull};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use super::launcher::{LAUNCHER_OFF, LAUNCHER_SAFETY};
+use crate::engine::driver::Reason;
+use crate::engine::key::Key;
+use crate::engine::launcher::LAUNCHER_OFF;
+use crate::engine::process::{command, keep_users_temp_dir, question};
 use crate::engine::render::Renderer;
+use crate::engine::results::Results;
 use crate::engine::session::Session;
-use crate::engine::step::ResponseFile;
-use crate::engine::step::{FailureRule, Step};
-use crate::util::{fs, os, process};
+use crate::engine::stage::{Stage, Stages};
+use crate::engine::step::{FailureRule, ResponseFile, Step};
+use crate::inputs::{InputSet, Observer};
+use crate::util::{fs, os, process, text};
 use crate::{Error, ErrorKind, Result};
 
 pub(super) struct Attempt<'a> {
     pub session: &'a Session<'a>,
     pub step: &'a Step,
+    pub key: &'a Key,
     /// Has the step's own roots.
     pub observer: Observer<'a>,
     pub scratch: PathBuf,
@@ -35,12 +38,17 @@ pub(super) struct Execution {
     pub was_retried: bool,
     /// See [`FailureRule::NoOutputs`].
     pub had_nothing_to_make: bool,
-    /// Whether the outputs are those of an earlier compile of the same preprocessed text.
-    pub is_reused: bool,
+    /// If the outputs are those of an earlier compile of the same tokens, the roots that they are tied to.
+    pub reused: Option<BTreeSet<String>>,
     /// The name of each stage after the preprocessor, and whether its outputs came from the cache.
     pub stages: Vec<(String, bool)>,
-    /// The roots whose paths the outputs may hold unseen. `None` if the tool ran whole, and left no way to tell.
-    pub hidden_roots: Option<Vec<String>>,
+}
+
+impl Execution {
+    /// Whether the step's own command ran.
+    pub fn ran_whole(&self) -> bool {
+        self.reused.is_none() && self.stages.is_empty()
+    }
 }
 
 /// A new directory, and the time of its creation.
@@ -52,12 +60,13 @@ pub(super) fn new_scratch(session: &Session<'_>) -> Result<(PathBuf, u128)> {
 }
 
 impl<'a> Attempt<'a> {
-    pub fn new(session: &'a Session<'a>, step: &'a Step, observer: Observer<'a>) -> Result<Self> {
-        let (scratch, started) = new_scratch(session)?;
+    pub fn new(results: &'a Results<'a>) -> Result<Self> {
+        let (scratch, started) = new_scratch(results.session)?;
         Ok(Self {
-            session,
-            step,
-            observer,
+            session: results.session,
+            step: results.step,
+            key: results.key,
+            observer: results.observer(),
             scratch,
             started,
         })
@@ -76,7 +85,39 @@ impl<'a> Attempt<'a> {
         self.scratch.join(fs::file_name(output))
     }
 
-    pub fn execute(&self, launcher: Option<&Path>) -> Result<Execution> {
+    /// Runs one of the stages of the step's tool.
+    pub fn run_stage(&self, stages: &Stages, stage: &Stage) -> Result<process::Finished, Reason> {
+        let mut command = question(self.session, self.renderer(), &stage.program);
+        command.args(&stage.args).envs(stages.env.iter().cloned());
+        let finished = process::run(&mut command).map_err(|error| error.to_string())?;
+        if !finished.status.success() {
+            let exit = os::describe_exit(finished.status);
+            return Err(format!("{} {exit}", stage.name));
+        }
+        Ok(finished)
+    }
+
+    /// Which of the step's inputs, or of those that were `found`, may have changed while it ran.
+    pub fn change_during_run(&self, found: &InputSet) -> Option<Reason> {
+        let observer = self.observer;
+        if let Some((file, _)) = found.digests().find(|(_, digest)| digest.is_empty()) {
+            return Some(format!(
+                "{} cannot be read any more",
+                observer.env.show(file)
+            ));
+        }
+        for inputs in [found, &self.key.inputs] {
+            if let Some(file) = inputs.changed_since(observer, self.started) {
+                return Some(format!("{} changed while it ran", observer.env.show(file)));
+            }
+        }
+        // The key was made before the step waited for its turn.
+        let change = self.key.inputs.first_change(observer)?;
+        Some(change.describe(observer.roots))
+    }
+
+    /// Runs the step's own command.
+    pub fn execute(&self, launcher: Option<&Path>, may_use_launcher: bool) -> Result<Execution> {
         let action = &self.step.action;
         // Whatever failed stages have left must not pass for this run's work.
         for file in fs::entries(&self.scratch) {
@@ -86,9 +127,11 @@ impl<'a> Attempt<'a> {
             builtin.0(&self.scratch).map_err(|error| self.about_step(error))?;
             return Ok(Execution::default());
         }
-        let launcher = launcher.filter(|_| action.use_launcher);
+        let may_use_launcher = may_use_launcher && action.use_launcher;
+        let launcher = launcher.filter(|_| may_use_launcher);
         let run = |launcher| {
-            process::run(&mut self.command(launcher)?).map_err(|error| self.about_step(error))
+            let mut command = self.command(launcher, may_use_launcher)?;
+            process::run(&mut command).map_err(|error| self.about_step(error))
         };
         let mut finished = run(launcher)?;
         // A launcher that cannot reach its server, or misreads a new compiler, must not fail the build.
@@ -101,7 +144,10 @@ impl<'a> Attempt<'a> {
             }
         }
         if !finished.status.success() && !action.retry_args.is_empty() {
-            let retried = process::run(self.command(None)?.args(&action.retry_args))?;
+            let retried = process::run(
+                self.command(None, may_use_launcher)?
+                    .args(&action.retry_args),
+            )?;
             if retried.status.success() {
                 return Ok(Execution {
                     messages: retried.output,
@@ -208,54 +254,21 @@ impl<'a> Attempt<'a> {
         Ok(words)
     }
 
-    fn command(&self, launcher: Option<&Path>) -> Result<Command> {
-        let action = &self.step.action;
-        let mut command = self.bare_command(launcher.unwrap_or(&action.tool.program));
+    fn command(&self, launcher: Option<&Path>, may_use_launcher: bool) -> Result<Command> {
         let words = self.words()?;
-        command.args(if launcher.is_some() {
-            &words
+        let program = launcher.unwrap_or(&self.step.action.tool.program);
+        let mut command = command(self.session, self.renderer(), program);
+        if launcher.is_some() {
+            command.args(&words);
+            keep_users_temp_dir(self.session, &mut command);
         } else {
-            &words[1..]
-        });
-        if !action.use_launcher {
+            command.args(&words[1..]);
+        }
+        // The compiler itself can be a link to a launcher.
+        if !may_use_launcher {
             command.envs(LAUNCHER_OFF);
         }
-        // A launcher may start a server, which keeps its environment after the scratch directory is gone.
-        if launcher.is_some() || is_launcher(&action.tool.program) {
-            command.env_remove("TMPDIR");
-            command.envs(
-                self.session
-                    .env
-                    .untracked("TMPDIR")
-                    .map(|dir| ("TMPDIR", dir)),
-            );
-        }
         Ok(command)
-    }
-
-    /// A command with the step's directory and environment, and no arguments yet.
-    pub fn bare_command(&self, program: &Path) -> Command {
-        let (action, renderer) = (&self.step.action, self.renderer());
-        let env = self.session.env;
-        let mut command = if action.inherits_env {
-            env.command(program)
-        } else {
-            env.tool_command(program)
-        };
-        for (name, _) in &action.env {
-            command.env_remove(name);
-        }
-        command
-            .current_dir(renderer.working_dir())
-            .envs(LAUNCHER_SAFETY);
-        for (name, value) in &action.unkeyed_env {
-            command.env(name, renderer.arg(value));
-        }
-        for (name, value) in key::variables_of(self.session, self.step) {
-            command.env(name, renderer.arg(&value));
-        }
-        os::end_with_us(&mut command);
-        command
     }
 
     /// A tool that writes through a memory map crashes on a full disk, and does not say why.

@@ -1,9 +1,11 @@
 //! Running one step.
 
 mod attempt;
-pub(super) mod launcher;
+mod in_stages;
 pub(super) mod parallel;
+mod preprocess;
+mod record;
 mod reuse;
 pub(super) mod runner;
 mod scan;
-mod staged;
+mod ties;

@@ -3,6 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc;
 
+use crate::engine::driver::Reason;
 use crate::engine::stage::Stage;
 
 /// The right to run one more process. Dropping it gives it back.
@@ -15,15 +16,15 @@ pub(in crate::engine) type AskForJob<'a> = &'a dyn Fn(Borrower);
 
 enum Event<T> {
     Lent(Job),
-    Ended(usize, Option<T>),
+    Ended(usize, Result<T, Reason>),
 }
 
-/// The result of each stage, or `None` if one failed. The caller's own job runs the first.
+/// The result of each stage, or why one failed. The caller's own job runs the first.
 pub(super) fn run_all<T: Send + 'static>(
     stages: &[Stage],
     ask_for_job: AskForJob<'_>,
-    run: &(dyn Fn(&Stage) -> Option<T> + Sync),
-) -> Option<Vec<T>> {
+    run: &(dyn Fn(&Stage) -> Result<T, Reason> + Sync),
+) -> Result<Vec<T>, Reason> {
     let (sender, events) = mpsc::channel();
     let mut results: Vec<Option<T>> = stages.iter().map(|_| None).collect();
     let mut waiting: Vec<usize> = (0..stages.len()).collect();
@@ -48,16 +49,18 @@ pub(super) fn run_all<T: Send + 'static>(
                 let (index, sender) = (waiting.remove(position), sender.clone());
                 let work = move || {
                     let result = catch_unwind(AssertUnwindSafe(|| run(&stages[index])));
-                    drop(sender.send(Event::Ended(index, result.ok().flatten())));
+                    let result = result.unwrap_or_else(|_| Err("of a bug in kernelsmith".into()));
+                    drop(sender.send(Event::Ended(index, result)));
                 };
-                std::thread::Builder::new().spawn_scoped(scope, work).ok()?;
+                let thread = std::thread::Builder::new().spawn_scoped(scope, work);
+                thread.map_err(|cause| format!("no thread could be started: {cause}"))?;
                 running += 1;
             }
             if running == 0 {
-                return Some(());
+                return Ok::<(), Reason>(());
             }
             lent.truncate(running - 1);
-            match events.recv().ok()? {
+            match events.recv().map_err(|cause| cause.to_string())? {
                 Event::Lent(job) => {
                     lent.push(job);
                     has_asked = false;
@@ -69,5 +72,5 @@ pub(super) fn run_all<T: Send + 'static>(
             }
         }
     })?;
-    results.into_iter().collect()
+    Ok(results.into_iter().flatten().collect())
 }

@@ -55,6 +55,10 @@ impl Queue {
         self.runnable.pop();
     }
 
+    pub fn dependants(&self, index: usize) -> &[usize] {
+        &self.dependants[index]
+    }
+
     pub fn finish(&mut self, index: usize) {
         for &next in &self.dependants[index] {
             self.unmet[next] -= 1;

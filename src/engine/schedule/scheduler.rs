@@ -18,8 +18,8 @@ use super::{history, memory};
 use crate::engine::cache::store::Claim;
 use crate::engine::graph::Graph;
 use crate::engine::key::Key;
-use crate::engine::results::{Lookup, Results};
-use crate::engine::run::launcher;
+use crate::engine::launcher;
+use crate::engine::results::{Proof, Results};
 use crate::engine::run::runner::{self, Cost};
 use crate::engine::session::Session;
 use crate::engine::step::{Outcome, Step};
@@ -58,6 +58,8 @@ impl Drop for Loan {
 struct State {
     /// Set once the step is known to need a run: its key, and why.
     miss: Option<(Key, String)>,
+    /// Whether an input may hold assembly that has this step read a file. See [`Outcome::assembly_files`].
+    may_assemble: bool,
     expected: OnceCell<Cost>,
     waiting_since: Option<Instant>,
     started: Option<Instant>,
@@ -205,19 +207,21 @@ impl<'a> Scheduler<'a> {
         for path in step.inputs.files.iter().chain(&step.inputs.search_dirs) {
             session.env.watch(path);
         }
-        let key = match Key::of(step, session) {
+        let mut key = match Key::of(step, session) {
             Ok(key) => key,
             Err(error) => return self.end(index, Err(error)),
         };
-        match (Results {
+        if self.states[index].may_assemble {
+            key.unseen = Some("inline assembly in its input reads a file".into());
+        }
+        let results = Results {
             session,
             step,
             key: &key,
-        })
-        .look_up()
-        {
-            Lookup::Hit(outcome) => self.end(index, Ok((outcome, Cost::default()))),
-            Lookup::Miss { reason } => {
+        };
+        match results.look_up(Proof::Directories) {
+            Ok(entry) => self.end(index, Ok((results.outcome(entry), Cost::default()))),
+            Err(reason) => {
                 self.states[index].miss = Some((key, reason));
                 self.enqueue(index);
             }
@@ -336,6 +340,9 @@ impl<'a> Scheduler<'a> {
             Ok((outcome, cost)) => {
                 self.finished += 1;
                 self.largest_peak = self.largest_peak.max(cost.peak_memory);
+                for &next in self.queue.dependants(index) {
+                    self.states[next].may_assemble |= outcome.assembly_files.is_some();
+                }
                 self.states[index].outcome = Some(outcome);
                 self.queue.finish(index);
             }
@@ -370,8 +377,8 @@ fn restore_or_run(
 ) -> Result<(Outcome, Cost)> {
     let result = catch_unwind(AssertUnwindSafe(|| {
         // Another build may have made it since we looked.
-        if let Some(outcome) = results.restore() {
-            return Ok((outcome, Cost::default()));
+        if let Ok(entry) = results.restore(Proof::Directories) {
+            return Ok((results.outcome(entry), Cost::default()));
         }
         let (outcome, cost) = runner::run(results, reason, launcher, ask_for_job)?;
         if !cost.time.is_zero() {

@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use super::session::Session;
 use crate::Result;
-use crate::engine::session::Session;
 
 const VARIABLE: &str = "KERNELSMITH_LAUNCHER";
 

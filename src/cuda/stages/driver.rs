@@ -1,0 +1,112 @@
+//! The real commands of a run of nvcc: its stages, and those of its host compiler.
+
+use std::path::Path;
+
+use super::listing::{Listing, source_index};
+use crate::engine::{Driver, Expansion, PlannedRun, Reason, Sees};
+use crate::toolchain::harmless::{seen_by, seen_by_c_compiler};
+use crate::toolchain::real_commands::{add_command, find_program, real_commands};
+use crate::util::text;
+
+/// What nvcc runs besides the host compiler.
+const OWN_PROGRAMS: [&str; 4] = ["cudafe++", "cicc", "ptxas", "fatbinary"];
+
+/// Their options that leave the code to the preprocessed tokens. See [`crate::toolchain::harmless`].
+const HARMLESS: &[&str] = &[
+    // Files.
+    "-o --orig_src_* --gen_c_file_name --gen_device_file_name --gen_module_id_file --stub_file_name \
+     --include_file_name --module_id_file_name --create=* --image* --embedded-fatbin=* -tused",
+    // The language, and the host compiler's dialect.
+    "--c++* --gnu_version* --clang* --microsoft* --msvc_target_version* --compiler_bindir --sdk_dir \
+     --m64 --allow_managed --parse_templates --relaxed_constexpr --extended-lambda --unsigned_chars \
+     --static-host-stub --host-stub-linkage-explicit --device-hidden-visibility --device-c \
+     --simt-only --restrict --frandom-seed --arm_vector_types",
+    // The code.
+    "-arch* -m64 -64 -O* -ftz=* -prec_div=* -prec_sqrt=* -fmad=* -fast-math --gen_div_approx_ftz \
+     -maxreg* --maxreg* -split-compile* --split-compile* --compile-only --no-version-ident -dlcm* \
+     --def-load-cache* --def-store-cache* --opt-level* --fmad* --register-usage-level* -opt-fdiv*",
+    // Packing.
+    "--cicc-cmdline=* --cmdline=* -compress* --compress* -no-compress --no-compress -concat --concat",
+    // Messages. Any that is printed ties a result to its line numbers.
+    "-w -v --verbose --display_error_number --diag_suppress* -warn-* --warn-* --disable-warnings",
+];
+
+#[derive(Debug)]
+pub(in crate::cuda) struct NvccDriver;
+
+impl Driver for NvccDriver {
+    fn expand(&self, run: &PlannedRun<'_>) -> Result<Expansion, Reason> {
+        let mut expansion = Expansion::default();
+        let mut last_for_host = None;
+        for line in Listing::of(run)?.commands {
+            let command = text::split_words(&line, cfg!(windows))
+                .filter(|words| !words.is_empty())
+                .ok_or_else(|| format!("nvcc lists a command that we cannot read: {line}"))?;
+            add_command(&mut expansion, run.env, &command);
+            if is_own_program(&command[0]) {
+                expansion.words_for_code.extend_from_slice(&command);
+                expansion.sees = expansion.sees.max(seen_by_stage(&command[1..]));
+            } else {
+                last_for_host = Some(command);
+            }
+        }
+        if let Some(command) = last_for_host {
+            add_host_compiler(&mut expansion, run, &command)?;
+        }
+        Ok(expansion)
+    }
+}
+
+fn is_own_program(program: &str) -> bool {
+    let name = Path::new(program).file_stem().unwrap_or_default();
+    OWN_PROGRAMS.iter().any(|own| name == *own)
+}
+
+pub(super) fn seen_by_stage(args: &[String]) -> Sees {
+    seen_by(args, HARMLESS)
+}
+
+/// nvcc gives each run of the host compiler the same flags, so the last stands for all. It is a
+/// compile for a library, and otherwise a run of the preprocessor.
+fn add_host_compiler(
+    expansion: &mut Expansion,
+    run: &PlannedRun<'_>,
+    command: &[String],
+) -> Result<(), Reason> {
+    let real = match host_commands(run, command) {
+        Ok(real) => {
+            let programs = real
+                .iter()
+                .filter_map(|real| find_program(run.env, &real[0]));
+            expansion.programs.extend(programs);
+            real
+        }
+        // Microsoft's compiler runs no other, and cannot be asked.
+        Err(_) => vec![command.to_vec()],
+    };
+    let is_preprocessor = command.iter().any(|word| word == "-E");
+    for command in real {
+        add_command(expansion, run.env, &command);
+        let sees = seen_by_c_compiler(&command[1..]);
+        if !is_preprocessor {
+            // With its macros, since it preprocesses the text a second time.
+            expansion.words_for_code.extend_from_slice(&command[1..]);
+            expansion.sees = expansion.sees.clone().max(sees);
+        } else if matches!(sees, Sees::Hidden(_)) {
+            expansion.sees = sees;
+        }
+    }
+    Ok(())
+}
+
+fn host_commands(run: &PlannedRun<'_>, command: &[String]) -> Result<Vec<Vec<String>>, Reason> {
+    if cfg!(windows) {
+        return Err("cl has no -###".into());
+    }
+    let mut args = command[1..].to_vec();
+    // Its own source is one that a dry run has not written.
+    let source = source_index(&args)?;
+    args[source] = run.args[source_index(run.args)?].clone();
+    let program = find_program(run.env, &command[0]).ok_or("there is no host compiler")?;
+    real_commands(run, &program, &args)
+}

@@ -1,0 +1,169 @@
+//! Putting a step's command to its [`Driver`], with an empty file in place of the source.
+//!
+//! Each build asks again, since nothing but the driver knows what its answer depends on. It asks
+//! once for all steps that differ only in their files.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::arg::{Arg, ArgPart};
+use super::driver::{Driver, Expansion, PlannedRun, Reason};
+use super::process;
+use super::render::Renderer;
+use super::session::Session;
+use super::step::Step;
+use crate::env::Script;
+use crate::inputs::{PathRoots, SearchPath};
+use crate::util::{digest, fs, lock};
+
+/// `None` for a step whose tool is no driver.
+pub(super) fn expand(session: &Session<'_>, step: &Step) -> Option<Result<Arc<Expansion>, Reason>> {
+    let probe = Probe::new(session, step, step.action.driver.as_deref()?);
+    let answer = Arc::clone(lock(&session.expansions).entry(probe.key()).or_default());
+    Some(answer.get_or_init(|| probe.ask().map(Arc::new)).clone())
+}
+
+/// The arguments that say which source a compile is of, and so are not in its expansion.
+pub(super) fn arguments_left_out(step: &Step, roots: &PathRoots) -> Vec<String> {
+    let mut left_out = Vec::new();
+    left_out.extend(step.inputs.source.iter().map(|path| roots.portable(path)));
+    for arg in &step.action.args {
+        if let (Some(driver), [ArgPart::Text(text)]) = (&step.action.driver, &arg.0[..])
+            && driver.is_per_source(text)
+        {
+            left_out.push(text.clone());
+        }
+    }
+    left_out
+}
+
+struct Probe<'a> {
+    session: &'a Session<'a>,
+    step: &'a Step,
+    driver: &'a dyn Driver,
+    /// The step's arguments, with files of the probe's directory in place of its own.
+    args: Vec<Arg>,
+    /// The names of the empty files that stand for inputs.
+    inputs: Vec<String>,
+}
+
+impl<'a> Probe<'a> {
+    fn new(session: &'a Session<'a>, step: &'a Step, driver: &'a dyn Driver) -> Self {
+        let mut probe = Self {
+            session,
+            step,
+            driver,
+            args: Vec::new(),
+            inputs: Vec::new(),
+        };
+        for arg in &step.action.args {
+            let arg = Arg(arg.0.iter().map(|part| probe.stand_in(part)).collect());
+            // A link's many objects become one.
+            let is_repeat =
+                matches!(arg.0[..], [ArgPart::Scratch(_)]) && probe.args.last() == Some(&arg);
+            if !is_repeat {
+                probe.args.push(arg);
+            }
+        }
+        probe
+    }
+
+    fn stand_in(&mut self, part: &ArgPart) -> ArgPart {
+        match part {
+            ArgPart::Path(path) if self.is_own_input(path) => {
+                let name = with_extension_of("probe", path);
+                if !self.inputs.contains(&name) {
+                    self.inputs.push(name.clone());
+                }
+                ArgPart::Scratch(name)
+            }
+            ArgPart::Absolute(path) if self.step.inputs.stable_path.as_ref() == Some(path) => {
+                ArgPart::Text("/probe".into())
+            }
+            ArgPart::Scratch(name) if !name.is_empty() => {
+                ArgPart::Scratch(with_extension_of("probe-output", name.as_ref()))
+            }
+            ArgPart::Text(text) if self.driver.is_per_source(text) => {
+                let option = text.split('=').next().unwrap_or_default();
+                ArgPart::Text(format!("{option}=probe"))
+            }
+            ArgPart::Depfile(index) => ArgPart::Scratch(format!("probe.{index}.d")),
+            other => other.clone(),
+        }
+    }
+
+    /// The source, or a file that we made.
+    fn is_own_input(&self, path: &Path) -> bool {
+        self.step.inputs.source.as_deref() == Some(path)
+            || path.starts_with(self.session.roots.build_dir()) && path.is_file()
+    }
+
+    /// All that the question is made of.
+    fn key(&self) -> String {
+        let tool = &self.step.action.tool;
+        let variables = process::variables_of(self.session, self.step);
+        let question = (&tool.program, tool.identity(), &self.args, variables);
+        digest(format!("{question:?}").as_bytes())
+    }
+
+    fn ask(&self) -> Result<Expansion, Reason> {
+        // A driver may write temporary files even in a dry run, and several are asked at once.
+        let dir = self.session.scratch_root().join(fs::unique_name());
+        let answer = self.ask_in(&dir);
+        let _ = std::fs::remove_dir_all(&dir);
+        let mut expansion = answer?;
+        let dir_name = dir.to_string_lossy();
+        for word in expansion
+            .words
+            .iter_mut()
+            .chain(&mut expansion.words_for_code)
+        {
+            *word = word.replace(&*dir_name, "\0probe");
+        }
+        expansion.files.retain(|file| !file.starts_with(&dir));
+        Ok(expansion)
+    }
+
+    fn ask_in(&self, dir: &Path) -> Result<Expansion, Reason> {
+        fs::create_dir(dir).map_err(|error| error.to_string())?;
+        for name in &self.inputs {
+            std::fs::write(dir.join(name), "").map_err(|error| error.to_string())?;
+        }
+        let renderer = Renderer {
+            step: self.step,
+            roots: &self.session.roots,
+            scratch: Some(dir),
+        };
+        let args: Vec<_> = self.args.iter().map(|arg| renderer.arg(arg)).collect();
+        let run = PlannedRun {
+            env: self.session.env,
+            program: &self.step.action.tool.program,
+            args: &args,
+            scratch: dir,
+            has_launcher: false,
+            ask: &|program, args| process::ask(self.session, renderer, program, args),
+        };
+        let mut expansion = self.driver.expand(&run)?;
+        // A script can also set variables such as CPATH, which no command shows.
+        if Script::read(run.program).is_some() {
+            expansion.words.extend(self.search_path(&run));
+        }
+        Ok(expansion)
+    }
+
+    fn search_path(&self, run: &PlannedRun<'_>) -> Vec<String> {
+        let splitter = self.step.action.splitter.as_ref();
+        let stages = splitter.and_then(|splitter| splitter.split(run).ok());
+        let Some(stage) = stages.and_then(|stages| stages.preprocess.into_iter().next()) else {
+            return Vec::new();
+        };
+        let output = (run.ask)(&stage.program, &stage.args).unwrap_or_default();
+        SearchPath::parse(&output).dirs.unwrap_or_default()
+    }
+}
+
+/// A driver tells a file's language by its extension.
+fn with_extension_of(stem: &str, file: &Path) -> String {
+    let name = PathBuf::from(stem).with_extension(file.extension().unwrap_or_default());
+    name.to_string_lossy().into_owned()
+}

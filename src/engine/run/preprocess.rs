@@ -1,0 +1,122 @@
+//! Running a compile's preprocessor, which says what the compile will read and where it looks.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use super::attempt::Attempt;
+use super::parallel::{AskForJob, run_all};
+use super::scan::Scan;
+use crate::engine::driver::{PlannedRun, Reason};
+use crate::engine::process;
+use crate::engine::stage::{Splitter, Stages};
+use crate::inputs::{InputSet, Preprocessed, SearchPath, UsersFiles};
+use crate::util::{digest, fs, text};
+
+/// A step whose preprocessor has run.
+pub(super) struct Preprocessing {
+    pub stages: Stages,
+    pub texts: BTreeMap<PathBuf, Preprocessed>,
+    /// The files that it read, as they were right after.
+    pub read: InputSet,
+    /// The directories that it searches. `None` if it does not say.
+    pub search_path: Option<Vec<PathBuf>>,
+    /// What the driver and the preprocessor printed besides.
+    pub messages: String,
+}
+
+impl Preprocessing {
+    /// `more_args` are added to the step's own.
+    pub fn run(
+        attempt: &Attempt<'_>,
+        splitter: &dyn Splitter,
+        more_args: &[String],
+        has_launcher: bool,
+        ask_for_job: AskForJob<'_>,
+    ) -> Result<Self, Reason> {
+        let renderer = attempt.renderer();
+        let stages = splitter.split(&PlannedRun {
+            env: attempt.session.env,
+            program: &attempt.step.action.tool.program,
+            args: &[&renderer.command()[1..], more_args].concat(),
+            scratch: &attempt.scratch,
+            has_launcher,
+            ask: &|program, args| process::ask(attempt.session, renderer, program, args),
+        })?;
+        let finished = run_all(&stages.preprocess, ask_for_job, &|stage| {
+            attempt.run_stage(&stages, stage)
+        })?;
+        for hook in &stages.after_preprocess {
+            hook.0(&attempt.scratch).map_err(|error| error.to_string())?;
+        }
+        let output: String = finished.into_iter().map(|run| run.output).collect();
+        let SearchPath { dirs, messages } = SearchPath::parse(&output);
+        let absolute = |dir: &String| fs::tidy(&renderer.working_dir().join(dir));
+
+        let scan = Scan::of(attempt);
+        if scan.is_incomplete {
+            return Err("the preprocessor did not list the files that it read".into());
+        }
+        Ok(Self {
+            texts: read_texts(attempt)?,
+            read: scan.to_input_set(attempt),
+            search_path: dirs.map(|dirs| text::unique(dirs.iter().map(absolute))),
+            messages: stages.messages.clone() + &messages,
+            stages,
+        })
+    }
+
+    pub fn files(&self) -> BTreeSet<PathBuf> {
+        self.read.files().into_iter().map(PathBuf::from).collect()
+    }
+
+    /// Stands for every byte of the texts, and of the files that they were made of.
+    pub fn digest(&self, attempt: &Attempt<'_>) -> String {
+        // Sorted by their portable paths, which is the same order in every checkout.
+        let mut parts = BTreeSet::new();
+        for (file, digest) in self.read.digests() {
+            parts.insert(attempt.observer.roots.portable(file) + "\0" + digest);
+        }
+        let texts = self.texts.values().map(|text| text.exact.clone());
+        let all: Vec<_> = texts.chain(parts).collect();
+        digest(all.join("\0").as_bytes())
+    }
+
+    /// Why the compile reads more than the texts show, if it does.
+    pub fn unseen(&self) -> Option<Reason> {
+        if self.texts.values().any(|text| text.has_precompiled_header) {
+            return Some("it reads a precompiled header".into());
+        }
+        if self.has_assembly_reads() {
+            return Some("its inline assembly reads a file".into());
+        }
+        None
+    }
+
+    pub fn has_assembly_reads(&self) -> bool {
+        self.texts
+            .values()
+            .any(|text| !text.assembly_reads.is_empty())
+    }
+}
+
+fn read_texts(attempt: &Attempt<'_>) -> Result<BTreeMap<PathBuf, Preprocessed>, Reason> {
+    let users = UsersFiles::new(attempt.observer, &attempt.step.inputs.search_dirs);
+    let dir = attempt.renderer().working_dir();
+    let mut texts = BTreeMap::new();
+    for file in fs::entries(&attempt.scratch) {
+        if file
+            .extension()
+            .is_some_and(|end| end == "i" || end == "ii")
+        {
+            let mut bytes = fs::read(&file).map_err(|error| error.to_string())?;
+            // Its name differs in each run.
+            let scratch = fs::file_name(&attempt.scratch);
+            bytes = text::replace_bytes(&bytes, scratch.as_bytes(), b"scratch");
+            texts.insert(file, Preprocessed::parse(&bytes, &dir, &users));
+        }
+    }
+    if texts.is_empty() {
+        return Err("the preprocessor left no text".into());
+    }
+    Ok(texts)
+}
