@@ -1,5 +1,6 @@
 //! NVIDIA code, with nvcc.
 
+mod arch_flags;
 mod archs;
 mod backend;
 #[cfg(all(feature = "bindgen", feature = "cuda"))]
@@ -38,6 +39,7 @@ mod stored_facts;
 mod targets;
 #[cfg(feature = "cuda")]
 mod toolkit;
+mod variables;
 
 pub use builder::{CudaExt, CudaOutput};
 #[cfg(feature = "cli")]

@@ -3,13 +3,15 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use super::arch_flags::ArchFlags;
+pub(super) use super::arch_flags::Target;
 use super::archs::Offer;
-use super::{CudaExt, CudaOutput, archs};
+use super::{CudaExt, CudaOutput, archs, variables};
 use crate::embedded::cuda::{Arch, Suffix, is_same_chip};
 use crate::pipeline::Context;
 use crate::pipeline::{Backend, reason_to_skip};
 use crate::toolchain::flags;
-use crate::toolchain::flags::{Flag, Kind};
+use crate::toolchain::flags::Kind;
 use crate::{Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,26 +51,6 @@ impl Language {
     }
 }
 
-/// One `-gencode`: code for `arch`, made from the PTX for `via`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Target {
-    pub arch: Arch,
-    pub via: Arch,
-}
-
-impl Target {
-    fn direct(arch: Arch) -> Self {
-        Self {
-            arch,
-            via: arch.ptx(),
-        }
-    }
-
-    pub fn flag(&self) -> String {
-        format!("-gencode=arch={},code={}", self.via, self.arch)
-    }
-}
-
 #[derive(Debug)]
 pub(super) struct Source {
     pub path: PathBuf,
@@ -98,9 +80,22 @@ impl Selection {
 
 pub(super) fn choose(build: &CudaExt, cx: &Context<'_>, offer: &Offer) -> Result<Selection> {
     let variable = build.variable("EXTRA_CUDAFLAGS");
-    let (flags, own) = take_targets(build, cx, &build.request.flags, "flag()", offer)?;
-    let (extra_flags, extra) =
-        take_targets(build, cx, &cx.env.var_words(&variable)?, &variable, offer)?;
+    let is_packed = !needs_machine_code(build) && build.output != CudaOutput::Ptx;
+    let appended = in_nvccs_variable(cx, offer, variables::APPEND_FLAGS);
+    let take_targets = |words: &[String], origin: &str| -> Result<(Vec<String>, Vec<Target>)> {
+        let (mut arch_flags, rest) = ArchFlags::take(words, origin);
+        arch_flags.yield_to(&appended);
+        let targets = arch_flags.targets(cx, offer, is_packed)?;
+        Ok((checked_flags(build, &rest, origin)?, targets))
+    };
+    // First, so that a mistake in it is not blamed on a flag that it replaces.
+    let mut nvccs_own = appended.targets(cx, offer, is_packed)?;
+    let mut prepended = in_nvccs_variable(cx, offer, variables::PREPEND_FLAGS);
+    prepended.yield_to(&appended);
+    nvccs_own.extend(prepended.targets(cx, offer, is_packed)?);
+    let (flags, own) = take_targets(&build.request.flags, "flag()")?;
+    let (extra_flags, mut extra) = take_targets(&cx.env.var_words(&variable)?, &variable)?;
+    extra.extend(&nvccs_own);
     cx.warn_of_idle_globs("file_flag", &build.request.name, &build.file_flags)?;
     cx.warn_of_idle_globs("file_min_arch", &build.request.name, &build.file_min_archs)?;
 
@@ -111,7 +106,7 @@ pub(super) fn choose(build: &CudaExt, cx: &Context<'_>, offer: &Offer) -> Result
             cx.values_for(&build.file_flags, path)?,
         );
         let (flags, targets) = match language {
-            Language::Cuda => take_targets(build, cx, &file_flags, FILE_FLAG, offer)
+            Language::Cuda => take_targets(&file_flags, FILE_FLAG)
                 .map(|(rest, targets)| ([&flags[..], &rest, &extra_flags].concat(), targets))?,
             Language::C | Language::Cxx => (file_flags, Vec::new()),
         };
@@ -124,7 +119,10 @@ pub(super) fn choose(build: &CudaExt, cx: &Context<'_>, offer: &Offer) -> Result
     }
 
     let mut global = own;
+    // Plain nvcc would then build nothing else, whatever GPUs there are.
+    let only_nvcc_is_told = !nvccs_own.is_empty() && cx.archs.texts.is_empty();
     let needs_list = global.is_empty()
+        && !only_nvcc_is_told
         && (sources.is_empty() || sources.iter().any(|file| file.targets.is_empty()));
     if needs_list {
         global.extend(archs::resolve(cx, offer)?.into_iter().map(Target::direct));
@@ -234,6 +232,12 @@ fn fit(build: &CudaExt, mut targets: Vec<Target>) -> Result<Vec<Target>> {
         } else if needs_machine_code(build) {
             target.arch = target.arch.machine_code();
         }
+        // Code that is not made from a family's PTX has that mark only in a fatbin's table.
+        let is_unmarked =
+            target.arch.suffix == Suffix::Family && target.via.suffix == Suffix::Plain;
+        if is_unmarked && build.output == CudaOutput::Cubin {
+            target.arch.suffix = Suffix::Plain;
+        }
     }
     targets.sort();
     targets.dedup_by_key(|target| target.arch);
@@ -256,87 +260,42 @@ fn fit(build: &CudaExt, mut targets: Vec<Target>) -> Result<Vec<Target>> {
     }
 }
 
-/// Splits flags into the rest, and what their `-gencode` and `-arch` ask for. `-ccbin` is dropped.
-fn take_targets(
-    build: &CudaExt,
-    cx: &Context<'_>,
-    flags: &[String],
-    origin: &str,
-    offer: &Offer,
-) -> Result<(Vec<String>, Vec<Target>)> {
-    let (mut rest, mut targets) = (Vec::new(), Vec::new());
-    for Flag {
-        kind,
-        name: option,
-        value,
-        words,
-    } in flags::parse(flags)
-    {
+/// The flags that choose architectures in a variable that nvcc adds to its command by itself.
+fn in_nvccs_variable(cx: &Context<'_>, offer: &Offer, name: &str) -> ArchFlags {
+    // It was set for some compile, and is no reason to refuse a prebuilt folder.
+    if matches!(offer, Offer::Prebuilt(_)) {
+        return ArchFlags::default();
+    }
+    let (mut arch_flags, _) = ArchFlags::take(&variables::arch_flags(cx.env, name), name);
+    arch_flags.keep_last_arch();
+    arch_flags
+}
+
+/// Drops the flags that a setter or the toolkit acts on, and refuses those that cannot work.
+fn checked_flags(build: &CudaExt, words: &[String], origin: &str) -> Result<Vec<String>> {
+    let mut rest = Vec::new();
+    for flag in flags::parse(words) {
+        let option = flag.name;
         match option {
-            "-gencode" | "--generate-code" => {
-                let parsed = parse_gencode(value).ok_or_else(|| {
-                    Error::input(format!("{origin} holds `{option}={value}`, which is not understood")).help("write it as in `-gencode=arch=compute_80,code=sm_80`; `lto_` code is not supported")
-                })?;
-                for written in parsed {
-                    let target = Target {
-                        arch: offer.renumber(written.arch),
-                        via: offer.renumber(written.via),
-                    };
-                    offer.check(target.arch, origin)?;
-                    offer.check(target.via, origin)?;
-                    targets.push(target);
-                }
-            }
-            "-arch" | "--gpu-architecture" => {
-                let mut named = archs::expand(cx, value, origin, offer)?;
-                let single = Arch::parse(value).map(|arch| offer.renumber(arch));
-                // To nvcc, `-arch=sm_90` also means its PTX.
-                named.extend(single.map(Arch::ptx));
-                // In a fatbin, `sm_90a` means portable PTX too.
-                let is_packed = !needs_machine_code(build) && build.output != CudaOutput::Ptx;
-                let machine_code = single.filter(|arch| is_packed && !arch.is_ptx);
-                named.extend(machine_code.map(|arch| Arch::plain(arch.number).ptx()));
-                targets.extend(named.into_iter().map(Target::direct));
-            }
-            "-code" | "--gpu-code" => {
-                return Err(Error::input(format!(
-                    "{origin} holds `{option}`, which is not supported"
-                ))
-                .help("use `-gencode` or `archs`"));
-            }
             "-rdc" | "--relocatable-device-code" | "-dc" | "--device-c" => {
-                if (matches!(option, "-dc" | "--device-c") || value == "true") && !build.device_link
-                {
+                let is_on = matches!(option, "-dc" | "--device-c") || flag.value == "true";
+                if is_on && !build.device_link {
                     return Err(Error::input(format!(
                         "{origin} holds `{option}`, whose code must be device-linked"
                     ))
                     .help("set `device_link(true)`"));
                 }
             }
-            _ if kind == Kind::HostCompiler && origin == FILE_FLAG => {
+            _ if flag.kind == Kind::HostCompiler && origin == FILE_FLAG => {
                 return Err(Error::input(format!(
                     "{origin} holds `{option}`, but a builder has one host compiler"
                 ))
                 .help("give it to `flag`"));
             }
             // The toolkit has taken it.
-            _ if kind == Kind::HostCompiler => {}
-            _ => rest.extend_from_slice(words),
+            _ if flag.kind == Kind::HostCompiler => {}
+            _ => rest.extend_from_slice(flag.words),
         }
     }
-    Ok((rest, targets))
-}
-
-/// `arch=compute_80,code=sm_80`, where the code may be a list in brackets or quotes.
-fn parse_gencode(value: &str) -> Option<Vec<Target>> {
-    let (mut via, mut codes) = (None, Vec::new());
-    for item in value.replace(['[', ']', '"', '\\', ' '], "").split(',') {
-        match item.strip_prefix("arch=") {
-            Some(arch) => via = Some(Arch::parse(arch).filter(|arch| arch.is_ptx)?),
-            None => codes.push(Arch::parse(item.strip_prefix("code=").unwrap_or(item))?),
-        }
-    }
-    let via = via
-        .filter(|via| !codes.is_empty() && codes.iter().all(|code| !code.is_ptx || code == via))?;
-    Some(codes.into_iter().map(|arch| Target { arch, via }).collect())
+    Ok(rest)
 }

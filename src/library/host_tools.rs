@@ -12,6 +12,17 @@ use crate::env::BuildEnv;
 use crate::env::cc_variables::ToolWords;
 use crate::{Error, ErrorKind, Result};
 
+/// What gcc and binutils read from the environment, other than directories of headers and libraries.
+pub(super) const VARIABLES: [&str; 7] = [
+    "GCC_EXEC_PREFIX",
+    "GCC_ROOT",
+    "BINUTILS_ROOT",
+    "COMPILER_PATH",
+    "SOURCE_DATE_EPOCH",
+    "GNUTARGET",
+    "LDEMULATION",
+];
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Role {
     C,

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::host_tools::{HostTool, Role};
+use super::host_tools::{self, HostTool, Role};
 use super::link_flags::{LinkFlags, Sdk};
 use super::platform::Platform;
 use crate::engine::{Arg, LinkerDepfile, MakeDepfile, ResponseFile, Step};
@@ -93,11 +93,7 @@ impl<'a> Library<'a> {
         };
         let mut step = tool.step(self.cx.session, label);
         tracking::track_flags(self.cx.env, &mut step, &tool.args);
-        tracking::key_variables(
-            self.cx.env,
-            &mut step,
-            &["GCC_EXEC_PREFIX", "COMPILER_PATH", "SOURCE_DATE_EPOCH"],
-        );
+        tracking::key_variables(self.cx.env, &mut step, &host_tools::VARIABLES);
         Ok(step)
     }
 

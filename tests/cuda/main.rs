@@ -4,6 +4,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod arch_flags;
 mod archs;
 mod cargo;
 #[cfg(feature = "decompress")]
@@ -26,6 +27,7 @@ mod surroundings;
 #[path = "../support/toolkit.rs"]
 mod toolkit;
 mod toolkits;
+mod variables;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;

@@ -317,10 +317,14 @@ fn device_linking_joins_files_into_one_module() {
 #[test]
 #[ignore = "needs nvcc 13"]
 fn code_for_another_architecture_is_refused() {
-    let mut project = project();
-    project.env("NVCC_APPEND_FLAGS", "-gencode=arch=compute_86,code=sm_86");
+    let project = project();
+    project.write("options", "-gencode=arch=compute_86,code=sm_86");
+    let mut ops = saxpy("80");
     assert_has(
-        refusal(&project, saxpy("80").split_archs(false)),
-        &["is for sm_80, sm_86, not sm_80", "NVCC_APPEND_FLAGS"],
+        refusal(
+            &project,
+            ops.split_archs(false).flag("--options-file=options"),
+        ),
+        &["is for sm_80, sm_86, not sm_80", "options file"],
     );
 }

@@ -95,7 +95,7 @@ impl Image {
         if made != wanted {
             let [made, wanted] = [made, wanted].map(|archs| Vec::from_iter(archs).join(", "));
             return Err(
-                Error::object(format!("{} is for {made}, not {wanted}", fs::file_name(&self.file))).help("remove the option that sets an architecture from NVCC_APPEND_FLAGS or from nvcc's wrapper")
+                Error::object(format!("{} is for {made}, not {wanted}", fs::file_name(&self.file))).help("move the option that sets an architecture from the options file or nvcc's wrapper to `flag` or NVCC_APPEND_FLAGS")
             );
         }
         Ok(())

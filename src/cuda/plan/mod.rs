@@ -16,15 +16,12 @@ use super::cfgs::{CFG_AT_LEAST, CFG_FILE, CFG_VERSION};
 use super::cutlass;
 use super::python::Headers;
 use super::toolkit::Installation;
-use super::{CudaExt, CudaOutput, escape, targets};
+use super::{CudaExt, CudaOutput, escape, targets, variables};
 use crate::engine::Graph;
 use crate::pipeline::{Backend, Context, Plan, module_names};
 use crate::product::Product;
 use crate::{Error, Result};
 use planner::Planner;
-
-/// Flags that nvcc adds to its command by itself.
-const NVCC_FLAG_VARIABLES: [&str; 2] = ["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"];
 
 pub(super) fn plan(build: &CudaExt, cx: &Context<'_>) -> Result<Plan> {
     build.module_names(cx)?;
@@ -49,7 +46,7 @@ pub(super) fn plan(build: &CudaExt, cx: &Context<'_>) -> Result<Plan> {
         .map(PathBuf::as_path)
         .chain(dirs)
         .try_for_each(escape::check_path)?;
-    let implicit_flags = NVCC_FLAG_VARIABLES
+    let implicit_flags = [variables::PREPEND_FLAGS, variables::APPEND_FLAGS]
         .iter()
         .map(|name| cx.env.var_words(name))
         .collect::<Result<Vec<_>>>()?;

@@ -35,6 +35,12 @@ impl Listing {
             } else if let Some((name, value)) = line.split_once('=')
                 && text::is_identifier(name)
             {
+                // nvcc prints this one in quotes, which are no part of its value.
+                let value = if name == "NV_NVVM_VERSION" {
+                    value.trim_matches('"')
+                } else {
+                    value
+                };
                 listing.env.push((name.into(), value.into()));
             } else if !line.starts_with("rm ") && !line.starts_with("erase ") {
                 listing.commands.push(line.into());

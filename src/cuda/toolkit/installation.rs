@@ -5,14 +5,13 @@ use std::sync::Arc;
 
 use super::{search, wheels};
 use crate::cuda::archs::Offer;
-use crate::cuda::dry_run::{DryRun, VARIABLES};
-use crate::cuda::{CudaExt, ccbin, escape};
+use crate::cuda::dry_run::DryRun;
+use crate::cuda::{CudaExt, ccbin, escape, variables};
 use crate::embedded::cuda::Arch;
 use crate::engine::{Session, Step, Tool};
 use crate::env::BuildEnv;
 use crate::library::host_tools::HostTool;
 use crate::library::platform::Platform;
-use crate::toolchain::tracking;
 use crate::util::fs::RealPath;
 use crate::util::{fs, text};
 use crate::{Error, ErrorKind, Result};
@@ -75,13 +74,11 @@ impl Installation {
         for compiler in ccbin.iter() {
             escape::check_path(&compiler.program)?;
         }
-        let dry_run = DryRun {
-            nvcc: program.clone(),
-            ccbin: ccbin
-                .as_ref()
-                .filter(|compiler| !compiler.is_known_to_nvcc)
-                .map(|compiler| compiler.program.clone()),
-        };
+        let named_compiler = ccbin
+            .as_ref()
+            .filter(|compiler| !compiler.is_known_to_nvcc)
+            .map(|compiler| compiler.program.clone());
+        let dry_run = DryRun::new(session, program.clone(), &release, named_compiler);
         // This fails without a host compiler. So does the first compile, which then says why.
         let profile = dry_run.stages(session, &["-E"]).unwrap_or_default();
         let setting = |name: &str| {
@@ -105,6 +102,9 @@ impl Installation {
             .and_then(|dir| real_path(Path::new(dir.trim())))
             .unwrap_or(beside.clone());
         let [root, outer_root] = [&here, &beside].map(|dir| dir.parent().unwrap_or(dir).to_owned());
+
+        let profile_text = std::fs::read_to_string(here.join("nvcc.profile")).unwrap_or_default();
+        variables::watch_names_in_profile(env, &profile_text);
 
         let mut include_dirs =
             [dirs_in("INCLUDES", "-I"), dirs_in("SYSTEM_INCLUDES", "-I")].concat();
@@ -210,7 +210,15 @@ impl Installation {
     pub fn set_variables(&self, env: &BuildEnv, step: &mut Step) {
         // `-ccbin` carries this choice.
         step.remove_env(&["NVCC_CCBIN"]);
-        tracking::key_variables(env, step, &VARIABLES);
+        let values = &self.dry_run.variables;
+        let names = variables::KNOWN
+            .into_iter()
+            .chain(values.keys().map(String::as_str));
+        for name in text::unique(names) {
+            env.var_os(name);
+            let value = values.get(name).map(Into::into);
+            step.action.env.push((name.to_owned(), value));
+        }
     }
 
     pub fn fatbinary(&self, session: &Session<'_>) -> Result<Arc<Tool>> {

@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 
 use super::installation::Installation;
 use crate::Result;
-use crate::cuda::dry_run::VARIABLES;
 use crate::engine::Session;
 use crate::library::link_flags::Sdk;
 use crate::util::{fs, process, text};
@@ -46,12 +45,9 @@ impl Installation {
         );
         let source = dir.join("empty.c");
         fs::write(&source, "int empty;\n").ok()?;
-        let mut nvcc = env.command(&self.nvcc.program);
-        for variable in VARIABLES.iter().chain(&["LIBRARY_PATH"]) {
-            env.var_os(variable);
-        }
-        if let Some(compiler) = &self.dry_run.ccbin {
-            nvcc.arg("-ccbin").arg(compiler);
+        let mut nvcc = self.dry_run.command(env);
+        if let Some(dirs) = env.var_os("LIBRARY_PATH") {
+            nvcc.env("LIBRARY_PATH", dirs);
         }
         nvcc.args([
             "-shared",
