@@ -242,7 +242,7 @@ fn for_local_gpus(env: &BuildEnv, offer: &Offer) -> Vec<Arch> {
     let Offer::Toolkit { name, numbers, .. } = offer else {
         return Vec::new();
     };
-    let listing = env.program_on_path("nvidia-smi").and_then(|program| {
+    let listing = env.tool_on_path("nvidia-smi").and_then(|program| {
         process::output_of(
             env.command(program)
                 .args(["--query-gpu=compute_cap", "--format=csv,noheader"]),

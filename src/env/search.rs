@@ -14,7 +14,7 @@ impl BuildEnv {
     }
 
     /// The directories of PATH. Editors and shells change it all the time, so it is watched only
-    /// where it chooses the device compiler: see [`Self::watch_path_if_searched`].
+    /// where it chooses a tool: see [`Self::tool_on_path`] and [`Self::watch_path_if_searched`].
     pub fn path_dirs(&self) -> Vec<PathBuf> {
         let list = self.untracked("PATH");
         list.iter()
@@ -25,6 +25,12 @@ impl BuildEnv {
 
     pub fn program_on_path(&self, name: &str) -> Option<PathBuf> {
         self.program_in(&self.path_dirs(), name)
+    }
+
+    /// A program on PATH that the build then uses, so that another PATH must rerun the script.
+    pub fn tool_on_path(&self, name: &str) -> Option<PathBuf> {
+        self.var_os("PATH");
+        self.program_on_path(name)
     }
 
     /// Has Cargo watch PATH, unless the user gave the program's own path: to its `setter`, or else
@@ -47,7 +53,7 @@ impl BuildEnv {
         let name = name.as_ref();
         let path = self.absolute(name);
         let (found, problem) = if name.components().count() == 1 && !name.is_absolute() {
-            let found = self.program_on_path(&name.to_string_lossy());
+            let found = self.tool_on_path(&name.to_string_lossy());
             (found, "is not on PATH")
         } else {
             let found = executable(&path, None, self.root());

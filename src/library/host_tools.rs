@@ -45,6 +45,7 @@ pub(crate) struct HostTool {
     pub origin: String,
     /// nvcc reads this choice from a variable of its own, and would warn of a second `-ccbin`.
     pub is_known_to_nvcc: bool,
+    is_archiver: bool,
     /// What MSVC needs in order to run outside a developer prompt.
     env: Vec<(String, String)>,
     /// Shared among clones.
@@ -58,6 +59,7 @@ impl HostTool {
             args: Vec::new(),
             origin: origin.into(),
             is_known_to_nvcc: false,
+            is_archiver: false,
             env: Vec::new(),
             tool: Rc::default(),
         }
@@ -79,6 +81,7 @@ impl HostTool {
         };
         Ok(Some(Self {
             args,
+            is_archiver: role == Role::Archiver,
             ..Self::new(env.named_program(program, variable)?, variable)
         }))
     }
@@ -135,6 +138,7 @@ impl HostTool {
             .map_err(|_| missing(format!("{} is not on PATH", name.display())))?;
         Ok(Self {
             env: variables,
+            is_archiver: role == Role::Archiver,
             ..Self::new(program, "the default for the target")
         })
     }
@@ -144,6 +148,23 @@ impl HostTool {
         session
             .query(&self.program, &["--version"])
             .unwrap_or_default()
+    }
+
+    /// The programs that gcc or clang starts and that are no part of its release. It mostly takes them from PATH.
+    pub fn assembler_and_linker(&self, session: &Session<'_>) -> Vec<PathBuf> {
+        let mut programs = Vec::new();
+        if self.is_archiver || cfg!(windows) {
+            return programs;
+        }
+        let reads = [&VARIABLES[..], &["PATH"]].concat();
+        for question in ["-print-prog-name=as", "-print-prog-name=ld"] {
+            let mut args: Vec<_> = self.args.iter().map(String::as_str).collect();
+            args.push(question);
+            if let Ok(name) = session.query_with(&self.program, &args, &reads, "") {
+                programs.extend(session.env.named_program(name.trim(), question).ok());
+            }
+        }
+        programs
     }
 
     /// The directory above its `bin`, unless that is the system's.
@@ -167,7 +188,7 @@ impl HostTool {
                 session,
                 &self.program,
                 &self.version(session),
-                &[],
+                &self.assembler_and_linker(session),
                 self.prefix().as_slice(),
             )
         });

@@ -13,8 +13,9 @@ use crate::engine::{
     Arg, ArgPart, Engine, Findings, FinishedRun, Graph, LAUNCHER_OFF, Session, Step,
 };
 use crate::env::BuildEnv;
-use crate::inputs::InputSet;
-use crate::util::{fs, panics};
+use crate::inputs::{InputSet, depfile};
+use crate::toolchain::tracking;
+use crate::util::{fs, panics, process};
 use crate::{Error, ErrorKind, Result};
 
 /// For the other launchers that `cc` takes from `RUSTC_WRAPPER`.
@@ -24,7 +25,8 @@ const MORE_LAUNCHERS_OFF: [(&str, &str); 2] =
 impl PythonPass {
     /// Does what `build.try_compile(name)` does, with the scripts running in its compiler, which must be clang.
     ///
-    /// Cargo is told of the scripts and of all that they read. `cc` compiles whenever the build script runs.
+    /// Cargo is told of the sources, their headers, the scripts and all that those read.
+    /// `cc` compiles whenever the build script runs.
     pub fn compile_cc(&self, build: &cc::Build, name: impl AsRef<str>) -> Result<()> {
         self.setup.run(self.out_dir.as_deref(), |session| {
             compile(session, self, build, name.as_ref())
@@ -101,6 +103,7 @@ fn compile(session: &Session<'_>, pass: &PythonPass, build: &cc::Build, name: &s
     for path in build.get_files().chain(scripts.dirs.iter().map(Path::new)) {
         env.watch(path);
     }
+    watch_headers(env, &compiler, build.get_files(), &start, &scratch);
     compiled.map_err(|error| {
         Error::new(
             ErrorKind::ToolFailed,
@@ -115,6 +118,44 @@ fn compile(session: &Session<'_>, pass: &PythonPass, build: &cc::Build, name: &s
     require_loaded(&scratch, &program)?;
     warn_of_idle(env, &scripts, &scratch.join(PROOF), name);
     Ok(())
+}
+
+/// `cc` tells nobody what a compile read, so clang's preprocessor is asked. It runs in `start`.
+fn watch_headers<'a>(
+    env: &BuildEnv,
+    compiler: &cc::Tool,
+    sources: impl Iterator<Item = &'a Path>,
+    start: &Path,
+    scratch: &Path,
+) {
+    let listing = scratch.join("headers.d");
+    for source in sources {
+        let mut command = compiler.to_command();
+        command.envs(LAUNCHER_OFF);
+        // A source that fails here has failed the build, and Cargo then reruns the script anyway.
+        if process::output_of(command.args(["-w", "-M", "-MF"]).arg(&listing).arg(source)).is_ok() {
+            let text = std::fs::read_to_string(&listing).unwrap_or_default();
+            for header in depfile::parse(&text).unwrap_or_default() {
+                env.watch(start.join(header));
+            }
+        }
+    }
+    // A new header in one of these can hide another.
+    let flags: Vec<_> = compiler
+        .args()
+        .iter()
+        .map(|flag| flag.to_string_lossy().into_owned())
+        .collect();
+    let mut dirs = tracking::dirs_in_flags(env, &flags);
+    for name in ["CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"] {
+        dirs.extend(env.var_paths(name));
+    }
+    for path in dirs
+        .into_iter()
+        .chain(tracking::files_in_flags(env, &flags))
+    {
+        env.watch(path);
+    }
 }
 
 /// No single run of clang can tell, since a function hook may have nothing to see in one source.

@@ -127,7 +127,7 @@ impl Llvm {
             .program_from_vars(&[COMPILER_VARIABLE])?
             .map(|(program, _)| program))
         .or_else(|| env.program_in(&[prefix.join("bin")], "clang++"))
-        .or_else(|| env.program_on_path("c++"));
+        .or_else(|| env.tool_on_path("c++"));
         let Some(compiler) = compiler else {
             let mut search = Search::default();
             search.looked(format!("{} (for clang++)", prefix.join("bin").display()));

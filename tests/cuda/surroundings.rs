@@ -1,6 +1,6 @@
 //! Builds on a machine that is short of something, or has something left set.
 
-use crate::support::{assert_has, fails};
+use crate::support::{assert_has, fails, on_path};
 use crate::*;
 
 #[test]
@@ -47,4 +47,33 @@ fn skipping_warns_in_a_release_build_only() {
         &["warning=this release build has no code for `ops`"],
     );
     assert!(!printed("debug").contains("warning"));
+}
+
+#[test]
+#[ignore = "needs nvcc 13"]
+fn another_host_tool_on_path_is_watched_and_used() {
+    let mut project = project();
+    project.write("k.cu", "__global__ void k() {}");
+    let builder = r#"CudaExt::new("ops").file("k.cu").arch("80").compile()?;"#;
+    let script = project
+        .make_crate(&[], builder, "fn main() {}")
+        .build_script();
+    assert_has(
+        succeeds(&mut project.as_build_script(script)),
+        &["env-changed=PATH\n"],
+    );
+
+    let library = ext(CudaOutput::StaticLib, &["k.cu"], "80");
+    build(&project, &library);
+    let body = format!(
+        "exec '{}' --defsym from_my_assembler=1 \"$@\"",
+        on_path("as").display()
+    );
+    let dir = project.script("as", &body).with_file_name("");
+    project.env(
+        "PATH",
+        format!("{}:{}", dir.display(), required("PATH").display()),
+    );
+    let bytes = std::fs::read(build(&project, &library).library().unwrap()).unwrap();
+    assert!(String::from_utf8_lossy(&bytes).contains("from_my_assembler"));
 }

@@ -34,11 +34,12 @@ fn no_shared_directory_is_watched_and_path_only_if_it_chose_the_compiler() {
         .env("NVCC", "");
     project.build_rs(
         r#"AmdgpuBuild::new("k").file("k/a.c").arch("gfx90a").compile()?;
-        CudaExt::new("b").file("k/b.cu").arch("80").output(CudaOutput::StaticLib).compile()?;"#,
+        if std::env::var("ONLY_AMD").is_err() {
+            CudaExt::new("b").file("k/b.cu").arch("80").output(CudaOutput::StaticLib).compile()?;
+        }"#,
     );
     let script = project.build_script();
     let printed = succeeds(&mut project.as_build_script(&script));
-    assert!(!printed.contains("rerun-if-env-changed=PATH\n"));
     for path in printed
         .lines()
         .filter_map(|line| line.strip_prefix("cargo::rerun-if-changed="))
@@ -52,6 +53,10 @@ fn no_shared_directory_is_watched_and_path_only_if_it_chose_the_compiler() {
             "{path}"
         );
     }
+    // PATH chooses a library's host tools.
+    project.env("ONLY_AMD", "1");
+    let printed = succeeds(&mut project.as_build_script(&script));
+    assert!(!printed.contains("rerun-if-env-changed=PATH\n"));
     let printed = succeeds(
         project
             .as_build_script(&script)

@@ -149,3 +149,35 @@ fn a_cc_build_runs_the_pass_also_behind_ccache() {
         &["ZeroDivisionError", "could not compile `host`"],
     );
 }
+
+#[test]
+#[ignore = "needs LLVM 22 with headers, and libpython"]
+fn compile_cc_reruns_after_a_header_changes_or_is_hidden() {
+    let project = project();
+    project
+        .write("passes/idle.py", "def run(module):\n    pass\n")
+        .write(
+            "c/value.c",
+            "#include \"near.h\"\n#include <far.h>\nint value(void) { return NEAR + FAR; }",
+        )
+        .write("c/near.h", "#define NEAR 1\n")
+        .write("first/other.h", "")
+        .write("second/far.h", "#define FAR 10\n");
+    project.make_crate(
+        &["python-pass"],
+        r#"PythonPass::new("passes/idle.py").compile_cc(
+            cc::Build::new().compiler("clang-22").includes(["first", "second"]).file("c/value.c"),
+            "value",
+        )?;"#,
+        r#"unsafe extern "C" { safe fn value() -> i32; } fn main() { println!("is {}", value()); }"#,
+    );
+    let manifest = fs::read_to_string(project.path("Cargo.toml")).unwrap();
+    project.write("Cargo.toml", manifest + "cc = \"1\"\n");
+    let run = || succeeds(&mut project.cargo("run -q"));
+    assert_has(run(), &["is 11"]);
+    assert!(!project.build_reruns_script());
+    project.write("c/near.h", "#define NEAR 2\n");
+    assert_has(run(), &["is 12"]);
+    project.write("first/far.h", "#define FAR 20\n");
+    assert_has(run(), &["is 22"]);
+}

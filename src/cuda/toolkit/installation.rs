@@ -140,11 +140,12 @@ impl Installation {
 
         let program_dirs = vec![here.clone(), root.join("nvvm/bin"), beside];
         let host_compiler = ccbin.clone().or_else(|| {
-            let dirs = [program_dirs[..1].to_vec(), env.path_dirs()].concat();
-            Some(HostTool::new(
-                env.program_in(&dirs, platform.rules().default_compiler)?,
-                "nvcc's own selection",
-            ))
+            // nvcc puts its own directory before those of PATH.
+            let name = platform.rules().default_compiler;
+            let program = env
+                .program_in(&program_dirs[..1], name)
+                .or_else(|| env.tool_on_path(name))?;
+            Some(HostTool::new(program, "nvcc's own selection"))
         });
         let mut parts: Vec<_> = STAGES
             .iter()
@@ -162,6 +163,11 @@ impl Installation {
                 .iter()
                 .map(|compiler| compiler.program.clone()),
         );
+        if build.output.is_library()
+            && let Some(compiler) = &host_compiler
+        {
+            parts.extend(compiler.assembler_and_linker(session));
+        }
         let host_version = host_compiler
             .as_ref()
             .map(|compiler| compiler.version(session))
@@ -225,7 +231,7 @@ impl Installation {
         let env = session.env;
         let program = env
             .program_in(&self.program_dirs, "fatbinary")
-            .or_else(|| env.program_on_path("fatbinary"));
+            .or_else(|| env.tool_on_path("fatbinary"));
         let program = program.ok_or_else(|| self.lacks("fatbinary", &self.program_dirs))?;
         Ok(Tool::new(session, &program, &self.name, &[]))
     }
