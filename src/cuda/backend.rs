@@ -12,7 +12,7 @@ use crate::embedded::cuda::Arch;
 use crate::env::{BuildEnv, Variables};
 use crate::library::link_flags::LinkFlags;
 use crate::library::platform::{Platform, has_other_char};
-use crate::pipeline::{ArchVariables, Backend, Context, Plan, Request, module_names};
+use crate::pipeline::{ArchVariables, Backend, Context, Plan, Request, Runtime, module_names};
 use crate::prebuilt::{CharSign, variables};
 use crate::product::{ModuleInfo, Product};
 use crate::{Error, Result};
@@ -189,6 +189,18 @@ impl Backend for CudaExt {
             }
         }
         Ok(())
+    }
+
+    fn linked_runtime(&self, product: &Product) -> Option<Runtime> {
+        if self.output != CudaOutput::StaticLib {
+            return None;
+        }
+        let release = product.toolchain.strip_prefix("nvcc ")?;
+        Some(Runtime {
+            name: "CUDA",
+            major: release.split('.').next()?.to_owned(),
+            release: release.to_owned(),
+        })
     }
 
     #[cfg(feature = "cuda")]

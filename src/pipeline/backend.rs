@@ -74,6 +74,11 @@ pub(crate) trait Backend: Debug + Send + Sync {
         Ok(())
     }
 
+    /// The vendor's runtime that the product links into the program, if a program can hold only one.
+    fn linked_runtime(&self, _product: &Product) -> Option<super::one_runtime::Runtime> {
+        None
+    }
+
     /// Finds the toolchain and turns the builder into steps, whose outputs lie in `cx.out_dir` or `cx.work_dir`.
     ///
     /// An error of the kind `ToolchainMissing` may become a skip.

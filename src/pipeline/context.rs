@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::archs::ArchRequest;
 use super::request::Request;
 use super::sources;
-use crate::engine::Session;
+use crate::engine::{Outcome, Session};
 use crate::env::BuildEnv;
 use crate::product::{MAX_OBJECT_SIZE, ObjectInfo, encoding};
 use crate::toolchain::flags;
@@ -28,6 +28,8 @@ pub(crate) struct Context<'a> {
     /// Absolute, and there.
     pub includes: Vec<PathBuf>,
     pub archs: ArchRequest,
+    /// What became of each of the builder's steps, once they have run.
+    pub outcomes: Vec<Outcome>,
 }
 
 impl<'a> Context<'a> {
@@ -68,6 +70,7 @@ impl<'a> Context<'a> {
                 .map(|dir| env.absolute(dir))
                 .collect(),
             archs,
+            outcomes: Vec::new(),
         })
     }
 

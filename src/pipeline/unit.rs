@@ -2,7 +2,7 @@
 
 use super::backend::{ReadBack, context};
 use super::prebuilt::Verdict;
-use super::{Backend, Context, imports, leftovers, prebuilt};
+use super::{Backend, Context, imports, leftovers, one_runtime, prebuilt};
 use crate::engine::{Graph, Outcome, Session};
 use crate::env::BuildEnv;
 use crate::prebuilt::Folder;
@@ -132,11 +132,12 @@ impl<'a> Unit<'a> {
     pub fn finish(self, outcomes: &[Outcome]) -> Result<(Part, Option<crate::launchers::Wanted>)> {
         let Self {
             backend,
-            cx,
+            mut cx,
             graph,
             origin,
             prebuilt,
         } = self;
+        cx.outcomes = outcomes.to_vec();
         let (request, mut skipped) = (backend.request(), None);
         #[allow(unused_mut)]
         let mut compiled = match origin {
@@ -173,6 +174,9 @@ impl<'a> Unit<'a> {
             {
                 prebuilt::update(&folder, &cx, backend, &compiled, &graph, outcomes)?;
             }
+        }
+        if let Some(runtime) = backend.linked_runtime(&product) {
+            one_runtime::link_marker(&cx, &request.name, &runtime)?;
         }
         leftovers::remove_unmade(&cx.out_dir, &product, &graph);
         let steps_run = outcomes.iter().filter(|outcome| outcome.ran).count();

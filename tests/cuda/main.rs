@@ -11,6 +11,7 @@ mod cargo;
 mod compressed;
 mod crates;
 mod damaged;
+mod extern_variables;
 mod foreign;
 mod imports;
 mod input;

@@ -1,6 +1,6 @@
 //! Two libraries in one program.
 
-use crate::support::assert_has;
+use crate::support::{assert_has, fails};
 use crate::*;
 
 /// The runtime finds a kernel by the address of its host stub, so two kernels need two stubs.
@@ -76,5 +76,77 @@ fn a_template_that_another_file_defines_links_in_the_ways_that_the_manual_gives(
     build(
         &project,
         ops.clone().flag("-static-global-template-stub=false"),
+    );
+}
+
+/// A crate with a static library whose function `NAME` tells if it runs on the runtime that it was built for.
+fn crate_with_library(toolkit: &Path, name: &str, setters: &str, main: &str) -> Project {
+    let project = project_with(toolkit);
+    let source = format!(
+        "extern \"C\" bool {name}() {{ int found; cudaRuntimeGetVersion(&found); return found == CUDART_VERSION; }}"
+    );
+    let builder = format!(
+        r#"CudaExt::new("{name}").file("a.cu").arch("80").output(CudaOutput::StaticLib){setters}.compile()?;"#
+    );
+    project
+        .write("a.cu", source)
+        .make_crate(&[], &builder, main);
+    project
+}
+
+#[test]
+#[ignore = "needs nvcc 13, and nvcc 12.9 from conda"]
+fn two_major_releases_of_the_runtime_fail_the_link_and_are_named() {
+    let mut dependency = crate_with_library(
+        &conda(),
+        "theirs",
+        r#".prebuilt("prebuilt")"#,
+        "fn main() {}",
+    );
+    dependency.write(
+        "src/lib.rs",
+        r#"unsafe extern "C" { pub safe fn theirs() -> bool; }"#,
+    );
+    succeeds(
+        &mut dependency
+            .env("KERNELSMITH_PREBUILT", "update")
+            .cargo("check"),
+    );
+
+    let main = r#"unsafe extern "C" { safe fn mine() -> bool; }
+        fn main() { println!("{} {}", mine(), dependency::theirs()); }"#;
+    let mut program = crate_with_library(&wheels(), "mine", "", main);
+    let manifest = std::fs::read_to_string(program.path("Cargo.toml")).unwrap();
+    let entry = format!(
+        "\n[dependencies.dependency]\npackage = {:?}\npath = {:?}\n",
+        dependency.name, dependency.root
+    );
+    program.write("Cargo.toml", manifest + &entry);
+    for command in ["build", "rustc -- -Clink-arg=-fuse-ld=bfd"] {
+        let output = fails(&mut program.cargo(command));
+        // The linker's command names every library, so only its own words count.
+        let (_, error) = output.split_once("some arguments are omitted").unwrap();
+        assert_has(
+            error,
+            &[
+                "two_CUDA_runtimes",
+                "theirs-needs-CUDA-12.9",
+                "mine-needs-CUDA-13.0",
+            ],
+        );
+    }
+
+    // The two cures that the manual gives.
+    assert_has(
+        succeeds(
+            program
+                .cargo("run -q")
+                .env("KERNELSMITH_PREBUILT", "ignore"),
+        ),
+        &["true true"],
+    );
+    assert_has(
+        succeeds(&mut program.env("CUDA_HOME", conda()).cargo("run -q")),
+        &["true true"],
     );
 }

@@ -3,6 +3,7 @@
 mod compile;
 mod device;
 mod editors;
+mod extern_variables;
 mod image;
 mod library;
 mod link_lines;
@@ -78,9 +79,13 @@ pub(super) fn plan(build: &CudaExt, cx: &Context<'_>) -> Result<Plan> {
     } else {
         planner.modules(product)?
     };
+    let extern_check = planner.extern_check()?;
     Ok(Plan {
         graph: planner.graph,
-        read_back,
+        read_back: Box::new(move |cx| {
+            extern_check.run(cx)?;
+            read_back(cx)
+        }),
     })
 }
 
