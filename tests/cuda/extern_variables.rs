@@ -34,6 +34,13 @@ fn so_is_every_other_variable_that_is_not_shared() {
     let project = project();
     for (output, defines, uses, flag) in [
         (CudaOutput::Ptx, TABLE, READS_TABLE, "-w"),
+        // As when a header declares it for both.
+        (
+            CudaOutput::StaticLib,
+            &format!("extern __constant__ int T[2];\n{TABLE}"),
+            READS_TABLE,
+            "-O3",
+        ),
         (
             CudaOutput::Fatbin,
             "namespace n { __device__ int count; }",

@@ -49,6 +49,11 @@ impl Planner<'_> {
         for step in &mut self.graph.steps {
             // An array of unknown size gets no zeros, and fails in ptxas.
             step.help_on("Unresolved extern variable", HELP);
+            // A file that sees the declaration and the definition passes nvcc's own front end,
+            // which words a true redefinition otherwise, and fails in the host compiler.
+            if step.action.tool == self.toolkit.nvcc {
+                step.help_on("error: redefinition of", HELP);
+            }
         }
         let mut sources: Vec<_> = self.selection.sources.iter().collect();
         sources.retain(|source| !source.targets.is_empty());
