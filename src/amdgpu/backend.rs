@@ -10,7 +10,7 @@ use super::{plan, reader};
 use crate::Result;
 use crate::env::{BuildEnv, Variables};
 use crate::library::link_flags::LinkFlags;
-use crate::library::platform::{Platform, has_other_char};
+use crate::library::platform::{Platform, char_sign};
 use crate::pipeline::{ArchVariables, Backend, Context, Plan, Request, module_names};
 use crate::prebuilt::{CharSign, variables};
 use crate::product::{ModuleInfo, Product};
@@ -134,11 +134,7 @@ impl Backend for AmdgpuBuild {
         if self.output.is_library() || cx.sources.iter().all(is_device_only) {
             return None;
         }
-        Some(match has_other_char(cx.env) {
-            Some(true) => CharSign::Unsigned,
-            Some(false) => CharSign::Signed,
-            None => CharSign::NATIVE,
-        })
+        Some(char_sign(cx.env))
     }
 
     /// The first release stripped what only HIP needs without being asked, and HSA loads an object either way.

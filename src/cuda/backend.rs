@@ -11,7 +11,7 @@ use super::{plan, reader};
 use crate::embedded::cuda::Arch;
 use crate::env::{BuildEnv, Variables};
 use crate::library::link_flags::LinkFlags;
-use crate::library::platform::{Platform, has_other_char};
+use crate::library::platform::{Platform, char_sign};
 use crate::pipeline::{ArchVariables, Backend, Context, Plan, Request, Runtime, module_names};
 use crate::prebuilt::{CharSign, variables};
 use crate::product::{ModuleInfo, Product};
@@ -145,11 +145,7 @@ impl Backend for CudaExt {
         if self.output.is_library() {
             return None;
         }
-        // nvcc follows this machine's compiler, and the plan overrules that only for an unsigned target.
-        if has_other_char(cx.env) == Some(true) {
-            return Some(CharSign::Unsigned);
-        }
-        Some(CharSign::NATIVE)
+        Some(char_sign(cx.env))
     }
 
     fn wanted_archs(&self, cx: &Context<'_>, available: &[String]) -> Result<Vec<String>> {

@@ -3,6 +3,7 @@
 use std::env::consts;
 
 use crate::env::{BuildEnv, cc_variables};
+use crate::prebuilt::CharSign;
 
 /// The conventions of one family of host compilers.
 #[derive(Debug)]
@@ -93,6 +94,15 @@ pub(crate) fn has_other_char(env: &BuildEnv) -> Option<bool> {
         is_unsigned(env.cargo_var("HOST")?),
     );
     (target != host).then_some(target)
+}
+
+/// The sign of `char` on the target.
+pub(crate) fn char_sign(env: &BuildEnv) -> CharSign {
+    match has_other_char(env) {
+        Some(true) => CharSign::Unsigned,
+        Some(false) => CharSign::Signed,
+        None => CharSign::NATIVE,
+    }
 }
 
 impl Platform {

@@ -12,7 +12,7 @@ use crate::prebuilt::{
 };
 use crate::product::Product;
 use crate::toolchain::tracking;
-use crate::util::text;
+use crate::util::{digest_file, text};
 use crate::{Error, ErrorKind, Result};
 
 const RENEW: &str =
@@ -25,6 +25,8 @@ pub(super) enum Verdict {
     /// The objects are now in the builder's directory.
     Use(Box<Product>),
     Outdated(Error),
+    /// A check of an earlier release's folder, which passes only if a compile gives its files.
+    Unproven,
     Compile,
 }
 
@@ -83,7 +85,9 @@ pub(super) fn verify(folder: &Folder, cx: &Context<'_>, backend: &dyn Backend) -
     }
 
     let mut product = folder.unpack(cx.env, manifest, wanted, &cx.out_dir)?;
-    refuse_old_version(folder, cx, manifest)?;
+    if folder.mode == Mode::Check && manifest.version < FIRST_PROVEN_VERSION {
+        return Ok(Verdict::Unproven);
+    }
     compare_variables(folder, cx, backend, manifest)?;
     backend.adopt(cx, &mut product)?;
     Ok(Verdict::Use(product.into()))
@@ -106,17 +110,28 @@ fn describe_char_change(
     ))
 }
 
-/// A folder from before version 3 serves users, who cannot renew it. But nothing proves that it is right.
-fn refuse_old_version(folder: &Folder, cx: &Context<'_>, manifest: &Manifest) -> Result<()> {
-    if folder.mode != Mode::Check || manifest.version >= FIRST_PROVEN_VERSION {
-        return Ok(());
+/// Fails unless `compiled` has every file of the folder, byte for byte.
+pub(super) fn prove(folder: &Folder, cx: &Context<'_>, compiled: &Product) -> Result<()> {
+    let made = compiled.files();
+    for (file, recorded) in folder.manifest.iter().flat_map(|manifest| &manifest.files) {
+        let path = cx.out_dir.join(file);
+        if !made.contains(&path) || !digest_file(&path).is_ok_and(|digest| digest == *recorded) {
+            let cause = format!("A compile gives another {}.", file.display());
+            return Err(must_be_renewed(folder, cx, &cause));
+        }
     }
+    Ok(())
+}
+
+pub(super) fn must_be_renewed(folder: &Folder, cx: &Context<'_>, cause: &str) -> Error {
     let shown = cx.env.show(&folder.manifest_path);
     let headline =
         format!("the prebuilt {shown} must be renewed, since an earlier kernelsmith wrote it");
-    Err(Error::new(ErrorKind::Prebuilt, headline)
-        .detail("It matches the sources, but that release could store other code than a compile gives. See kernelsmith's CHANGELOG.md.")
-        .help(RENEW))
+    Error::new(ErrorKind::Prebuilt, headline)
+        .detail(format!(
+            "It matches the sources, but that release could store wrong code. {cause}"
+        ))
+        .help(RENEW)
 }
 
 /// Another value fails a check, and no other build. People set `CPATH` or `CFLAGS` for their whole machine, and a

@@ -5,7 +5,7 @@ use super::prebuilt::Verdict;
 use super::{Backend, Context, imports, leftovers, one_runtime, prebuilt};
 use crate::engine::{Graph, Outcome, Session};
 use crate::env::BuildEnv;
-use crate::prebuilt::Folder;
+use crate::prebuilt::{Folder, Mode};
 use crate::product::{ModuleInfo, Part, Product, budget};
 use crate::{Error, ErrorKind, Result};
 
@@ -50,12 +50,27 @@ impl<'a> Unit<'a> {
                     });
                 }
                 Verdict::Outdated(error) => mismatch = Some(error),
+                Verdict::Unproven => return unit.prove(folder),
                 Verdict::Compile => {}
             }
             unit.prebuilt = Some(folder);
         }
         unit.origin = unit.plan(mismatch)?;
         Ok(unit)
+    }
+
+    /// Plans the compile that a folder is then compared with.
+    fn prove(mut self, folder: Folder) -> Result<Self> {
+        match self.plan(None) {
+            Ok(origin @ Origin::Steps(_)) => self.origin = origin,
+            Err(error) if error.kind() != ErrorKind::ToolchainMissing => return Err(error),
+            _ => {
+                let cause = "Nothing can be compiled here to compare it with.";
+                return Err(prebuilt::must_be_renewed(&folder, &self.cx, cause));
+            }
+        }
+        self.prebuilt = Some(folder);
+        Ok(self)
     }
 
     /// The steps of a build from source, whatever is prebuilt.
@@ -161,6 +176,13 @@ impl<'a> Unit<'a> {
         // These go into a prebuilt folder too, since a build that only reads one cannot demangle.
         #[cfg(any(feature = "amdgpu", feature = "cuda"))]
         crate::product::cpp_names::add(compiled.objects_mut());
+        // A check compiles only for a folder that it could not prove otherwise.
+        if let Some(folder) = prebuilt
+            .as_ref()
+            .filter(|folder| folder.mode == Mode::Check)
+        {
+            prebuilt::prove(folder, &cx, &compiled)?;
+        }
         let mut product = compiled.clone();
         imports::add_to(&mut product, &cx, backend)?;
         #[cfg(any(feature = "amdgpu", feature = "cuda"))]

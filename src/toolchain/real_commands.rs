@@ -105,6 +105,14 @@ fn parse(listing: &str) -> Vec<Vec<String>> {
             commands.push(words);
         }
     }
+    // When gcc is given a file of options, it hands on its directories in a temporary one.
+    let is_temporary = |word: &String| {
+        word.strip_prefix('@')
+            .is_some_and(|file| Path::new(file).is_absolute() && !Path::new(file).exists())
+    };
+    for words in &mut commands {
+        words.retain(|word| !is_temporary(word));
+    }
     commands.retain(|words| !words.is_empty());
     // A file that passes from one command to the next has a random name.
     let outputs: Vec<String> = commands

@@ -18,6 +18,7 @@ mod input;
 mod launching;
 mod layouts;
 mod libraries;
+mod local_names;
 mod neighbours;
 mod outputs;
 mod ported_crates;

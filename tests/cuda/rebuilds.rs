@@ -37,7 +37,7 @@ fn a_killed_compiler_keeps_finished_files_and_a_header_edit_compiles_its_readers
     );
     // Kills itself on the fourth compile, and notes when two run at once.
     let body = format!(
-        "case \"$*\" in *-MF*) echo >>'{marks}/count'; [ $(wc -l <'{marks}/count') = 4 ] && kill -9 $$;; esac\n\
+        "case \"$*\" in *-MD*k/k*) echo >>'{marks}/count'; [ $(wc -l <'{marks}/count') = 4 ] && kill -9 $$;; esac\n\
          mkdir '{marks}/busy' 2>/dev/null || touch '{marks}/overlap'\n'{}' \"$@\"; status=$?\nrmdir '{marks}/busy'; exit $status",
         nvcc.display()
     );
@@ -128,21 +128,13 @@ fn conda_behind_an_unchanged_wrapper_recompiles() {
 
 #[test]
 #[ignore = "needs nvcc 13"]
-fn code_that_depends_on_its_folder_is_not_shared_between_checkouts() {
+fn line_info_is_not_shared_between_checkouts() {
     let project = project();
-    project.write(
-        "anonymous.cu",
-        "namespace { __global__ void k() {} }\nvoid *use() { return (void *)k; }\n",
-    );
     let other = project.second_checkout();
-    let compressed = ext(CudaOutput::Fatbin, &["anonymous.cu"], "compute_80")
-        .split_archs(false)
-        .clone();
-    for ext in [compressed, ptx(&["saxpy.cu"]).flag("-lineinfo").clone()] {
-        let (here, there) = (build(&project, &ext), build(&other, &ext));
-        assert_eq!(there.steps_run(), 1);
-        assert_ne!(text_of(&here), text_of(&there));
-    }
+    let ext = ptx(&["saxpy.cu"]).flag("-lineinfo").clone();
+    let (here, there) = (build(&project, &ext), build(&other, &ext));
+    assert_eq!(there.steps_run(), 1);
+    assert_ne!(text_of(&here), text_of(&there));
 }
 
 #[test]

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use kernelsmith::{CudaExt, CudaOutput, Launchers};
 
+use crate::local_names::stable_path_flags;
 use crate::support::*;
 use crate::toolkit;
 
@@ -169,6 +170,7 @@ fn host_code_compiles_beside_ptxas(variable: &str) {
         toolkit::write_stage(&rig.real, &rig.kit, "bin/ptxas", &rig.log, "");
         // Without `--keep`, the object would name a temporary file.
         let args = format!("-gencode=arch=compute_80,code=sm_80 --keep --keep-dir .. {flag}");
+        let args = format!("{args} {}", stable_path_flags(&rig.project, &build));
         let object = fs::read(rig.plain(&args)).unwrap();
         let ours = fs::read(library).unwrap();
         assert!(
@@ -257,64 +259,6 @@ fn line_numbers_count_where_they_reach_the_output() {
         );
         assert_has(succeeds(&mut rig.project.cargo("build")), &[place]);
     }
-}
-
-#[test]
-#[ignore = "needs nvcc 13.0"]
-fn names_with_a_hash_of_the_path_are_not_served_to_another_checkout() {
-    let mut rig = Rig::new("KERNELSMITH_TEST_CUDA13");
-    rig.project.write(
-        "k/a.cu",
-        "namespace { __global__ void k(int *p) { *p = 1; } }\nvoid f() { k<<<1, 1>>>(0); }\n",
-    );
-    let first = fs::read(rig.build(&cubin()).1).unwrap();
-    let second_checkout = rig.project.second_checkout();
-    let _first_checkout = std::mem::replace(&mut rig.project, second_checkout);
-    let second = fs::read(rig.build(&cubin()).1).unwrap();
-    assert!(first != second);
-    assert!(second == fs::read(rig.plain("-arch=sm_80 -cubin")).unwrap());
-}
-
-/// The names of local shared arrays hold a hash of the source's path, as in candle's largest file.
-fn another_checkout_gets_its_own_names_without_cicc(variable: &str) {
-    const LOCAL_NAMES: &str = "
-        template <int N> static __device__ int sum(int x) { __shared__ int s[N]; s[x] = x; __syncthreads(); return s[0]; }
-        namespace { __global__ void hidden(int *p) { int unused = 1; *p = sum<8>(*p); } }
-        extern \"C\" __global__ void k(int *p) { *p = sum<4>(*p); }
-        void f() { hidden<<<1, 1>>>(0); }\n";
-    let ptx = cubin().output(CudaOutput::Ptx).clone();
-    for (build, flag, stages) in [(ptx, "-ptx", &[][..]), (cubin(), "-cubin", &["ptxas 80"])] {
-        let mut rig = Rig::new(variable);
-        rig.project.write("k/a.cu", LOCAL_NAMES);
-        let first = fs::read(rig.build(&build).1).unwrap();
-        let second_checkout = rig.project.second_checkout();
-        let _first_checkout = std::mem::replace(&mut rig.project, second_checkout);
-        rig.move_toolkit("moved");
-
-        let (ran, second) = rig.build(&build);
-        assert_eq!(ran, stages);
-        let second = fs::read(second).unwrap();
-        assert!(first != second);
-        assert!(second == fs::read(rig.plain(&format!("-arch=sm_80 {flag}"))).unwrap());
-    }
-}
-
-#[test]
-#[ignore = "needs nvcc 13.0"]
-fn nvcc_13_0s_names_follow_the_checkout() {
-    another_checkout_gets_its_own_names_without_cicc("KERNELSMITH_TEST_CUDA13");
-}
-
-#[test]
-#[ignore = "needs nvcc 12.9"]
-fn conda_nvcc_12_9s_names_follow_the_checkout() {
-    another_checkout_gets_its_own_names_without_cicc("KERNELSMITH_TEST_CUDA12");
-}
-
-#[test]
-#[ignore = "needs the newest nvcc"]
-fn the_newest_nvccs_names_follow_the_checkout() {
-    another_checkout_gets_its_own_names_without_cicc("KERNELSMITH_TEST_CUDA_NEWEST");
 }
 
 /// An `assert` holds the path of its header. CUDA 13.0 has some in `cuda_fp8.h`, which most crates include.

@@ -10,6 +10,7 @@ mod inputs;
 mod launchers;
 mod machines;
 mod model;
+mod proof;
 mod reporting;
 mod reuse;
 mod scheduling;

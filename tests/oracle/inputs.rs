@@ -58,18 +58,14 @@ fn is_left_out(input: &Input, checkout: &Path, mount_points: &[PathBuf]) -> bool
     if access.call == Call::Load && (!access.found || path.starts_with("/etc")) {
         return true;
     }
-    // Every program runs on the shell and the C library, the build script too.
+    // Programs run on the shell and on the system's libraries, which are no part of a toolchain. A
+    // key on those would lose the cache to every security update. LLVM's own libraries count.
     let name = file_name(&access.path);
-    if access.found && name == "sh" {
+    if access.found && (name == "sh" || name.starts_with("ld-linux")) {
         return true;
     }
-    if access.found
-        && let Some((library, _version)) = name.split_once(".so.")
-    {
-        let c_library = ["libc", "libm", "libdl", "librt", "libpthread", "libgcc_s"];
-        if c_library.contains(&library) || library.starts_with("ld-linux") {
-            return true;
-        }
+    if access.call == Call::Load && !name.starts_with("libLLVM") && !name.starts_with("libclang") {
+        return true;
     }
     // A new file needs an overlay on its directory. Linux refuses one that would hide a mount or
     // hold its own layer, as on `/` and `/tmp`.

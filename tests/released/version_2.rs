@@ -12,13 +12,18 @@ fn package() -> Project {
     project
 }
 
-fn build_without_tools(project: &Project) -> Result<Artifacts> {
+fn table() -> AmdgpuBuild {
     let mut build = AmdgpuBuild::new("table");
     build
         .file("kernels/table.c")
         .flag("-std=c23")
-        .arch("gfx942")
-        .prebuilt("prebuilt");
+        .arch("gfx942");
+    build
+}
+
+fn build_without_tools(project: &Project) -> Result<Artifacts> {
+    let mut build = table();
+    build.prebuilt("prebuilt");
     let mut kernels = project.kernels();
     kernels.env("PATH", "");
     kernels.add(&build).compile()
@@ -48,6 +53,27 @@ fn a_check_tells_the_author_to_renew_it() {
     project.env("KERNELSMITH_PREBUILT", "check");
     let error = build_without_tools(&project).unwrap_err();
     assert_has(error, &["must be renewed", "KERNELSMITH_PREBUILT=update"]);
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn a_check_passes_only_where_a_compile_gives_the_same_bytes() {
+    let mut project = package();
+    project.env("KERNELSMITH_CLANG", "clang-22");
+    let mut build = table();
+    let compiled = project.kernels().add(&build).compile().unwrap();
+    let stored = files_below(&project.path("prebuilt/table")).remove(0);
+    // They are the same with clang 22.1.8, and a later patch release may differ.
+    let is_same = fs::read(&compiled.files()[0]).unwrap() == fs::read(stored).unwrap();
+    assert!(is_same || compiled.toolchain() != Some("clang 22.1.8"));
+
+    build.prebuilt("prebuilt");
+    project.env("KERNELSMITH_PREBUILT", "check");
+    assert_eq!(project.kernels().add(&build).compile().is_ok(), is_same);
+    // A manifest of version 2 does not know of this variable.
+    project.env("CCC_OVERRIDE_OPTIONS", "+-O0");
+    let error = project.kernels().add(&build).compile().unwrap_err();
+    assert_has(error, &["must be renewed", "A compile gives another"]);
 }
 
 #[test]

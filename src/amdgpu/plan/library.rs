@@ -185,11 +185,10 @@ impl Planner<'_> {
         ]);
         step.args(host_target(library));
         step.args((!library.platform.is_windows()).then_some("-fPIC"));
-        // clang 19 drops the driver's own `-cuid` here, and two files would then define one symbol.
-        step.args([
-            "-Xclang",
-            &format!("-cuid={}", cx.intermediate_name(source)),
-        ]);
+        // Left to itself, clang 22 derives this from the scratch directory. clang 19 drops the
+        // driver's own option here, and two files would then define one symbol.
+        let cuid = format!("-cuid={}", cx.intermediate_name(source));
+        step.args([&cuid, "-Xclang", &cuid]);
         self.add_hip_headers(&mut step, target);
         match bundle {
             Some(bundle) => step

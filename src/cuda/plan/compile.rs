@@ -224,13 +224,14 @@ impl Planner<'_> {
         let given = self.all_flags(&source.flags);
         // A library's host compiler is that of the target, and tells nvcc itself.
         if !self.build.output.is_library()
-            && has_other_char(self.cx.env) == Some(true)
+            && let Some(is_unsigned) = has_other_char(self.cx.env)
             && !given.iter().any(|flag| flag.contains("signed-char"))
         {
+            let sign = if is_unsigned { "unsigned" } else { "signed" };
             step.args([
-                "-Xcicc=--unsigned_chars",
-                "-Xcudafe=--unsigned_chars",
-                "-Xcompiler=-funsigned-char",
+                format!("-Xcicc=--{sign}_chars"),
+                format!("-Xcudafe=--{sign}_chars"),
+                format!("-Xcompiler=-f{sign}-char"),
             ]);
         }
         // nvcc refuses or warns of an option that is given twice, so ours yield to the user's.

@@ -18,7 +18,7 @@ const HARMLESS: &[&str] = &[
      --include_file_name --module_id_file_name --create=* --image* --embedded-fatbin=* -tused",
     // The language, and the host compiler's dialect.
     "--c++* --gnu_version* --clang* --microsoft* --msvc_target_version* --compiler_bindir --sdk_dir \
-     --m64 --allow_managed --parse_templates --relaxed_constexpr --extended-lambda --unsigned_chars \
+     --m64 --allow_managed --parse_templates --relaxed_constexpr --extended-lambda --unsigned_chars --signed_chars \
      --static-host-stub --host-stub-linkage-explicit --device-hidden-visibility --device-c \
      --simt-only --restrict --frandom-seed --arm_vector_types",
     // The code.

@@ -24,6 +24,8 @@ pub(super) fn preprocess_only(run: &PlannedRun<'_>, why: Reason) -> Result<Stage
     let has_host_code = args.iter().any(|arg| arg == "-c");
     args.retain(|arg| !PHASES.contains(&arg.as_str()));
     let source = source_index(&args)?;
+    // With `-M`, nvcc would write the list of files to the output.
+    args.drain(source + 1..(source + 3).min(args.len()));
     let option = args.iter().rposition(|arg| arg == "-MF");
     let depfile = option.ok_or("its command has no -MF")? + 1;
     args.push("-M".into());

@@ -1,6 +1,7 @@
 //! Running one step.
 
 mod attempt;
+mod finished;
 mod in_stages;
 pub(super) mod parallel;
 mod preprocess;

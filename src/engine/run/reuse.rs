@@ -13,7 +13,7 @@ use crate::engine::cache::entry::{Entry, Facts};
 use crate::engine::driver::Sees;
 use crate::engine::stage::Reuse;
 use crate::engine::{key, process};
-use crate::util::{digest, digest_file};
+use crate::util::{digest, digest_file, fs};
 
 const LINES: &str = "lines";
 
@@ -143,6 +143,37 @@ impl<'a> Stored<'a> {
         let text = entry.to_text(self.attempt.observer.roots);
         cache.store(&self.key, &text, &outputs);
     }
+}
+
+/// Why an earlier compile of the same tokens may have given another result, as a note for the user.
+pub(super) fn why_any_edit_counts(
+    attempt: &Attempt<'_>,
+    preprocessing: &Preprocessing,
+) -> Option<String> {
+    if let Some(reason) = &preprocessing.stages.why_whole {
+        return Some(format!("not run in stages, since {reason}"));
+    }
+    let has_word = |word| format!("the real command has `{word}`");
+    let reason = attempt.key.sees.word().map(has_word);
+    let reason = reason
+        .or(attempt.key.unseen.clone())
+        .or(preprocessing.unseen())?;
+    Some(format!("any edit counts, since {reason}"))
+}
+
+/// What the step's own outputs depend on, given its preprocessed texts.
+pub(super) fn whole(attempt: &Attempt<'_>, preprocessing: &Preprocessing) -> Reuse {
+    let mut whole = Reuse {
+        key: vec![attempt.key.digest_for_code.clone()],
+        texts: preprocessing.texts.keys().cloned().collect(),
+        inspector: preprocessing.stages.inspector.clone(),
+        ..Reuse::default()
+    };
+    for output in &attempt.step.outputs {
+        whole.key.push(fs::file_name(&output.path));
+        whole.outputs.push(attempt.in_scratch(&output.path));
+    }
+    whole
 }
 
 /// The contents of those of the files that were made.
