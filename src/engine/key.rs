@@ -141,10 +141,14 @@ impl Key {
         words.map(|words| words.join(" ")).unwrap_or_default()
     }
 
-    /// Whether a launcher's own key, of the command and the preprocessed text, tells enough.
-    pub fn suits_launcher(&self, step: &Step) -> bool {
-        let means_this_machine = |arg: &Arg| portable(arg, &self.roots).contains("=native");
-        !step.action.tool.reads_other_files && !step.action.args.iter().any(means_this_machine)
+    /// Whether the step's own arguments mean something else on another processor.
+    pub fn is_for_this_machine(&self, step: &Step) -> bool {
+        let mut args = step
+            .action
+            .args
+            .iter()
+            .map(|arg| portable(arg, &self.roots));
+        args.any(|arg| arg.contains("-march=native") || arg.contains("-mcpu=native"))
     }
 
     /// The first difference from an earlier description, in words.

@@ -94,10 +94,14 @@ impl Results<'_> {
             .files()
             .into_iter()
             .chain(entry.inputs.files());
+        let mut unlisted_input = self.key.sees.hidden_input();
+        if self.key.is_for_this_machine(self.step) {
+            unlisted_input = Some("`native` means this machine's processor".into());
+        }
         Outcome {
             read: files.map(PathBuf::from).collect(),
             messages: entry.messages,
-            unlisted_input: self.key.sees.hidden_input(),
+            unlisted_input,
             ..Outcome::default()
         }
     }

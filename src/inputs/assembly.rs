@@ -19,10 +19,13 @@ impl AssemblyReads {
         for directive in [".incbin", ".include"] {
             let mut position = 0;
             while let Some(found) = find_bytes(&lowercase[position..], directive.as_bytes()) {
+                let before = strings[..position + found].last();
                 position += found + directive.len();
                 let rest = &strings[position..];
-                // As in "a.includes", which is no directive.
-                if rest.first().is_none_or(|byte| !b" \t\"".contains(byte)) {
+                // As in "a.include" and ".includes", which are no directives.
+                let starts_word = before.is_none_or(|byte| b" \t\n;:(".contains(byte));
+                let ends_word = rest.first().is_some_and(|byte| b" \t\"".contains(byte));
+                if !starts_word || !ends_word {
                     continue;
                 }
                 match quoted(rest.trim_ascii_start()) {
@@ -57,7 +60,13 @@ pub(super) fn append_strings(line: &[u8], strings: &mut Vec<u8>) {
             None if byte == b'"' || byte == b'\'' && !previous.is_ascii_hexdigit() => {
                 quote = Some(byte);
             }
-            None => previous = byte,
+            None => {
+                // Only literals with nothing but space between them are joined.
+                if !byte.is_ascii_whitespace() && strings.last() != Some(&b'\n') {
+                    strings.push(b'\n');
+                }
+                previous = byte;
+            }
             Some(open) if byte == open => quote = None,
             Some(open) => {
                 if byte == b'\\' {
@@ -96,6 +105,6 @@ mod tests {
         }
         assert!(reads(r#"asm(".incbin \\file");"#).is_incomplete);
         assert!(reads(r#"asm(".include \"a.s\"");"#).is_incomplete);
-        assert!(reads(r#"set.include ("a.includes b");"#).is_empty());
+        assert!(reads(r#"set.include (".includes b", "a.include ");"#).is_empty());
     }
 }

@@ -239,6 +239,10 @@ impl<'a> Reader<'a> {
                 append_strings(line, &mut self.strings);
                 continue;
             }
+            if !line.trim_ascii().is_empty() {
+                // Any code ends a string that the lines before have put together.
+                append_strings(b";", &mut self.strings);
+            }
             for word in line
                 .split(u8::is_ascii_whitespace)
                 .filter(|word| !word.is_empty())

@@ -45,7 +45,10 @@ fn ignored_dir(line: &str) -> Option<&str> {
 }
 
 fn is_chatter(line: &str) -> bool {
-    line.starts_with("clang -cc1 version ") || line.starts_with("  as it is a non-system directory")
+    // gcc remarks on that option, which we pass for clang, whenever it has something else to say.
+    line.contains("-Wno-unused-command-line-argument")
+        || line.starts_with("clang -cc1 version ")
+        || line.starts_with("  as it is a non-system directory")
 }
 
 #[cfg(test)]

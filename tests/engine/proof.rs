@@ -352,6 +352,7 @@ fn native_is_keyed_on_what_it_expands_to() {
 fn comments_and_lines_count_unless_every_flag_is_harmless() {
     const FALLS: &str =
         "int f(int a) { switch (a) { case 1: a++;\n/* fallthrough */\ncase 2: a++; } return a; }\n";
+    const ADDS: &str = "int f(int a, int b) { return a + b; }\n";
     let silent = FALLS.replace("/* fallthrough */", "");
     let moved = format!("\n\n{FALLS}");
     let guarded = "#pragma GCC diagnostic error \"-Wmisleading-indentation\"\n\
@@ -363,7 +364,7 @@ fn comments_and_lines_count_unless_every_flag_is_harmless() {
         (&["--debug"], FALLS, &moved),
         (&["-Wp,-g"], FALLS, &moved),
         (&["@../options"], FALLS, &moved),
-        (&["-fsanitize=undefined"], FALLS, &moved),
+        (&["-fsanitize=undefined"], ADDS, &format!("\n{ADDS}")),
     ];
     for (flags, before, after) in cases {
         let project = project();
@@ -487,4 +488,16 @@ fn rocm_hips_headers_leave_no_doubt_and_its_flags_are_harmless() {
         "{}",
         outputs[1]
     );
+}
+
+#[test]
+#[ignore = "needs nvcc 13"]
+fn no_prebuilt_folder_is_made_for_this_machines_processor() {
+    let mut project = project();
+    project
+        .env("KERNELSMITH_PREBUILT", "update")
+        .write("k/a.c", "int f;\n");
+    let mut build = with_gcc(&["-march=native"]);
+    let result = project.kernels().add(build.prebuilt("prebuilt")).compile();
+    assert_has(result.unwrap_err(), &["this machine's processor"]);
 }

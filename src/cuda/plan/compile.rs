@@ -412,6 +412,8 @@ impl Planner<'_> {
                 .map(|dir| Arg::from("-L").then(escape::listed_path(&self.cx.session.roots, dir))),
         );
         step.inputs.files.push(runtime);
+        step.action.driver = Some(Arc::new(NvccDriver));
+        tracking::key_variables(self.cx.env, &mut step, &["LIBRARY_PATH"]);
         step.arg("-dlink");
         if !self.build.output.is_library() {
             step.arg("-cubin");

@@ -9,7 +9,7 @@ use crate::toolchain::real_commands::{add_command, find_program, real_commands};
 use crate::util::text;
 
 /// What nvcc runs besides the host compiler.
-const OWN_PROGRAMS: [&str; 4] = ["cudafe++", "cicc", "ptxas", "fatbinary"];
+const OWN_PROGRAMS: [&str; 5] = ["cudafe++", "cicc", "ptxas", "nvlink", "fatbinary"];
 
 /// Their options that leave the code to the preprocessed tokens. See [`crate::toolchain::harmless`].
 const HARMLESS: &[&str] = &[

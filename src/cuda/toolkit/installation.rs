@@ -154,9 +154,6 @@ impl Installation {
         parts.extend([
             here.join("nvcc.profile"),
             root.join("nvvm/libdevice/libdevice.10.bc"),
-            // The last stage of a library's compile reads these, and nvcc does not list them.
-            root.join("include/crt/host_runtime.h"),
-            root.join("include/fatbinary_section.h"),
         ]);
         parts.extend(
             host_compiler

@@ -147,8 +147,10 @@ impl Run<'_> {
     /// Leaves the outputs in the scratch directory.
     fn execute(&mut self, launcher: Option<&Path>) -> Result<Execution> {
         let attempt = self.attempt;
-        // A launcher has its own cache, which sees no more than we do.
-        let may_use_launcher = self.unseen.is_none() && attempt.key.suits_launcher(attempt.step);
+        // A launcher has a cache of its own, keyed only on the arguments and the preprocessed text.
+        let may_use_launcher = self.unseen.is_none()
+            && !attempt.step.action.tool.reads_other_files
+            && !attempt.key.is_for_this_machine(attempt.step);
         let Some(preprocessing) = &self.preprocessing else {
             let has_failed = attempt.step.action.splitter.is_some();
             return attempt.execute(launcher, may_use_launcher || has_failed);
