@@ -37,6 +37,8 @@ pub(crate) struct Preprocessed {
     pub asks_for_lines: bool,
     /// The files that the line markers name.
     pub files: BTreeSet<PathBuf>,
+    /// Those of `files` that were included before the source, as by `-include`.
+    pub forced_files: Vec<PathBuf>,
     /// The roots that the code may name though `tokens` lacks their paths. Each `assert` in a
     /// toolkit's headers names it, but most are never used, so `tokens` has only the root's name.
     pub hidden_roots: BTreeSet<String>,
@@ -90,6 +92,7 @@ impl Preprocessed {
             exact: digest(&users.roots.without_paths(&reader.exact)),
             asks_for_lines,
             files: reader.files.into_values().map(|file| file.path).collect(),
+            forced_files: reader.forced_files,
             hidden_roots: reader.hidden_roots,
             assembly_reads: AssemblyReads::in_strings(&reader.strings),
         }
@@ -154,6 +157,9 @@ struct Reader<'a> {
     strings: Vec<u8>,
     /// By the name in their markers.
     files: HashMap<&'a [u8], File<'a>>,
+    forced_files: Vec<PathBuf>,
+    /// Whether the last marker names no real file, as `<command-line>` does.
+    is_in_prelude: bool,
     /// Of the file in the last marker.
     owner: Owner<'a>,
     /// Warnings are off in a system header, so it counts where one starts and ends.
@@ -182,6 +188,11 @@ impl<'a> Reader<'a> {
         self.exact.extend_from_slice(file.portable.as_bytes());
         self.exact.extend_from_slice(&line[close..]);
         self.owner = file.owner;
+        let is_entered = line[close..].starts_with(b"\" 1");
+        let was_in_prelude = std::mem::replace(&mut self.is_in_prelude, name.starts_with(b"<"));
+        if is_entered && was_in_prelude && !self.is_in_prelude {
+            self.forced_files.push(file.path.clone());
+        }
         let is_system = line[close..].contains(&b'3');
         if is_system != std::mem::replace(&mut self.is_system, is_system) {
             self.tokens.push(0);

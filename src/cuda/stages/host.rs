@@ -16,6 +16,18 @@ use crate::util::fs::{self, RealPath};
 const FATBIN_OPTION: &str = "--create=";
 const C_FILE_OPTION: &str = "--embedded-fatbin=";
 
+/// Debug info would name the directory of the generated code, which differs in each run.
+pub(super) fn hide_scratch_dir(stages: &mut Stages, scratch: &Path) {
+    let host_compiler = stages.preprocess.first().map(|stage| &stage.program);
+    if let Some(last) = stages.compile.last_mut()
+        && host_compiler == Some(&last.program)
+        && seen_by_c_compiler(&last.args).includes_paths()
+    {
+        let option = format!("-fdebug-prefix-map={}=.", scratch.display());
+        last.args.insert(0, option);
+    }
+}
+
 /// Leaves the stages as they are, unless they end with `fatbinary` and a plain run of gcc.
 pub(super) fn compile_early(stages: &mut Stages) {
     let [earlier @ .., fatbinary, host] = &stages.compile[..] else {

@@ -61,6 +61,7 @@ impl NvccStages {
                 }
             }
         }
+        host::hide_scratch_dir(&mut stages, run.scratch);
         host::compile_early(&mut stages);
         Ok(stages)
     }

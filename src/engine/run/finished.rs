@@ -94,8 +94,7 @@ impl Finished<'_> {
             if !self.execution.was_retried {
                 entry.text = Some(preprocessing.digest(attempt));
             }
-            let search_path = preprocessing.search_path.as_deref();
-            let search = record::add_header_search(attempt, search_path, opened, entry);
+            let search = record::add_header_search(attempt, Some(preprocessing), opened, entry);
             // Stages read only the text, so their result is right for that text. It may not be for today's.
             if search.is_err() && !self.execution.ran_whole() {
                 attempt.session.env.watch_list().always_rerun();
@@ -105,11 +104,11 @@ impl Finished<'_> {
         }
         let inputs = &attempt.step.inputs;
         if inputs.source.is_some() && !opened.is_empty() {
-            // This compiler cannot be asked, so we know only the directories that we gave it.
+            // Nothing could settle a doubt about this compiler's own headers.
             let users = UsersFiles::new(attempt.observer, &inputs.search_dirs);
             let files = opened.iter().filter(|file| users.contains(file));
             let files: BTreeSet<_> = files.cloned().collect();
-            return record::add_header_search(attempt, Some(&[]), &files, entry);
+            return record::add_header_search(attempt, None, &files, entry);
         }
         entry.search = record::library_search(attempt, self.scan);
         Ok(())

@@ -80,7 +80,7 @@ fn fixed_dirs(attempt: &Attempt<'_>, search_path: &[PathBuf]) -> Vec<PathBuf> {
 /// An error means that the directories changed under the compiler in a way that it may have seen.
 pub(super) fn add_header_search(
     attempt: &Attempt<'_>,
-    search_path: Option<&[PathBuf]>,
+    preprocessing: Option<&Preprocessing>,
     files: &BTreeSet<PathBuf>,
     entry: &mut Entry,
 ) -> Result<(), Reason> {
@@ -88,6 +88,8 @@ pub(super) fn add_header_search(
     let declared = &attempt.step.inputs.search_dirs;
     entry.search = InputSet::default();
     entry.doubt = None;
+    // Of a compiler that cannot be asked, we know only the directories that we gave it.
+    let search_path = preprocessing.map_or(Some(&[][..]), |done| done.search_path.as_deref());
     // With a doubt there is no listing, and Cargo must still hear of these.
     let users = UsersFiles::new(observer, declared);
     let dirs = files.iter().filter_map(|file| file.parent());
@@ -118,10 +120,33 @@ pub(super) fn add_header_search(
             }
         }
     }
+    if let Some(preprocessing) = preprocessing {
+        let working_dir = BTreeSet::from([attempt.renderer().working_dir()]);
+        let names = forced_names(preprocessing, search_path);
+        entry.search.extend(observe_look_ups(&working_dir, &names));
+    }
     if Mentions::scan(attempt.key.words().as_bytes()).is_unpredictable() {
         entry.doubt = Some("its command names the time, or tests for a header".into());
     }
     Ok(())
+}
+
+/// The names of the headers that come before the source. Those are first looked for in the working directory.
+fn forced_names(preprocessing: &Preprocessing, search_path: &[PathBuf]) -> BTreeSet<String> {
+    let mut names = BTreeSet::new();
+    for file in preprocessing
+        .texts
+        .values()
+        .flat_map(|text| &text.forced_files)
+    {
+        for name in search_path
+            .iter()
+            .filter_map(|dir| file.strip_prefix(dir).ok())
+        {
+            names.insert(name.to_string_lossy().into_owned());
+        }
+    }
+    names
 }
 
 /// A linker lists what it opened. A new file of such a name, where it looks first, would take its place.

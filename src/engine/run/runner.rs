@@ -133,9 +133,8 @@ impl Run<'_> {
             return Ok(None);
         };
         // With the directories as they are now, the next build needs no preprocessor.
-        let search_path = preprocessing.search_path.as_deref();
         let files = preprocessing.files();
-        match record::add_header_search(self.attempt, search_path, &files, &mut entry) {
+        match record::add_header_search(self.attempt, Some(preprocessing), &files, &mut entry) {
             Ok(()) if self.attempt.change_during_run(&entry.inputs).is_none() => {
                 self.results.save(&entry)?;
             }
