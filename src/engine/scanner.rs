@@ -1,6 +1,7 @@
 //! Finding out, after a run, what a tool read besides its declared inputs.
 
 use std::fmt::Debug;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use crate::inputs::{Observation, PathRoots, depfile};
@@ -84,10 +85,31 @@ impl Scanner for LinkerDepfile {
                 .files
                 .extend(files.into_iter().find(|file| file.is_file()));
         }
+        let members: Vec<_> = findings
+            .files
+            .iter()
+            .flat_map(|file| thin_members(file))
+            .collect();
+        findings.files.extend(members);
         Some(findings)
     }
 
     fn depfile_syntax(&self) -> Option<DepfileSyntax> {
         Some(DepfileSyntax::OnlySpacesEscaped)
     }
+}
+
+/// A thin archive holds only the paths of its objects, and no linker lists those.
+fn thin_members(archive: &Path) -> Vec<PathBuf> {
+    let mut magic = [0; 8];
+    let read = std::fs::File::open(archive).and_then(|mut file| file.read_exact(&mut magic));
+    if read.is_err() || magic != *b"!<thin>\n" {
+        return Vec::new();
+    }
+    // Its table of names has each on a line, with a slash at the end.
+    let bytes = std::fs::read(archive).unwrap_or_default();
+    let text = String::from_utf8_lossy(&bytes);
+    let names = text.lines().filter_map(|line| line.strip_suffix('/'));
+    let members = names.map(|name| fs::tidy(&archive.with_file_name(name)));
+    members.filter(|member| member.is_file()).collect()
 }

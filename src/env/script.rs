@@ -54,6 +54,24 @@ impl Script {
         programs
     }
 
+    /// The files that it seems to name, from its own directory or from `working_dir`.
+    pub fn named_files(&self, script: &Path, working_dir: &Path) -> BTreeSet<PathBuf> {
+        let is_in_path = |c: char| c.is_alphanumeric() || "_-+./".contains(c);
+        let mut files = BTreeSet::new();
+        for word in self
+            .text
+            .split(|c| !is_in_path(c))
+            .filter(|word| !word.is_empty())
+        {
+            // What follows `$(dirname "$0")` or `$here`.
+            let tail = word.split_once('/').map_or(word, |(_, tail)| tail);
+            files.insert(fs::tidy(&script.with_file_name(tail)));
+            files.insert(fs::tidy(&working_dir.join(word)));
+        }
+        files.retain(|file| file.is_file() && file != script);
+        files
+    }
+
     /// Each word, and whether a shell would expand it as a variable.
     pub fn words(&self) -> BTreeSet<(&str, bool)> {
         let mut words = BTreeSet::new();

@@ -35,8 +35,12 @@ pub(crate) struct Preprocessed {
     pub exact: String,
     /// Whether the code can tell where in its file it stands.
     pub asks_for_lines: bool,
+    /// Whether it asks for a function's full name, in which some compilers write where an unnamed type stands.
+    pub names_functions: bool,
     /// The files that the line markers name.
     pub files: BTreeSet<PathBuf>,
+    /// Those of `files` that it entered, as opposed to those that only a `#line` names.
+    pub included_files: BTreeSet<PathBuf>,
     /// Those of `files` that were included before the source, as by `-include`.
     pub forced_files: Vec<PathBuf>,
     /// The roots that the code may name though `tokens` lacks their paths. Each `assert` in a
@@ -91,7 +95,9 @@ impl Preprocessed {
             tokens: reader.tokens,
             exact: digest(&users.roots.without_paths(&reader.exact)),
             asks_for_lines,
+            names_functions: reader.names_functions,
             files: reader.files.into_values().map(|file| file.path).collect(),
+            included_files: reader.included_files,
             forced_files: reader.forced_files,
             hidden_roots: reader.hidden_roots,
             assembly_reads: AssemblyReads::in_strings(&reader.strings),
@@ -105,19 +111,42 @@ struct File<'a> {
     /// Whether the marker has the whole path, which `__FILE__` then has too.
     is_absolute: bool,
     portable: String,
+    was_entered: bool,
     owner: Owner<'a>,
 }
 
 impl<'a> File<'a> {
     fn named(name: &[u8], dir: &Path, users: &UsersFiles<'a>) -> Self {
-        let written = PathBuf::from(String::from_utf8_lossy(name).replace("\\\\", "\\"));
+        let written = PathBuf::from(String::from_utf8_lossy(&unescape(name)).into_owned());
         let path = fs::tidy(&dir.join(&written));
         Self {
             is_absolute: written.is_absolute(),
+            was_entered: false,
             portable: users.roots.portable(&path),
             owner: Owner::of(&path, name, users),
             path,
         }
+    }
+}
+
+/// A marker has its name as a string literal, in which clang writes each byte past ASCII as in `\303`.
+fn unescape(mut name: &[u8]) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    loop {
+        let (byte, rest) = match name {
+            [] => return bytes,
+            [
+                b'\\',
+                a @ b'0'..=b'3',
+                b @ b'0'..=b'7',
+                c @ b'0'..=b'7',
+                rest @ ..,
+            ] => ((a - b'0') << 6 | (b - b'0') << 3 | (c - b'0'), rest),
+            [b'\\', b't', rest @ ..] => (b'\t', rest),
+            [b'\\', byte @ (b'\\' | b'"'), rest @ ..] | [byte, rest @ ..] => (*byte, rest),
+        };
+        bytes.push(byte);
+        name = rest;
     }
 }
 
@@ -157,7 +186,9 @@ struct Reader<'a> {
     strings: Vec<u8>,
     /// By the name in their markers.
     files: HashMap<&'a [u8], File<'a>>,
+    included_files: BTreeSet<PathBuf>,
     forced_files: Vec<PathBuf>,
+    names_functions: bool,
     /// Whether the last marker names no real file, as `<command-line>` does.
     is_in_prelude: bool,
     /// Of the file in the last marker.
@@ -190,8 +221,13 @@ impl<'a> Reader<'a> {
         self.owner = file.owner;
         let is_entered = line[close..].starts_with(b"\" 1");
         let was_in_prelude = std::mem::replace(&mut self.is_in_prelude, name.starts_with(b"<"));
-        if is_entered && was_in_prelude && !self.is_in_prelude {
-            self.forced_files.push(file.path.clone());
+        if is_entered && !self.is_in_prelude {
+            if !std::mem::replace(&mut file.was_entered, true) {
+                self.included_files.insert(file.path.clone());
+            }
+            if was_in_prelude {
+                self.forced_files.push(file.path.clone());
+            }
         }
         let is_system = line[close..].contains(&b'3');
         if is_system != std::mem::replace(&mut self.is_system, is_system) {
@@ -227,7 +263,10 @@ impl<'a> Reader<'a> {
             if !seen.insert(word) {
                 continue;
             }
-            for &definition in self.by_name.get(word).into_iter().flatten() {
+            let definitions = self.by_name.get(word).map_or(&[][..], Vec::as_slice);
+            // `#pragma pop_macro` can bring back an earlier one, and leaves no trace in the text.
+            self.asks_for_lines |= definitions.len() > 1;
+            for &definition in definitions {
                 self.tokens.extend_from_slice(definition);
                 // A pasted name could be that of any macro, so the whole text must count.
                 self.asks_for_lines |= find_bytes(definition, b"##").is_some();
@@ -238,11 +277,11 @@ impl<'a> Reader<'a> {
 
     fn code(&mut self, text: &[u8]) {
         self.exact.extend_from_slice(text);
+        self.names_functions |= find_bytes(text, FUNCTION_NAME.as_bytes()).is_some();
         if !matches!(self.owner, Owner::User) {
             self.foreign_code(text.trim_ascii());
             return;
         }
-        self.asks_for_lines |= find_bytes(text, FUNCTION_NAME.as_bytes()).is_some();
         for line in text.split(|&byte| byte == b'\n') {
             // Spaces count inside a literal.
             if line.contains(&b'"') || line.contains(&b'\'') {

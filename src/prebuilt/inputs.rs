@@ -101,6 +101,7 @@ pub(crate) fn record(
     };
 
     let mut own = Vec::new();
+    let mut installed_names = BTreeSet::new();
     let (mut embedded, mut included) = (Vec::new(), HashSet::new());
     for file in &used.files {
         if let Some(portable) = origins.own_name(file) {
@@ -109,12 +110,18 @@ pub(crate) fn record(
             included.extend(header_names(&bytes).map(|name| fs::file_name(name.as_ref())));
             manifest.any_name |= Mentions::scan(&bytes).tests_macro;
             own.push((*file, portable, bytes));
-        } else if let Some(name) = origins.installed_name(file) {
+            continue;
+        }
+        if let Some(name) = origins.installed_name(file) {
             manifest
                 .installed
                 .push((name, text_digest(&fs::read(file)?)));
         }
+        let mentions = paths.observer.files.mentions(file).unwrap_or_default();
+        let names = mentions.included_names.iter().chain(&mentions.tested_names);
+        installed_names.extend(names.filter(|name| is_plain_name(name)).cloned());
     }
+    manifest.installed_names = installed_names.into_iter().collect();
     // A wrapper that the project keeps can add flags. Any other program is a part of the toolchain.
     for program in &used.programs {
         if let Some(script) = Script::read(program)
@@ -124,9 +131,17 @@ pub(crate) fn record(
             manifest
                 .installed
                 .push((name, text_digest(script.text.as_bytes())));
+            for file in script.named_files(program, paths.observer.env.root()) {
+                if let Some(name) = origins.own_name(&file) {
+                    manifest
+                        .installed
+                        .push((name, text_digest(&fs::read(&file)?)));
+                }
+            }
         }
     }
     manifest.installed.sort();
+    manifest.installed.dedup();
     for (file, portable, bytes) in own {
         let name = fs::file_name(file);
         let is_embedded = embedded.iter().any(|embedded| match embedded {
@@ -157,7 +172,55 @@ pub(crate) fn record(
             manifest.namesakes.extend(paths.portable(&file));
         }
     }
+    manifest.installed_namesakes = new_installed_namesakes(paths, manifest);
     Ok(())
+}
+
+/// A manifest holds no absolute path, and a binary file can seem to name anything.
+fn is_plain_name(name: &str) -> bool {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "_-+./".contains(c);
+    !name.is_empty() && !name.starts_with('/') && name.chars().all(is_plain)
+}
+
+/// The headers that the manifest does not know, and that only a check looks for: those that hide one of
+/// the toolchain's, and those outside the project.
+fn new_installed_namesakes(paths: &ManifestPaths<'_>, manifest: &Manifest) -> Vec<String> {
+    let recorded = manifest.inputs.iter().chain(&manifest.installed);
+    let files: Vec<_> = recorded.map(|(name, _)| paths.resolve(name)).collect();
+    let mut names = manifest.installed_names.clone();
+    for (name, _) in &manifest.inputs {
+        names.extend(header_names(
+            &std::fs::read(paths.resolve(name)).unwrap_or_default(),
+        ));
+    }
+    let known = manifest
+        .namesakes
+        .iter()
+        .chain(&manifest.installed_namesakes);
+    let mut dirs = search_dirs(paths, manifest);
+    let named = paths.named_dirs().into_iter().filter(|dir| dir.is_dir());
+    dirs.extend(named.map(Path::to_owned));
+    let search = HeaderSearch {
+        dirs: text::unique(dirs),
+        names,
+        any_name: false,
+        namesakes: known
+            .map(|name| paths.resolve(name))
+            .filter(|file| file.is_file())
+            .collect(),
+    };
+    let files: Vec<_> = files.iter().map(PathBuf::as_path).collect();
+    let mut new = Vec::new();
+    for change in search.changes(paths.observer, &files) {
+        if let Change::Appeared(file) = change {
+            new.extend(
+                paths
+                    .portable(&file)
+                    .or_else(|| paths.below_named_dir(&file, |_| true)),
+            );
+        }
+    }
+    new
 }
 
 fn text_digest(bytes: &[u8]) -> String {
@@ -178,6 +241,13 @@ fn toolkit_dirs<'a>(paths: &ManifestPaths<'_>, used: &Used<'a>) -> Vec<&'a Path>
             .iter()
             .chain(paths.includes)
             .chain(&paths.dirs_in_flags);
+        // Nor does one in the package, whose directories may be named only in the wrapper.
+        if program.starts_with(paths.observer.env.root())
+            && Script::read(program).is_some()
+            && !dir.join("pyvenv.cfg").exists()
+        {
+            continue;
+        }
         let holds_named = named.any(|path| path.starts_with(dir));
         if !holds_named && !paths.observer.env.root().starts_with(dir) {
             dirs.push(dir);
@@ -286,5 +356,13 @@ fn describe_installed_change(paths: &ManifestPaths<'_>, manifest: &Manifest) -> 
             return Some(format!("{} changed", env.show(&file)));
         }
     }
-    None
+    // An earlier manifest knows none of these, and is proved by a compile.
+    if manifest.version < 3 {
+        return None;
+    }
+    let new = paths.resolve(new_installed_namesakes(paths, manifest).first()?);
+    Some(format!(
+        "{} is new, and could hide another header",
+        env.show(&new)
+    ))
 }

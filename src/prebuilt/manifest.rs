@@ -33,6 +33,10 @@ pub(crate) struct Manifest {
     pub searched: Vec<String>,
     /// The files that were not read but share a name with a header.
     pub namesakes: Vec<String>,
+    /// The names that the toolchain's headers, and the `installed` ones, look for. From version 3 on.
+    pub installed_names: Vec<String>,
+    /// Further namesakes, of those names or in directories outside the project. From version 3 on.
+    pub installed_namesakes: Vec<String>,
     /// The stored files, by their path in the builder's directory, with digests.
     pub files: Vec<(PathBuf, String)>,
     /// Its paths are those in `files`.
@@ -110,6 +114,10 @@ impl Manifest {
         for path in self.namesakes.iter() {
             writer.line(&["namesake", path]);
         }
+        writer.list(&["installed-names"], &self.installed_names);
+        for path in &self.installed_namesakes {
+            writer.line(&["installed-namesake", path]);
+        }
         for (path, digest) in self.files.iter() {
             writer.line(&["file", &fs::with_slashes(path), digest]);
         }
@@ -159,6 +167,12 @@ impl Manifest {
                 ["any-name"] => manifest.any_name = true,
                 ["search", path] => manifest.searched.push(path.into()),
                 ["namesake", path] => manifest.namesakes.push(path.into()),
+                ["installed-names", ref names @ ..] => {
+                    manifest
+                        .installed_names
+                        .extend(names.iter().map(|name| name.to_string()));
+                }
+                ["installed-namesake", path] => manifest.installed_namesakes.push(path.into()),
                 ["file", path, digest] if is_digest(digest) => {
                     manifest
                         .files

@@ -1,6 +1,6 @@
 //! Builds on a machine that is short of something, or has something left set.
 
-use crate::support::{assert_has, fails, on_path};
+use crate::support::{assert_has, on_path};
 use crate::*;
 
 #[test]
@@ -28,7 +28,7 @@ fn an_object_that_does_not_fit_in_memory_is_an_error_with_its_name() {
     let mut shell = project.as_build_script("sh");
     shell.args(["-c", "ulimit -v 1500000; IMPORT=1 exec \"$0\""]);
     assert_has(
-        fails(shell.arg(script)),
+        crate::support::fails(shell.arg(script)),
         &["not enough memory", "huge.fatbin"],
     );
 }

@@ -501,3 +501,116 @@ fn no_prebuilt_folder_is_made_for_this_machines_processor() {
     let result = project.kernels().add(build.prebuilt("prebuilt")).compile();
     assert_has(result.unwrap_err(), &["this machine's processor"]);
 }
+
+#[test]
+#[ignore = "needs LLVM 22 and nvcc 13"]
+fn a_flag_that_shortens_the_depfile_hides_no_header() {
+    let project = project();
+    project.write(
+        "k/a.c",
+        format!(
+            "#include <v.h>\nint f(void) {{ return V; }}\n#ifdef __AMDGPU__\n{}#endif\n",
+            kernel("")
+        ),
+    );
+    for flags in [
+        &["-isystem", "inc", "-MMD"][..],
+        &["-isystem", "inc", "-MMD", "-P"],
+    ] {
+        let adds: [Add<'_>; 2] = [&|kernels, _| _ = kernels.add(&amd(flags)), &|kernels, _| {
+            _ = kernels.add(&with_gcc(flags))
+        }];
+        for add in adds {
+            project.write("inc/v.h", "#define V 1\n");
+            assert_noticed(&project, add, "-MMD", || {
+                _ = project.write("inc/v.h", "#define V 2\n")
+            });
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs nvcc 13"]
+fn a_member_of_a_thin_archive_is_an_input() {
+    let project = project();
+    let compile_member = |value: u32| {
+        project.write("lib/g.c", format!("int g(void) {{ return {value}; }}\n"));
+        succeeds(
+            project
+                .command("gcc")
+                .args("-fPIC -c lib/g.c -o lib/g.o".split(' ')),
+        );
+    };
+    compile_member(1);
+    succeeds(project.command("ar").args(["rcT", "lib/libg.a", "lib/g.o"]));
+    project.write("k/a.c", "int g(void);\nint f(void) { return g(); }\n");
+    let mut build = with_gcc(&[]);
+    build
+        .output(CudaOutput::SharedLib)
+        .link_flag("-Llib")
+        .link_flag("-lg");
+    let add: Add<'_> = &|kernels, _| _ = kernels.add(&build);
+    assert_noticed(&project, add, "g.o", || compile_member(2));
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn what_clang_keeps_out_of_the_tokens_still_counts() {
+    let hip = |flags: &[&str]| {
+        let mut build = AmdgpuBuild::new("k");
+        build.file("k/a.hip").arch("gfx90a").flags(flags);
+        build
+    };
+    let project = project();
+    let unrolls = "#define N 2\n#pragma push_macro(\"N\")\n#undef N\n#define N 8\n#pragma pop_macro(\"N\")\n\
+                   __global__ void k(float *p, int n) {\n#pragma unroll N\nfor (int i = 0; i < n; i++) p[i] *= p[i / 2]; }\n";
+    project.write("k/a.hip", unrolls);
+    assert_noticed(
+        &project,
+        &|kernels, _| _ = kernels.add(&hip(&[])),
+        "pop_macro",
+        || {
+            project.write("k/a.hip", unrolls.replace("#pragma pop_macro(\"N\")", ""));
+        },
+    );
+
+    // A header that is not the user's names the place of the user's lambda.
+    let source = "#include <name.h>\n__global__ void k(const char **p) { *p = name([] {}); }\n";
+    let header =
+        "template <class T> __device__ const char *name(T) { return __PRETTY_FUNCTION__; }\n";
+    project
+        .write("k/a.hip", source)
+        .write("../kit/name.h", header);
+    let flag = format!(
+        "--include-directory={}",
+        project.home.path().join("kit").display()
+    );
+    assert_noticed(
+        &project,
+        &|kernels, _| _ = kernels.add(&hip(&[&flag])),
+        "a lambda",
+        || {
+            project.write("k/a.hip", format!("// A comment.\n{source}"));
+        },
+    );
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn a_path_past_ascii_is_seen_in_the_code() {
+    let project = project();
+    project.write(
+        "k/a.c",
+        crate::kernel("k", "#include <v.h>", "(int)(long)file()"),
+    );
+    for dir in ["józef", "józefa"] {
+        let dir = project.home.path().join(dir);
+        project.write(
+            dir.join("v.h"),
+            "static const char *file(void) { return __builtin_FILE(); }\n",
+        );
+        let add: Add<'_> = &|kernels, _| _ = kernels.add(amd(&[]).include(&dir));
+        let cached = after_clean(&project, add, "on").bytes.unwrap();
+        assert!(Some(cached) == after_clean(&project, add, "off").bytes);
+    }
+}

@@ -344,3 +344,59 @@ fn c_for_amd_has_the_same_char_on_every_target() {
     let served = code(run_bare(&project, &build, "check", &X86));
     assert!(served == code(run(&project, &build, "ignore", &X86)));
 }
+
+#[test]
+#[ignore = "needs nvcc 13"]
+fn a_new_header_fails_a_check_if_it_hides_the_toolchains_or_lies_outside() {
+    let project = project();
+    let outside = project.home.path().join("outside");
+    project
+        .write("inc/v.h", "#define V 1\n")
+        .write(outside.join("other.h"), "");
+    let mut build = cuda(CudaOutput::Ptx);
+    build.include(&outside).include("inc");
+    run(&project, &build, "update", &[]).unwrap();
+    project.write("inc/unrelated.h", "");
+    run(&project, &build, "check", &[]).unwrap();
+    for file in [project.path("inc/features.h"), outside.join("v.h")] {
+        project.write(&file, "");
+        let error = run(&project, &build, "check", &[]).unwrap_err();
+        assert_has(
+            error,
+            &[file.file_name().unwrap().to_str().unwrap(), "is new"],
+        );
+        project.remove(&file);
+    }
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn a_check_compares_what_a_wrapper_of_the_projects_reads() {
+    let project = project();
+    let wrapper = "#!/bin/sh\nhere=$(dirname \"$0\")\n. \"$here/flags.sh\"\n\
+                   exec clang-22 $flags $(cat more.txt) \"-I$here/../include\" \"$@\"\n";
+    let files = [
+        ("vendor/bin/flags.sh", "flags=-DA=1\n"),
+        ("more.txt", "-DB=1\n"),
+        ("vendor/include/v.h", "#define V (A + B + 1)\n"),
+    ];
+    for (file, text) in files {
+        project.write(file, text);
+    }
+    os::set_mode(
+        &project
+            .write("vendor/bin/clang", wrapper)
+            .path("vendor/bin/clang"),
+        None,
+    );
+    let mut build = amd("k.c");
+    build.clang("vendor/bin/clang");
+    run(&project, &build, "update", &[]).unwrap();
+    for (file, text) in files {
+        run(&project, &build, "check", &[]).unwrap();
+        project.write(file, text.replace('1', "2"));
+        let error = run(&project, &build, "check", &[]).unwrap_err();
+        assert_has(error, &[file.rsplit('/').next().unwrap(), "changed"]);
+        project.write(file, text);
+    }
+}

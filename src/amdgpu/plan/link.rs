@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::planner::{Language, Planner, step_of};
 use crate::amdgpu::{archs, bitcode, reader};
-use crate::engine::{Arg, Hook, MakeDepfile, Step, Tool};
+use crate::engine::{Arg, Hook, LinkerDepfile, Step, Tool};
 use crate::toolchain::flags::has_debug_info;
 use crate::toolchain::tracking;
 use crate::util::{fs, text};
@@ -131,7 +131,7 @@ impl Planner<'_> {
         step.arg(Arg::from("@").then(kernels));
         if !build.link_flags.is_empty() {
             tracking::add_flags(cx.env, &mut step, &build.link_flags);
-            step.arg("--dependency-file").depfile_arg(MakeDepfile);
+            step.arg("--dependency-file").depfile_arg(LinkerDepfile);
         }
         step.arg("-o").output_arg(linked);
         // lld reads its flavor before any file, and on Windows reads that file by Microsoft's rules.

@@ -52,12 +52,22 @@ impl Preprocessing {
         let SearchPath { dirs, messages } = SearchPath::parse(&output);
         let absolute = |dir: &String| fs::tidy(&renderer.working_dir().join(dir));
 
-        let scan = Scan::of(attempt);
+        let mut scan = Scan::of(attempt);
         if scan.is_incomplete {
             return Err("the preprocessor did not list the files that it read".into());
         }
+        let texts = read_texts(attempt)?;
+        for text in texts.values() {
+            // A flag such as `-MMD` shortens the depfile, so the line markers must vouch for it.
+            if text.files.is_empty() {
+                return Err("the preprocessed text has no line markers".into());
+            }
+            let unlisted = text.included_files.difference(&scan.files);
+            let unlisted: Vec<_> = unlisted.filter(|file| file.is_file()).cloned().collect();
+            scan.add_opened(unlisted);
+        }
         Ok(Self {
-            texts: read_texts(attempt)?,
+            texts,
             read: scan.to_input_set(attempt),
             search_path: dirs.map(|dirs| text::unique(dirs.iter().map(absolute))),
             messages: stages.messages.clone() + &messages,

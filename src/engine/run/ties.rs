@@ -36,7 +36,10 @@ impl Ties {
             // A warning is replayed, and must then have the right numbers.
             lines: !messages.is_empty()
                 || texts.iter().any(|text| text.asks_for_lines)
-                || inspector.is_some_and(|inspector| inspector.depends_on_lines(outputs)),
+                || match inspector {
+                    Some(inspector) => inspector.depends_on_lines(outputs),
+                    None => texts.iter().any(|text| text.names_functions),
+                },
             roots: BTreeSet::new(),
         };
         for (name, path) in attempt.observer.roots.iter() {
