@@ -62,15 +62,24 @@ impl Driver for LinkDriver {
             for dir in flags::values(&command, Kind::LibraryDir) {
                 expansion.library_dirs.push(run.env.absolute(dir));
             }
+            if command[0].ends_with("collect2") {
+                expansion.programs.extend(linker_of_collect2(run)?);
+            }
         }
-        // gcc lists only the program that starts the linker.
-        let args = [run.args, &["-print-prog-name=ld".into()]].concat();
-        let linker = (run.ask)(run.program, &args)?;
-        expansion
-            .programs
-            .extend(find_program(run.env, linker.trim()));
         Ok(expansion)
     }
+}
+
+/// gcc lists only `collect2`, which looks for the linker itself. Asked for the version, it prints its command.
+fn linker_of_collect2(run: &PlannedRun<'_>) -> Result<Option<PathBuf>, Reason> {
+    let output = (run.ask)(run.program, &[run.args, &["-Wl,--version".into()]].concat())?;
+    let mut lines = output
+        .lines()
+        .skip_while(|line| !line.starts_with("collect2 version"));
+    let command = lines.nth(1).unwrap_or_default();
+    // The words are not quoted, and the program's path may hold blanks.
+    let program = command.split(" -").next().unwrap_or_default();
+    Ok(find_program(run.env, program))
 }
 
 /// Each command with its program first.
@@ -129,7 +138,7 @@ fn parse(listing: &str) -> Vec<Vec<String>> {
     commands
 }
 
-pub(crate) fn find_program(env: &BuildEnv, name: &str) -> Option<PathBuf> {
+fn find_program(env: &BuildEnv, name: &str) -> Option<PathBuf> {
     env.named_program(name, "the compiler's driver").ok()
 }
 

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::listing::{Listing, source_index};
 use crate::engine::{Driver, Expansion, PlannedRun, Reason, Sees};
 use crate::toolchain::harmless::{seen_by, seen_by_c_compiler};
-use crate::toolchain::real_commands::{add_command, find_program, real_commands};
+use crate::toolchain::real_commands::{add_command, real_commands};
 use crate::util::text;
 
 /// What nvcc runs besides the host compiler.
@@ -38,8 +38,9 @@ impl Driver for NvccDriver {
     fn expand(&self, run: &PlannedRun<'_>) -> Result<Expansion, Reason> {
         let mut expansion = Expansion::default();
         let mut last_for_host = None;
-        for line in Listing::of(run)?.commands {
-            let command = text::split_words(&line, cfg!(windows))
+        let listing = Listing::of(run)?;
+        for line in &listing.commands {
+            let command = text::split_words(line, cfg!(windows))
                 .filter(|words| !words.is_empty())
                 .ok_or_else(|| format!("nvcc lists a command that we cannot read: {line}"))?;
             add_command(&mut expansion, run.env, &command);
@@ -51,7 +52,7 @@ impl Driver for NvccDriver {
             }
         }
         if let Some(command) = last_for_host {
-            add_host_compiler(&mut expansion, run, &command)?;
+            add_host_compiler(&mut expansion, run, &listing, &command);
         }
         Ok(expansion)
     }
@@ -71,13 +72,14 @@ pub(super) fn seen_by_stage(args: &[String]) -> Sees {
 fn add_host_compiler(
     expansion: &mut Expansion,
     run: &PlannedRun<'_>,
+    listing: &Listing,
     command: &[String],
-) -> Result<(), Reason> {
-    let real = match host_commands(run, command) {
+) {
+    let real = match host_commands(run, listing, command) {
         Ok(real) => {
             let programs = real
                 .iter()
-                .filter_map(|real| find_program(run.env, &real[0]));
+                .filter_map(|real| listing.find_program(&real[0], run.env.root()));
             expansion.programs.extend(programs);
             real
         }
@@ -96,10 +98,13 @@ fn add_host_compiler(
             expansion.sees = sees;
         }
     }
-    Ok(())
 }
 
-fn host_commands(run: &PlannedRun<'_>, command: &[String]) -> Result<Vec<Vec<String>>, Reason> {
+fn host_commands(
+    run: &PlannedRun<'_>,
+    listing: &Listing,
+    command: &[String],
+) -> Result<Vec<Vec<String>>, Reason> {
     if cfg!(windows) {
         return Err("cl has no -###".into());
     }
@@ -107,6 +112,8 @@ fn host_commands(run: &PlannedRun<'_>, command: &[String]) -> Result<Vec<Vec<Str
     // Its own source is one that a dry run has not written.
     let source = source_index(&args)?;
     args[source] = run.args[source_index(run.args)?].clone();
-    let program = find_program(run.env, &command[0]).ok_or("there is no host compiler")?;
+    let program = listing
+        .find_program(&command[0], run.env.root())
+        .ok_or("there is no host compiler")?;
     real_commands(run, &program, &args)
 }

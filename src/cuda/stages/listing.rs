@@ -1,6 +1,6 @@
 //! What nvcc prints under `--dryrun`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::engine::{PlannedRun, Reason};
 use crate::util::text;
@@ -21,6 +21,12 @@ impl Listing {
         let mut args = keeping_intermediates(run);
         args.push("--dryrun".into());
         Ok(Self::parse(&(run.ask)(run.program, &args)?))
+    }
+
+    /// A program as a stage would find it, on nvcc's own PATH.
+    pub fn find_program(&self, name: &str, working_dir: &Path) -> Option<PathBuf> {
+        let search_path = self.env.iter().rfind(|(variable, _)| variable == "PATH");
+        which::which_in(name, search_path.map(|(_, dirs)| dirs), working_dir).ok()
     }
 
     pub fn parse(text: &str) -> Self {
