@@ -112,13 +112,14 @@ impl<'a> Probe<'a> {
         let answer = self.ask_in(&dir);
         let _ = std::fs::remove_dir_all(&dir);
         let mut expansion = answer?;
-        let dir_name = dir.to_string_lossy();
+        // Only the last part of the path is spelled in one way on every system.
+        let dir_name = fs::file_name(&dir);
         for word in expansion
             .words
             .iter_mut()
             .chain(&mut expansion.words_for_code)
         {
-            *word = word.replace(&*dir_name, "\0probe");
+            *word = word.replace(&dir_name, "probe");
         }
         expansion.files.retain(|file| !file.starts_with(&dir));
         Ok(expansion)

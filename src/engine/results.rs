@@ -65,10 +65,8 @@ impl Results<'_> {
                 Err(reason) => _ = first_reason.get_or_insert(reason),
             }
         }
-        Err(match first_reason {
-            Some(reason) => format!("the cache has a result, but {reason}"),
-            None => "the cache has no result for this source, command and tool".into(),
-        })
+        let has_none = "the cache has no result for this source, command and tool";
+        Err(first_reason.unwrap_or(has_none.into()))
     }
 
     /// Records a result whose outputs are in place.
@@ -143,13 +141,14 @@ impl Results<'_> {
     }
 
     fn restore_entry(&self, cache: &Cache, text: &str, proof: Proof<'_>) -> Result<Entry, Reason> {
-        let entry = Entry::parse(text, &self.key.roots).ok_or("it is damaged")?;
+        let entry =
+            Entry::parse(text, &self.key.roots).ok_or("its entry in the cache is damaged")?;
         self.check(&entry, proof)?;
         for output in &self.step.outputs {
             match entry.output_digest(&output.path) {
                 Some(digest) => cache
                     .fetch(digest, &output.path)
-                    .ok_or("its outputs are gone")?,
+                    .ok_or("its outputs are gone from the cache")?,
                 None => drop(std::fs::remove_file(&output.path)),
             }
         }

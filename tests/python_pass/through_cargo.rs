@@ -67,7 +67,14 @@ fn the_example_recompiles_after_an_edit_and_not_after_a_clean() {
         "KERNELSMITH_PLUGIN_CXX",
         project.spy("c++", &on_path("clang++-22")),
     );
-    let compiles = || project.take_calls(" -MD ").len();
+    let is_compile = |call: &&String| !call.contains("-###") && !call.contains(" -E ");
+    let compiles = || {
+        project
+            .take_calls(" -MD ")
+            .iter()
+            .filter(is_compile)
+            .count()
+    };
 
     assert_has(
         succeeds(&mut project.cargo("run")),
