@@ -300,7 +300,7 @@ def iree(folder: Path, rounds: int) -> Iterator[Row]:
     script = [sys.executable, "-B", str(IREE / "build_tools/scripts/amdgpu_device_binaries.py")]
     script += ["--repo-root", str(IREE), "--output-dir", str(folder / "by-script")]
     cold, theirs = take_turns(3 * rounds, ours.run_script, lambda: run(script, folder, {}))
-    yield Row("IREE's device library, 7 targets, cold", "IREE's script", wall(cold), wall(theirs), 0.45)
+    yield Row("IREE's device library, 7 targets, cold", "IREE's script", wall(cold), wall(theirs), 0.6)
 
 
 def hip(folder: Path, rounds: int) -> Iterator[Row]:

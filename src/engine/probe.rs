@@ -3,8 +3,9 @@
 //! Each build asks again, since nothing but the driver knows what its answer depends on. It asks
 //! once for all steps that differ only in their files.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use super::arg::{Arg, ArgPart};
 use super::driver::{Driver, Expansion, PlannedRun, Reason};
@@ -21,6 +22,32 @@ pub(super) fn expand(session: &Session<'_>, step: &Step) -> Option<Result<Arc<Ex
     let probe = Probe::new(session, step, step.action.driver.as_deref()?);
     let answer = Arc::clone(lock(&session.expansions).entry(probe.key()).or_default());
     Some(answer.get_or_init(|| probe.ask().map(Arc::new)).clone())
+}
+
+/// Asks the questions of these steps on up to `jobs` threads, so that their look-ups need not wait in turn.
+pub(super) fn expand_ahead(session: &Session<'_>, steps: &[&Step], jobs: usize) {
+    let mut asked = HashSet::new();
+    let mut pending = Vec::new();
+    for &step in steps {
+        if let Some(driver) = step.action.driver.as_deref()
+            && asked.insert(Probe::new(session, step, driver).key())
+        {
+            pending.push(step);
+        }
+    }
+    let threads = jobs.min(pending.len());
+    let pending = Mutex::new(pending);
+    let next = || lock(&pending).pop();
+    std::thread::scope(|scope| {
+        for _ in 0..threads {
+            // What is not asked here is asked by the look-up.
+            let _ = std::thread::Builder::new().spawn_scoped(scope, || {
+                while let Some(step) = next() {
+                    expand(session, step);
+                }
+            });
+        }
+    });
 }
 
 /// The arguments that say which source a compile is of, and so are not in its expansion.

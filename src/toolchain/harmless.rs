@@ -64,6 +64,9 @@ pub(crate) fn seen_by_c_compiler(args: &[String]) -> Sees {
 
 /// `harmless` has the patterns of the program's harmless options.
 pub(crate) fn seen_by(args: &[String], harmless: &[&str]) -> Sees {
+    let harmless: Vec<_> = harmless.iter().flat_map(|line| line.split(' ')).collect();
+    let hidden: Vec<_> = HIDDEN.split(' ').collect();
+    let see_bytes: Vec<_> = SEE_BYTES.split(' ').collect();
     let mut sees = Sees::Tokens;
     let mut previous = "";
     for arg in args {
@@ -73,11 +76,11 @@ pub(crate) fn seen_by(args: &[String], harmless: &[&str]) -> Sees {
         if !is_option {
             continue;
         }
-        let of_word = if matches(HIDDEN, arg) {
+        let of_word = if matches(&hidden, arg) {
             Sees::Hidden(arg.clone())
-        } else if harmless.iter().any(|patterns| matches(patterns, arg)) {
+        } else if matches(&harmless, arg) {
             Sees::Tokens
-        } else if matches(SEE_BYTES, arg) && !is_for_another_tool(arg) {
+        } else if matches(&see_bytes, arg) && !is_for_another_tool(arg) {
             Sees::Bytes(arg.clone())
         } else {
             Sees::Paths(arg.clone())
@@ -92,13 +95,11 @@ fn is_for_another_tool(arg: &str) -> bool {
     arg.get(3..4) == Some(",")
 }
 
-fn matches(patterns: &str, word: &str) -> bool {
-    patterns
-        .split_whitespace()
-        .any(|pattern| match pattern.strip_suffix('*') {
-            Some(start) => word.starts_with(start),
-            None => word == pattern,
-        })
+fn matches(patterns: &[&str], word: &str) -> bool {
+    patterns.iter().any(|pattern| match pattern.as_bytes() {
+        [start @ .., b'*'] => word.as_bytes().starts_with(start),
+        _ => word == *pattern,
+    })
 }
 
 #[cfg(test)]

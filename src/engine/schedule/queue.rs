@@ -36,6 +36,10 @@ impl Queue {
         }
     }
 
+    pub fn unblocked(&self) -> impl Iterator<Item = usize> {
+        self.unblocked.iter().copied()
+    }
+
     pub fn next_unblocked(&mut self) -> Option<usize> {
         self.unblocked.pop()
     }

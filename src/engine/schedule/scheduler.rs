@@ -19,6 +19,7 @@ use crate::engine::cache::store::Claim;
 use crate::engine::graph::Graph;
 use crate::engine::key::Key;
 use crate::engine::launcher;
+use crate::engine::probe;
 use crate::engine::results::{Proof, Results};
 use crate::engine::run::runner::{self, Cost};
 use crate::engine::session::Session;
@@ -109,6 +110,12 @@ pub(in crate::engine) fn run(session: &Session<'_>, graph: &Graph) -> Result<Vec
         has_started_any: false,
         failure: None,
     };
+    let first: Vec<_> = scheduler
+        .queue
+        .unblocked()
+        .map(|index| &graph.steps[index])
+        .collect();
+    probe::expand_ahead(session, &first, scheduler.max_jobs);
     let mut progress = Progress::new(session.env, session.options.no_progress)?;
     std::thread::scope(|scope| {
         let mut tokens = Tokens::new(session.env, move |token| {
