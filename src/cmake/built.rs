@@ -1,4 +1,4 @@
-//! What one configuration made, whether its tree or the cache provided it.
+//! What one configuration made.
 
 use std::path::{Path, PathBuf};
 

@@ -3,14 +3,13 @@
 use std::path::Path;
 
 use super::builder::{CMakeRuntime, Variant};
-use super::built::Built;
-use super::cached::Cached;
 use super::configure::choose::choose_arguments;
 use super::configure::tree::Tree;
+use super::link;
 use super::runtime::Runtime;
 use super::settings::Settings;
 use super::tools::Tools;
-use super::{build, link, mirror};
+use super::update::Update;
 use crate::Result;
 use crate::engine::Session;
 use crate::inputs::DirSnapshot;
@@ -64,8 +63,16 @@ impl Configuration<'_> {
         if builder.copy_source {
             source = dir.join("src");
         }
-        let tree = Tree::open(session, tools, &arguments, &source, &runtime.name, &dir)?;
-        let built = self.restore_or_build(&tree, &settings, &dir, &runtime.install_dir)?;
+        let prefix = runtime.install_dir.clone();
+        let tree = Tree::open(session, tools, &arguments, &source, &runtime.name, &prefix)?;
+        let update = Update {
+            tree: &tree,
+            settings: &settings,
+            link_targets: &builder.link_targets,
+            original: &DirSnapshot::of(self.source),
+            uses_cache: builder.cache,
+        };
+        let built = update.run()?;
         if !builder.link_targets.is_empty() && variant.is_none_or(|variant| variant.replaces_main) {
             link::emit_directives(session.env, &built.link_line, &dir.join("l"))?;
             link::shared::place(session.env, &built.loaded_files, &dir.join("l"))?;
@@ -74,55 +81,6 @@ impl Configuration<'_> {
         runtime.libraries = built.libraries().map(Path::to_owned).collect();
         (runtime.target_files, runtime.usages) = (built.target_files, built.usages);
         Ok(runtime)
-    }
-
-    fn restore_or_build(
-        &self,
-        tree: &Tree<'_>,
-        settings: &Settings,
-        dir: &Path,
-        prefix: &Path,
-    ) -> Result<Built> {
-        let Self {
-            builder, session, ..
-        } = *self;
-        let started = if builder.cache { Cached::now(dir)? } else { 0 };
-        let sources = DirSnapshot::of(self.source);
-        if builder.copy_source {
-            build::watch_sources(session.env, &sources);
-            mirror::update(session, &sources, tree.source)?;
-        }
-        let cached = builder
-            .cache
-            .then(|| Cached::new(tree, settings, &sources, prefix))
-            .flatten();
-        if let Some(cached) = &cached
-            && let Some(built) = cached.restore()?
-        {
-            return Ok(built);
-        }
-        let copy = builder.copy_source.then(|| DirSnapshot::of(tree.source));
-        let before = copy.as_ref().unwrap_or(&sources);
-        let finished = std::thread::scope(|scope| {
-            if let Some(cached) = &cached {
-                cached.read_sources_ahead(scope);
-            }
-            build::bring_up_to_date(tree, before, settings, &builder.link_targets, prefix)
-        })?;
-        if let Some(file) = finished
-            .written_sources
-            .first()
-            .filter(|_| !builder.copy_source)
-        {
-            session.env.warn(format!(
-                "{} changed while `{}` was built: if the project writes among its sources, call `copy_source(true)`",
-                session.env.show(file), tree.name));
-        }
-        let built = Built::of(tree, &finished.model, &finished.targets)?;
-        if let Some(cached) = &cached {
-            cached.store(&finished, &built, started)?;
-        }
-        Ok(built)
     }
 
     /// With the defaults filled in.

@@ -21,7 +21,6 @@ const MAX_REPLY_SIZE: u64 = 256 << 20;
 pub(super) struct Model {
     pub build_dir: PathBuf,
     source: PathBuf,
-    index: PathBuf,
     pub generator: String,
     configuration: Value,
     targets: BTreeMap<String, Target>,
@@ -29,8 +28,8 @@ pub(super) struct Model {
     toolchains: Value,
     /// The files that configuring read, less CMake's own and the generated ones.
     pub inputs: Vec<PathBuf>,
-    /// The patterns of globs with `CONFIGURE_DEPENDS`. CMake lists them from 3.30 on.
-    pub globs: Vec<PathBuf>,
+    /// Those of CMake's own modules that look for a package.
+    pub find_modules: Vec<PathBuf>,
     pub compilers: Vec<PathBuf>,
 }
 
@@ -125,23 +124,18 @@ impl Model {
         Ok(Self {
             build_dir: build_dir.into(),
             source: source.into(),
-            index,
             generator: text_of(&listing["cmake"]["generator"]["name"]),
             targets,
             names_by_id,
             inputs: text::unique(inputs.map(|input| source.join(text_of(&input["path"])))),
-            globs: fields(&files["globsDependent"], "expression")
-                .map(|pattern| source.join(pattern))
+            find_modules: fields(&files["inputs"], "path")
+                .map(PathBuf::from)
+                .filter(|file| file.is_absolute() && fs::file_name(file).starts_with("Find"))
                 .collect(),
             compilers: text::unique(compilers.map(PathBuf::from)),
             configuration,
             toolchains,
         })
-    }
-
-    /// Whether CMake has not configured again since.
-    pub fn is_current(&self) -> bool {
-        newest_index(&self.build_dir).as_ref() == Some(&self.index)
     }
 
     pub fn build_type(&self) -> String {

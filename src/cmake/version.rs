@@ -4,15 +4,15 @@ use std::path::Path;
 
 use serde_json::Value;
 
+use super::git;
 use crate::env::BuildEnv;
 use crate::util::fs;
-use crate::util::process;
 use crate::{Error, Result};
 
 pub(super) fn write(env: &BuildEnv, source: &Path, json: &Path, module: &Path) -> Result<()> {
     let (version, suffix) = read_json(env, &source.join(json))?;
     // An unpacked release may lie inside some other repository, whose commits are not its own.
-    let is_tracked = git(
+    let is_tracked = git::ask(
         env,
         source,
         &["ls-files", "--error-unmatch", "CMakeLists.txt"],
@@ -81,37 +81,18 @@ fn read_json(env: &BuildEnv, file: &Path) -> Result<(Option<String>, String)> {
     ))
 }
 
-fn git(env: &BuildEnv, dir: &Path, args: &[&str]) -> Option<String> {
-    let mut command = env.command(env.program_on_path("git")?);
-    // In a git hook, these name the repository that is being committed to.
-    for name in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_TRACE"].iter() {
-        command.env_remove(name);
-    }
-    process::output_of(command.current_dir(dir).args(args))
-        .ok()
-        .map(|text| text.trim_end().to_owned())
-}
-
 /// The commit that is checked out. The files that say so are watched.
 fn head(env: &BuildEnv, dir: &Path) -> Option<String> {
-    let branch = git(env, dir, &["symbolic-ref", "-q", "HEAD"]);
-    for name in ["HEAD", "packed-refs", "reftable"]
-        .into_iter()
-        .chain(branch.as_deref())
-    {
-        let file = dir.join(git(env, dir, &["rev-parse", "--git-path", name])?);
-        // A packed branch gets a file of its own with the next commit, and watching the missing file shows that.
-        if file.exists() || name.starts_with("refs/") {
-            env.watch(file);
-        }
+    for file in git::head_files(env, dir)? {
+        env.watch(file);
     }
-    git(env, dir, &["rev-parse", "--verify", "-q", "HEAD"])
+    git::ask(env, dir, &["rev-parse", "--verify", "-q", "HEAD"])
 }
 
 /// The commit of each that is checked out, and else the one that the repository records.
 fn submodules(env: &BuildEnv, dir: &Path) -> Vec<(String, String)> {
     let mut found = Vec::new();
-    for entry in git(env, dir, &["ls-tree", "-r", "-d", "-z", "HEAD"])
+    for entry in git::ask(env, dir, &["ls-tree", "-r", "-d", "-z", "HEAD"])
         .unwrap_or_default()
         .split('\0')
     {

@@ -9,7 +9,7 @@ const VARIABLE: &str = "KERNELSMITH_LAUNCHER";
 
 /// sccache and ccache miss a shadowing header unless they run the preprocessor. These are set for
 /// every step, since a compiler can be a link to either.
-pub(super) const LAUNCHER_SAFETY: [(&str, &str); 3] = [
+pub(crate) const LAUNCHER_SAFETY: [(&str, &str); 3] = [
     ("CCACHE_NODIRECT", "1"),
     ("CCACHE_NODEPEND", "1"),
     ("SCCACHE_DIRECT", "false"),

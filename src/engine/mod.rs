@@ -41,7 +41,7 @@ pub(crate) use executor::Engine;
 pub(crate) use graph::Graph;
 pub(crate) use hook::Hook;
 #[cfg(feature = "_build")]
-pub(crate) use launcher::{LAUNCHER_OFF, find_launcher};
+pub(crate) use launcher::{LAUNCHER_OFF, LAUNCHER_SAFETY, find_launcher};
 pub(crate) use scanner::{
     DepfileSyntax, Findings, FinishedRun, LinkerDepfile, MakeDepfile, Scanner,
 };

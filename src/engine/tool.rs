@@ -18,7 +18,7 @@ pub(crate) struct Tool {
     /// Whether it is a script that sources other files.
     pub(super) reads_other_files: bool,
     /// Why its identity leaves something out, if it does.
-    pub(super) unseen: Option<Reason>,
+    pub unseen: Option<Reason>,
     identity: String,
 }
 

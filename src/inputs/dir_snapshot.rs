@@ -108,15 +108,6 @@ impl DirSnapshot {
         files.sort();
         files
     }
-
-    /// Whether the snapshot would have found this file, had it been there.
-    pub fn lacks(&self, file: &Path) -> bool {
-        let mut above = file.ancestors().take_while(|above| *above != self.root);
-        file.starts_with(&self.root)
-            && !self.files.contains_key(file)
-            && !self.ignored_dirs.iter().any(|dir| file.starts_with(dir))
-            && !above.any(|path| path.is_symlink() || fs::file_name(path).starts_with('.'))
-    }
 }
 
 /// Walks each directory once, also where one lies in another.

@@ -41,6 +41,16 @@ impl Writer {
         self.line(&all);
     }
 
+    /// Starts each line that `write` adds with the field `label`.
+    #[cfg(feature = "cmake")]
+    pub fn with_label(&mut self, label: &str, write: impl FnOnce(&mut Self)) {
+        let mut inner = Self::default();
+        write(&mut inner);
+        for line in inner.0.lines() {
+            self.0.extend([label, "\t", line, "\n"]);
+        }
+    }
+
     pub fn comment(&mut self, text: &str) {
         self.0.push_str(&format!("# {text}\n"));
     }

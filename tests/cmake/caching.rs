@@ -73,6 +73,9 @@ fn results_outlive_a_clean_and_edits_stay_incremental() {
     // CMake does not know that it read this.
     project.write("native/.meta/version.rs", "50\n");
     assert_eq!(run(&project, |same| same), ("53".into(), 1));
+    // Only a tree's first build is stored.
+    clean(&project);
+    assert_eq!(run(&project, |same| same), ("53".into(), 3));
     clean(&project);
     assert_eq!(run(&project, |same| same), ("53".into(), 0));
     assert_eq!(
@@ -81,6 +84,39 @@ fn results_outlive_a_clean_and_edits_stay_incremental() {
     );
     project.write("native/b.c", "int b(void) { return 4; }\n");
     assert_eq!(run(&project, |same| same), ("54".into(), 3));
+}
+
+#[test]
+#[ignore = "needs CMake, Ninja and make"]
+fn a_restore_leaves_a_configured_tree() {
+    for generator in ["Ninja", "Unix Makefiles"] {
+        let mut project = project();
+        let cmake = project.spy("cmake", &on_path("cmake"));
+        project
+            .env("CMAKE", cmake)
+            .env("CMAKE_GENERATOR", generator);
+        run(&project, |same| same);
+        clean(&project);
+        // No compiler reads this, and it leaves the generated files as they are.
+        edit(
+            &project,
+            "native/CMakeLists.txt",
+            "add_library",
+            "# A comment.\nadd_library",
+        );
+        assert_eq!(run(&project, |same| same), ("42".into(), 0), "{generator}");
+
+        project.write("native/b.c", "int b(void) { return 3; }\n");
+        let mut builder = builder(&project);
+        builder.link_target("plain").install_all(true).cache(true);
+        let tool = builder
+            .compile()
+            .unwrap()
+            .installed_file("bin/tool")
+            .unwrap();
+        assert_eq!(succeeds(&mut project.command(tool)), "43");
+        assert_eq!(project.take_calls("cmake -S").len(), 0);
+    }
 }
 
 #[test]
@@ -166,7 +202,10 @@ fn a_project_that_writes_its_sources_is_warned_of_or_copied() {
     assert_has(succeeds(&mut project.cargo("run")), &["answer 43"]);
     project.clean();
     assert_has(succeeds(&mut project.cargo("run")), &["answer 43"]);
-    assert_eq!(project.take_calls(" -c ").len(), 1);
+    assert_eq!(project.take_calls(" -c ").len(), 3);
+    project.clean();
+    assert_has(succeeds(&mut project.cargo("run")), &["answer 43"]);
+    assert_eq!(project.take_calls(" -c ").len(), 0);
 
     project.build_rs(&build.replace(".copy_source(true)", ""));
     assert_has(

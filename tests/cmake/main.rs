@@ -15,6 +15,7 @@ mod jobs;
 mod linking;
 mod model;
 mod platforms;
+mod reading;
 mod settings;
 mod shipping;
 mod staleness;

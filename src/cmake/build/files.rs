@@ -1,12 +1,13 @@
 //! What a build is known to read and to write.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
 use crate::cmake::configure::tree::Tree;
-use crate::cmake::file_api::{Model, items, split_fragment};
+use crate::cmake::file_api::{Model, fields, items, split_fragment};
+use crate::cmake::sources::{self, holds_package, is_translation_unit};
+use crate::env::is_shared;
 use crate::inputs::depfile;
-use crate::util::fs::RealPath;
 use crate::util::{fs, process};
 
 #[derive(Default)]
@@ -14,21 +15,43 @@ pub(in crate::cmake) struct BuildFiles {
     read: HashSet<PathBuf>,
     /// What the compilers read: sources and headers.
     pub compiled: HashSet<PathBuf>,
+    /// Whether the build tool told all of those.
+    pub is_complete: bool,
+    /// What the install rules copy from outside the tree.
+    pub installed: HashSet<PathBuf>,
     pub written: HashSet<PathBuf>,
+    /// The targets' include directories, but for those of the sources, the tree and the system.
+    pub outside_include_dirs: BTreeSet<PathBuf>,
 }
 
 impl BuildFiles {
-    /// `targets` are those that were built. There is no model after a failed configure.
-    pub fn of(tree: &Tree<'_>, model: Option<&Model>, targets: &[String]) -> Self {
+    /// What CMake says of these targets.
+    pub fn of_model(tree: &Tree<'_>, model: &Model, targets: &[String]) -> Self {
         let mut files = Self::default();
-        files.read.extend(tree.arguments.files.iter().cloned());
-        if let Some(model) = model {
-            files.note_model(model, targets, tree.source);
-            match &tree.tools.ninja {
-                Some(ninja) => files.note_ninja(tree, &ninja.program, model, targets),
-                None => files.note_depfiles(model),
-            }
+        files.note_model(model, targets, tree.source);
+        let env = tree.session.env;
+        files.outside_include_dirs.retain(|dir| {
+            let is_covered = dir.starts_with(tree.source) || tree.owns(dir);
+            !is_covered && !is_shared(dir) && !holds_package(env, dir) && env.can_watch(dir)
+        });
+        files
+    }
+
+    /// Adds what the build tool has learned by building them.
+    pub fn of_build(tree: &Tree<'_>, model: &Model, targets: &[String]) -> Self {
+        let mut files = Self::of_model(tree, model, targets);
+        match &tree.tools.ninja {
+            Some(ninja) => files.note_ninja(tree, &ninja.program, model, targets),
+            None => files.note_depfiles(model),
         }
+        // A source that is not preprocessed is in no list of headers.
+        let mut sources = Vec::new();
+        for target in model.closure(targets).unwrap_or_default() {
+            let all = model.sources_of(target).map(|(file, _)| file);
+            sources.extend(all.filter(|file| is_translation_unit(file) && file.is_file()));
+        }
+        files.is_complete |= sources.is_empty();
+        files.compiled.extend(sources);
         files.read.extend(files.compiled.iter().cloned());
         files
     }
@@ -38,20 +61,16 @@ impl BuildFiles {
         self.compiled.extend(files);
     }
 
-    /// All that the build tool or CMake knows to be read.
-    pub fn declared(&self) -> impl Iterator<Item = &PathBuf> {
-        self.read.iter()
-    }
-
     /// The files that are read and that no build writes.
     pub fn inputs<'a>(&'a self, tree: &'a Tree<'_>) -> impl Iterator<Item = &'a PathBuf> {
         self.read.iter().filter(|path| {
-            !self.written.contains(*path) && !path.starts_with(&tree.home) && path.is_file()
+            let is_in_tree = path.starts_with(&tree.home) && !path.starts_with(tree.source);
+            !self.written.contains(*path) && !is_in_tree && path.is_file()
         })
     }
 
     fn note_model(&mut self, model: &Model, targets: &[String], source: &Path) {
-        self.read.extend(model.inputs.iter().cloned());
+        let mut include_dirs = HashSet::new();
         for target in model.closure(targets).unwrap_or_default() {
             for (file, is_generated) in model.sources_of(target) {
                 if is_generated {
@@ -62,6 +81,13 @@ impl BuildFiles {
                 .insert(file);
             }
             self.written.extend(model.file_of(target));
+            for group in items(&target["compileGroups"]) {
+                include_dirs.extend(fields(&group["includes"], "path"));
+            }
+        }
+        for dir in include_dirs {
+            self.outside_include_dirs
+                .insert(resolved(&model.build_dir, dir));
         }
         for rule in model
             .install_rules()
@@ -74,8 +100,8 @@ impl BuildFiles {
                 .map(|path| source.join(path))
                 .filter(|path| !path.starts_with(&model.build_dir))
             {
-                self.read
-                    .extend(fs::files_below(&path).into_iter().chain([path]));
+                let files = fs::files_below(&path).into_iter().chain([path]);
+                self.installed.extend(files.filter(|file| file.is_file()));
             }
         }
     }
@@ -91,10 +117,12 @@ impl BuildFiles {
                     .args(words)
                     .args(targets),
             )
-            .unwrap_or_default()
+            .ok()
         };
         let place = |path: &str| resolved(&model.build_dir, path);
         let headers = ask(&["deps"], &[]);
+        self.is_complete = headers.is_some();
+        let headers = headers.unwrap_or_default();
         self.compiled.extend(
             headers
                 .lines()
@@ -106,7 +134,7 @@ impl BuildFiles {
         let inputs = if targets.is_empty() {
             String::new()
         } else {
-            ask(&["inputs"], targets)
+            ask(&["inputs"], targets).unwrap_or_default()
         };
         self.read.extend(
             inputs
@@ -114,7 +142,7 @@ impl BuildFiles {
                 .flat_map(|line| split_fragment(line, cfg!(windows)))
                 .map(|path| place(&path)),
         );
-        let outputs = ask(&["targets", "all"], &[]);
+        let outputs = ask(&["targets", "all"], &[]).unwrap_or_default();
         let rules = outputs.lines().filter_map(|line| line.rsplit_once(": "));
         self.written.extend(
             rules
@@ -139,6 +167,7 @@ impl BuildFiles {
                     .map(|path| resolved(&model.build_dir, path)),
             );
         }
+        self.is_complete = !self.compiled.is_empty();
     }
 }
 
@@ -146,7 +175,7 @@ impl BuildFiles {
 fn resolved(build_dir: &Path, path: &str) -> PathBuf {
     let full = build_dir.join(path);
     if path.contains("..") {
-        full.real_path().unwrap_or(full)
+        sources::resolved(&full)
     } else {
         full
     }

@@ -7,28 +7,27 @@ use std::process::Command;
 use crate::Result;
 use crate::cmake::configure::tree::Tree;
 use crate::cmake::file_api::{Model, items};
-use crate::cmake::stamp::Stamp;
 use crate::inputs::InputSet;
 use crate::util::fs::{self, RealPath};
 
 /// In the build directory. Each run of clang appends to it.
 const LOG: &str = "kernelsmith-headers";
-const STAMP: &str = "hip-headers.stamp";
 
-/// Call this before the build tool runs. After a change to any header of HIP code, it removes all HIP objects.
-pub(super) fn prepare(tree: &Tree<'_>, model: &Model, build: &mut Command) -> Result<()> {
-    if model.compiler("HIP").is_null() {
-        return Ok(());
+pub(super) fn ask_for_log(model: &Model, build: &mut Command) {
+    if !model.compiler("HIP").is_null() {
+        build
+            .env("CC_PRINT_HEADERS", "1")
+            .env("CC_PRINT_HEADERS_FILE", model.build_dir.join(LOG));
     }
-    build
-        .env("CC_PRINT_HEADERS", "1")
-        .env("CC_PRINT_HEADERS_FILE", model.build_dir.join(LOG));
-    let stamp_file = tree.home.join(STAMP);
-    if Stamp::read(&stamp_file)
-        .inputs
-        .first_change(tree.session.observer())
-        .is_none()
-    {
+}
+
+/// After a change to any of `headers`, this removes all HIP objects.
+pub(in crate::cmake) fn remove_stale_objects(
+    tree: &Tree<'_>,
+    model: &Model,
+    headers: &InputSet,
+) -> Result<()> {
+    if headers.first_change(tree.session.observer()).is_none() {
         return Ok(());
     }
     let mut objects = BTreeSet::new();
@@ -51,15 +50,14 @@ pub(super) fn prepare(tree: &Tree<'_>, model: &Model, build: &mut Command) -> Re
     {
         let _ = std::fs::remove_file(file);
     }
-    let _ = std::fs::remove_file(stamp_file);
     Ok(())
 }
 
-/// Returns the headers that were read since the tree was started, and notes what they hold.
-pub(super) fn record(tree: &Tree<'_>) -> Vec<PathBuf> {
+/// The headers that were read since the tree was started.
+pub(in crate::cmake) fn observe(tree: &Tree<'_>) -> InputSet {
     let log = tree.build_dir().join(LOG);
     let Ok(text) = std::fs::read_to_string(&log) else {
-        return Vec::new();
+        return InputSet::default();
     };
     let lines: BTreeSet<_> = text.lines().collect();
     let headers: Vec<_> = lines
@@ -77,10 +75,5 @@ pub(super) fn record(tree: &Tree<'_>) -> Vec<PathBuf> {
             .map(|line| format!("{line}\n"))
             .collect::<String>(),
     );
-    let _ = Stamp {
-        key: String::new(),
-        inputs,
-    }
-    .write(&tree.home.join(STAMP));
-    headers
+    inputs
 }

@@ -8,12 +8,8 @@ use crate::cmake::settings::Settings;
 use crate::util::{fs, text};
 use crate::{Error, Result};
 
-pub(in crate::cmake) fn install(
-    tree: &Tree<'_>,
-    model: &Model,
-    settings: &Settings,
-    prefix: &Path,
-) -> Result<()> {
+pub(in crate::cmake) fn install(tree: &Tree<'_>, model: &Model, settings: &Settings) -> Result<()> {
+    let prefix = tree.prefix;
     // What an earlier build installed may no longer have a rule.
     if prefix.exists() {
         std::fs::remove_dir_all(prefix).map_err(Error::io("remove", prefix))?;

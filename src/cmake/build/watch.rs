@@ -2,18 +2,16 @@
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
 use super::files::BuildFiles;
-use crate::cmake::configure::globs;
-use crate::cmake::configure::run::globbed_dirs;
 use crate::cmake::configure::tree::Tree;
+use crate::cmake::sources::{holds_package, is_rusts};
+use crate::cmake::state::State;
 use crate::env::BuildEnv;
-use crate::inputs::DirSnapshot;
-use crate::util::fs;
-use crate::util::fs::RealPath;
+use crate::inputs::{DirSnapshot, Observation};
+use crate::util::fs::{self, RealPath};
 
-/// Watches a source directory in which no build has run: its results came from the cache, or it was copied.
+/// Watches a source directory in which no build has run: it was copied, or its configure failed.
 pub(in crate::cmake) fn watch_sources(env: &BuildEnv, sources: &DirSnapshot) {
     let files = BuildFiles::default();
     if !holds_package(env, &sources.root) {
@@ -37,26 +35,56 @@ pub(in crate::cmake) fn watch_sources(env: &BuildEnv, sources: &DirSnapshot) {
     }
 }
 
-/// Whether a file is Cargo's or rustc's, where the package is part of the project.
-pub(in crate::cmake) fn is_rusts(file: &Path) -> bool {
-    file.extension().is_some_and(|end| end == "rs")
-        || file.ends_with("Cargo.toml")
-        || file.ends_with("Cargo.lock")
+/// Watches what the last configure read.
+pub(in crate::cmake) fn watch_configure(tree: &Tree<'_>, state: &State) {
+    let env = tree.session.env;
+    for observation in &state.configure.inputs.observations {
+        match observation {
+            Observation::Contents(file, ..) | Observation::File(file)
+                if !state.build.written_sources.contains(file) =>
+            {
+                env.watch(file);
+            }
+            // Cargo must scan the directory above a missing path, which for the system's would never end.
+            Observation::Missing(path) if is_near_sources(tree, path) => env.watch(path),
+            _ => {}
+        }
+    }
+    for dir in &state.configure.dirs {
+        watch_outside_dir(env, dir);
+    }
 }
 
-pub(in crate::cmake) fn holds_package(env: &BuildEnv, dir: &Path) -> bool {
-    env.root().real_path().unwrap_or_default().starts_with(dir)
+/// Whether a missing path would appear in a directory of the user's that is watched in no other way.
+fn is_near_sources(tree: &Tree<'_>, path: &Path) -> bool {
+    let env = tree.session.env;
+    let checkout = env.root().parent().unwrap_or(env.root());
+    let is_quiet = |dir: &Path| dir.is_dir() && !holds_package(env, dir);
+    let real_dir = path.parent().and_then(|dir| dir.real_path().ok());
+    real_dir.is_some_and(|dir| {
+        dir.starts_with(checkout) && !dir.starts_with(tree.source) && is_quiet(&dir)
+    })
 }
 
-/// `before` is the source directory before the build. Adds to `files` what was written without being declared, and
-/// returns the files that have changed there.
-pub(in crate::cmake) fn watch(
+fn watch_outside_dir(env: &BuildEnv, dir: &Path) {
+    if dir.is_dir() {
+        watch_sources(env, &DirSnapshot::of(dir));
+    }
+}
+
+/// Watches what a build read. `before` and `after` are the source directory around that build.
+///
+/// Adds to `files`, and notes in `state`, what was written there without being declared.
+pub(in crate::cmake) fn watch_build(
     tree: &Tree<'_>,
     before: &DirSnapshot,
+    after: &DirSnapshot,
     files: &mut BuildFiles,
-) -> Vec<PathBuf> {
-    let (env, root, after) = (tree.session.env, tree.source, DirSnapshot::of(tree.source));
-    let undeclared = undeclared_outputs(before, &after, &tree.home.join("generated"));
+    state: &mut State,
+) {
+    let env = tree.session.env;
+    let root = tree.source;
+    let undeclared = undeclared_outputs(before, after, &state.build.undeclared_outputs);
     let repeated = undeclared
         .iter()
         .filter(|file| before.files.contains_key(*file));
@@ -67,33 +95,35 @@ pub(in crate::cmake) fn watch(
         .filter(|file| file.starts_with(root))
         .cloned()
         .collect();
-    files.written.extend(undeclared);
-    let inputs: Vec<_> = files.inputs(tree).collect();
-    for file in inputs.iter() {
+    files.written.extend(undeclared.iter().cloned());
+    state.build.undeclared_outputs = undeclared;
+    let written_sources = files.written.iter().filter(|file| file.starts_with(root));
+    state.build.written_sources = written_sources.cloned().collect();
+
+    let mut inputs: Vec<&Path> = files.inputs(tree).map(PathBuf::as_path).collect();
+    inputs.extend(
+        files
+            .installed
+            .difference(&files.written)
+            .map(PathBuf::as_path),
+    );
+    for file in &inputs {
         env.watch(file);
     }
-
-    // Whole directories also catch new files, and those that the project reads without saying so.
-    let watch_dir = |snapshot: &DirSnapshot| {
-        cover(
-            env,
-            snapshot,
-            &snapshot.root,
-            &busy_dirs(snapshot, files),
-            &files.written,
-        )
-    };
-    for dir in globbed_dirs(tree).iter() {
-        watch_dir(&DirSnapshot::of(dir));
+    for dir in &files.outside_include_dirs {
+        watch_outside_dir(env, dir);
     }
-    // Where the package is part of the project, an edit to its Rust is no reason to run CMake.
+
+    // The whole directory also catches new files, and those that the project reads without saying so.
+    // But where the package is part of the project, an edit to its Rust is no reason to run CMake.
     let holds_package = holds_package(env, root);
     if !holds_package {
-        watch_dir(&after);
+        cover(env, after, root, &busy_dirs(after, files), &files.written);
     }
     // A glob's new file must be seen, even at the cost of a rerun after `git add` or after the first build.
-    if inputs.iter().any(|file| globs::are_in_file(file)) {
-        let busy_dirs = busy_dirs(&after, files);
+    if state.configure.has_globs {
+        inputs.extend(state.configure.inputs.files());
+        let busy_dirs = busy_dirs(after, files);
         let holds_source =
             |dir: &Path| files.compiled.iter().any(|file| file.parent() == Some(dir));
         let is_rewritten = |dir: &Path| rewritten.iter().any(|file| file.starts_with(dir));
@@ -109,11 +139,6 @@ pub(in crate::cmake) fn watch(
             }
         }
     }
-    let changed = after
-        .files
-        .iter()
-        .filter(|(file, time)| before.files.get(*file) != Some(time));
-    changed.map(|(file, _)| file.clone()).collect()
 }
 
 /// The directories below which something changes without the user's doing.
@@ -155,27 +180,20 @@ fn cover(
 /// Files that a build made among the sources, and that each build since has written again.
 ///
 /// Any other file that changed meanwhile may have been saved by the user, and must be watched.
-fn undeclared_outputs(before: &DirSnapshot, after: &DirSnapshot, note: &Path) -> Vec<PathBuf> {
-    let text = std::fs::read_to_string(note).unwrap_or_default();
-    let earlier: BTreeSet<&Path> = text.lines().map(Path::new).collect();
-    let is_output = |(file, time): &(&PathBuf, &Option<SystemTime>)| {
-        before
-            .files
-            .get(*file)
-            .is_none_or(|before| before != *time && earlier.contains(file.as_path()))
-    };
-    let outputs: Vec<_> = after
-        .files
-        .iter()
-        .filter(is_output)
-        .map(|(file, _)| file.clone())
-        .collect();
-    let _ = fs::write(
-        note,
-        outputs
-            .iter()
-            .map(|file| format!("{}\n", file.display()))
-            .collect::<String>(),
-    );
+fn undeclared_outputs(
+    before: &DirSnapshot,
+    after: &DirSnapshot,
+    earlier: &BTreeSet<PathBuf>,
+) -> BTreeSet<PathBuf> {
+    let mut outputs = BTreeSet::new();
+    for (file, time) in &after.files {
+        let is_output = match before.files.get(file) {
+            Some(old_time) => old_time != time && earlier.contains(file),
+            None => true,
+        };
+        if is_output {
+            outputs.insert(file.clone());
+        }
+    }
     outputs
 }

@@ -1,195 +1,199 @@
-//! All that a configure and a build have read, or may have.
+//! All that the compilers and linkers of a build read, or looked for.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
-use super::key::UsedTools;
-use crate::Result;
-use crate::cmake::build::{Finished, holds_package, is_rusts};
+use serde_json::Value;
 
-use crate::cmake::configure::gpu;
-use crate::cmake::configure::run::last_inputs;
+use super::compilers::invocations;
+use super::portable;
+use crate::cmake::build::files::BuildFiles;
 use crate::cmake::configure::tree::Tree;
-use crate::cmake::file_api::{fields, items, texts};
-use crate::inputs::{DirSnapshot, InputSet, Observation};
-use crate::util::{fs, text};
+use crate::cmake::file_api::{Model, fields, items, split_fragment, texts};
+use crate::engine::{Expansion, Reason};
+use crate::inputs::{Doubt, InputSet, Observation, Observer, observe_header_search};
+use crate::toolchain::flags::{self, Kind};
+use crate::util::fs;
+use crate::util::fs::RealPath;
+use crate::util::os::find_bytes;
 
-/// Below a prefix, where `find_package`, `find_library` and `find_path` look first.
-const SEARCHED_BELOW: [&str; 6] = [
-    "include",
-    "lib",
-    "lib64",
-    "lib/cmake",
-    "lib/pkgconfig",
-    "share",
-];
+/// With these, an assembler reads a file and tells nobody.
+const ASSEMBLER_READS: [&str; 4] = [".incbin", ".INCBIN", ".include \"", ".include \\\""];
 
-/// CMake does not tell of `file(READ)`, nor of what a script reads. So every file among the sources counts.
-pub(super) fn source_files(tree: &Tree<'_>, sources: &DirSnapshot) -> Vec<PathBuf> {
-    // Where the package is part of the project, its Rust and its editors' directories change all the time.
-    let is_mixed = holds_package(tree.session.env, &sources.root);
-    let mut files = sources.files_with_links_followed(!is_mixed);
-    files.retain(|file| !is_mixed || !is_rusts(file));
-    files
+/// A build that has ended.
+pub(super) struct Build<'a> {
+    pub tree: &'a Tree<'a>,
+    pub observer: Observer<'a>,
+    pub model: &'a Model,
+    /// All that were built.
+    pub targets: &'a [&'a Value],
+    pub files: &'a BuildFiles,
+    pub expansions: &'a [Expansion],
 }
 
-/// Stands for the names of the source files.
-pub(super) fn list_digest(sources: &DirSnapshot, files: &[PathBuf]) -> String {
-    let names: Vec<_> = files
-        .iter()
-        .filter_map(|file| file.strip_prefix(&sources.root).ok())
-        .collect();
-    crate::util::digest(format!("{names:?}").as_bytes())
-}
-
-/// The tools, or why the result holds only on this machine.
-pub(super) fn used_tools(
-    tree: &Tree<'_>,
-    finished: &Finished,
-) -> Result<Result<UsedTools, String>> {
-    let model = &finished.model;
-    let mut used = UsedTools {
-        needs: gpu::last_needs(tree),
-        ..UsedTools::default()
-    };
-    let toolkits = gpu::answer(tree, &used.needs)?.roots;
-    used.compilers = model.compilers.clone();
-    // A toolkit that we found has an identity of its own, and may move.
-    used.compilers.retain(|path| {
-        !toolkits
-            .iter()
-            .any(|root| path.starts_with(root) && fs::file_name(path).starts_with("nvcc"))
-    });
-    for file in found_files(tree) {
-        let name = fs::file_name(&file);
-        if tree
-            .session
-            .env
-            .program_on_path(&name)
-            .is_some_and(|program| program == file)
-        {
-            used.programs.push(name);
+impl Build<'_> {
+    /// The files that a compile or a link read, in the tree or outside, and the libraries that a link may have looked for.
+    pub fn read_files(&self) -> BTreeSet<PathBuf> {
+        let mut files: BTreeSet<_> = self.files.compiled.iter().cloned().collect();
+        files.extend(self.files.inputs(self.tree).cloned());
+        let mut library_dirs = BTreeSet::new();
+        let mut libraries = BTreeSet::new();
+        for expansion in self.expansions {
+            files.extend(expansion.files.iter().cloned());
+            library_dirs.extend(expansion.library_dirs.iter().cloned());
+            libraries.extend(
+                flags::values(&expansion.words, Kind::Library)
+                    .into_iter()
+                    .map(String::from),
+            );
         }
-    }
-    used.git = super::unseen::code_has(finished, &["git_executable", "commandgit"]);
-    for target in model.closure(&finished.targets)? {
-        for group in items(&target["compileGroups"]) {
-            let language = group["language"].as_str().unwrap_or_default();
-            let words = fields(&group["compileCommandFragments"], "fragment")
-                .flat_map(str::split_whitespace);
-            for flag in words.filter(|word| word.ends_with("=native")) {
-                if ["CUDA", "HIP"].contains(&language) {
-                    return Ok(Err(format!("its {language} code is compiled with {flag}")));
+        let mut fragments = BTreeSet::new();
+        for target in self
+            .targets
+            .iter()
+            .filter(|target| target["type"] != "UTILITY")
+        {
+            let sources = self.model.sources_of(target);
+            files.extend(sources.map(|(file, _)| file).filter(|file| file.is_file()));
+            let link = &target["link"];
+            fragments.extend(fields(&link["commandFragments"], "fragment"));
+            for group in items(&target["compileGroups"]) {
+                fragments.extend(fields(&group["compileCommandFragments"], "fragment"));
+            }
+            let implicit = &self
+                .model
+                .compiler(link["language"].as_str().unwrap_or_default())["implicit"];
+            library_dirs.extend(texts(&implicit["linkDirectories"]).map(PathBuf::from));
+        }
+        for fragment in fragments {
+            let words = split_fragment(fragment, cfg!(windows));
+            libraries.extend(
+                flags::values(&words, Kind::Library)
+                    .into_iter()
+                    .map(String::from),
+            );
+            for dir in flags::values(&words, Kind::LibraryDir) {
+                library_dirs.insert(self.model.build_dir.join(dir));
+            }
+            // We cannot know every option, so any piece that names a file counts.
+            for piece in words.iter().flat_map(|word| word.split([',', '=', '@'])) {
+                let file = fs::tidy(&self.model.build_dir.join(piece.trim_start_matches("-T")));
+                if file.is_file() {
+                    files.insert(file);
                 }
-                used.native.extend(
-                    model.compiler(language)["path"]
-                        .as_str()
-                        .map(|path| (path.into(), flag.into())),
-                );
             }
         }
-    }
-    used.native = text::unique(used.native);
-    Ok(Ok(used))
-}
-
-/// `is_ours` tells the files that this build made.
-pub(super) fn observe(
-    tree: &Tree<'_>,
-    finished: &Finished,
-    used: &UsedTools,
-    source_files: &[PathBuf],
-    is_ours: &dyn Fn(&Path) -> bool,
-) -> Result<InputSet> {
-    let mut files: BTreeSet<_> = finished
-        .files
-        .inputs(tree)
-        .chain(source_files)
-        .cloned()
-        .collect();
-    let mut others = Vec::new();
-    for file in found_files(tree)
-        .into_iter()
-        .filter(|file| !used.programs.contains(&fs::file_name(file)))
-    {
-        // A project may find gigabytes of libraries. Those that it links are among the build's inputs.
-        others.push(Observation::File(file));
-    }
-    for observation in last_inputs(tree).observations {
-        match observation {
-            Observation::Contents(file, ..) => drop(files.insert(file)),
-            Observation::Tree { dir, .. } if dir == tree.source => {}
-            other => others.push(other),
+        for dir in &library_dirs {
+            for name in &libraries {
+                match name.strip_prefix(':') {
+                    Some(file) => drop(files.insert(dir.join(file))),
+                    None => {
+                        files.extend(["so", "a"].map(|end| dir.join(format!("lib{name}.{end}"))))
+                    }
+                }
+            }
         }
+        files
     }
-    // A search that found nothing leaves no trace. A new package shows in the directories that were searched.
-    for dir in searched_dirs(tree, finished)? {
-        others.push(if dir.is_dir() {
-            Observation::listing(&dir)
-        } else {
-            Observation::Missing(dir)
-        });
-    }
-    let read = files
-        .iter()
-        .map(PathBuf::as_path)
-        .filter(|file| !is_ours(file));
-    let mut inputs = InputSet::of_files(tree.session.observer(), read);
-    for observation in others {
-        match &observation {
-            Observation::File(path)
-            | Observation::Missing(path)
-            | Observation::Listing(path, _)
-                if is_ours(path) => {}
-            _ => inputs.push(observation),
-        }
-    }
-    Ok(inputs)
-}
 
-/// What `find_program`, `find_library` and `find_file` found, less the tools that have no part in the result.
-fn found_files(tree: &Tree<'_>) -> Vec<PathBuf> {
-    let cache = fs::read(&tree.build_dir().join("CMakeCache.txt")).unwrap_or_default();
-    let mut files = Vec::new();
-    for line in String::from_utf8_lossy(&cache).lines() {
-        if let Some((name, path)) = line.split_once(":FILEPATH=")
-            && !["_MAKE_PROGRAM", "_LAUNCHER", "_COMPILER"]
+    /// The names in every directory where a compiler looked for headers, and the roots that this ties the result to.
+    pub fn observe_search(&self, started: u128) -> Result<InputSet, Reason> {
+        let roots = self.observer.roots;
+        let mut dirs = BTreeSet::new();
+        for invocation in invocations(self.targets).iter().filter(|one| !one.is_link) {
+            dirs.extend(invocation.search_path(self.tree, self.model)?);
+        }
+        for target in self.targets {
+            for group in items(&target["compileGroups"]) {
+                dirs.extend(fields(&group["includes"], "path").map(|dir| fs::tidy(Path::new(dir))));
+            }
+        }
+        let dirs = Vec::from_iter(dirs);
+        let compiled: BTreeSet<_> = self.files.compiled.iter().cloned().collect();
+        let mut search = match observe_header_search(self.observer, &dirs, &compiled, started) {
+            Ok(search) => search,
+            Err(Doubt::Other(reason)) => return Err(reason),
+            Err(Doubt::Changed(dir)) => {
+                return Err(format!("{} changed while it was built", dir.display()));
+            }
+        };
+
+        // A file outside every root is the same one for every checkout only if the compiler found it
+        // in a directory that lies outside them too. Otherwise it may have been reached from a root.
+        let mut fixed_dirs = HashSet::new();
+        for dir in dirs.iter().filter(|dir| roots.split_any(dir).is_none()) {
+            fixed_dirs.insert(dir.clone());
+            fixed_dirs.extend(dir.real_path());
+        }
+        let is_stray = |file: &PathBuf| {
+            roots.split_any(file).is_none() && !file.ancestors().any(|dir| fixed_dirs.contains(dir))
+        };
+        if compiled.iter().any(is_stray) {
+            search
+                .observations
+                .splice(0..0, roots.iter().map(Observation::root));
+        }
+        Ok(search)
+    }
+
+    /// Why the compilers' lists leave out something that they read, if they do.
+    pub fn check_lists(&self) -> Result<(), Reason> {
+        if !self.files.is_complete {
+            return Err("its build tool does not say which headers were read".into());
+        }
+        let env = self.tree.session.env;
+        let mut dirs = BTreeSet::new();
+        for file in &self.files.compiled {
+            let Ok(text) = fs::read(file) else {
+                return Err(format!("{} was read, and is gone", env.show(file)));
+            };
+            if ASSEMBLER_READS
                 .iter()
-                .any(|end| name.ends_with(end))
-        {
-            files.push(PathBuf::from(path));
+                .any(|sign| find_bytes(&text, sign.as_bytes()).is_some())
+            {
+                return Err(format!("{} has the assembler read a file", env.show(file)));
+            }
+            dirs.extend(
+                file.parent()
+                    .filter(|dir| !dir.starts_with(&self.tree.home)),
+            );
         }
+        // gcc reads such a file in place of a header, and lists neither.
+        for dir in dirs {
+            let is_precompiled = |file: &PathBuf| file.extension().is_some_and(|end| end == "gch");
+            if let Some(file) = fs::entries(dir).into_iter().find(is_precompiled) {
+                return Err(format!("{} is a precompiled header", env.show(&file)));
+            }
+        }
+        Ok(())
     }
-    files.retain(|file| file.is_absolute() && file.is_file());
-    text::unique(files)
-}
 
-fn searched_dirs(tree: &Tree<'_>, finished: &Finished) -> Result<BTreeSet<PathBuf>> {
-    let (model, mut dirs) = (&finished.model, BTreeSet::new());
-    for language in ["C", "CXX"] {
-        dirs.extend(
-            texts(&model.compiler(language)["implicit"]["includeDirectories"]).map(PathBuf::from),
-        );
-    }
-    for target in model.closure(&finished.targets)? {
-        for group in items(&target["compileGroups"]) {
-            dirs.extend(fields(&group["includes"], "path").map(|dir| fs::tidy(Path::new(dir))));
+    /// The roots whose paths are in a define or in one of `outputs`.
+    pub fn ties(&self, outputs: &BTreeSet<PathBuf>) -> Vec<Observation> {
+        // An optimiser may cut a string into pieces, so the outputs alone do not show every path.
+        let mut defines = String::new();
+        for target in self.targets {
+            for group in items(&target["compileGroups"]) {
+                defines.extend(fields(&group["defines"], "define"));
+                let fragments = fields(&group["compileCommandFragments"], "fragment");
+                for word in fragments.flat_map(|fragment| split_fragment(fragment, cfg!(windows))) {
+                    if word.starts_with("-D") {
+                        defines += &word;
+                    }
+                }
+            }
         }
+        let mut free: Vec<_> = self.observer.roots.iter().collect();
+        let mut ties = Vec::new();
+        let contents = outputs.iter().map(|file| match std::fs::read_link(file) {
+            Ok(target) => fs::with_slashes(&target).into_bytes(),
+            Err(_) => fs::read(file).unwrap_or_default(),
+        });
+        for bytes in [defines.into_bytes()].into_iter().chain(contents) {
+            for root in free.extract_if(.., |(_, dir)| portable::holds(&bytes, dir)) {
+                ties.push(Observation::root(root));
+            }
+        }
+        ties
     }
-    let mut prefixes = tree.session.env.var_paths("CMAKE_PREFIX_PATH");
-    prefixes.extend(
-        tree.arguments
-            .get("CMAKE_PREFIX_PATH")
-            .iter()
-            .flat_map(|list| list.split(';'))
-            .map(PathBuf::from),
-    );
-    for prefix in prefixes.iter().filter(|prefix| prefix.is_absolute()) {
-        dirs.extend(SEARCHED_BELOW.map(|below| prefix.join(below)));
-    }
-    // The sources are listed whole, and the package's own directory gains a `target`.
-    dirs.retain(|dir| {
-        !dir.starts_with(tree.source) && !tree.session.roots.package().starts_with(dir)
-    });
-    Ok(dirs)
 }

@@ -1,157 +1,130 @@
-//! A result's key, which has two parts.
-//!
-//! The request is known before CMake runs. The rest depends on which tools the project turned out to use. So a note
-//! under the request's key lists those tools, and the result's key adds what they are now.
+//! What a result is keyed on: the files that its configure generated, and the tools.
 
-use std::path::{Path, PathBuf};
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::portable;
-use crate::Result;
-use crate::cmake::configure::run::{SCRIPTS, describe_compilers};
+use super::portable::Portable;
+use crate::cmake::configure::arguments::Answer;
+use crate::cmake::configure::run::compiler;
 use crate::cmake::configure::tree::Tree;
-use crate::cmake::configure::{gpu, variables};
-use crate::cmake::platform::var_for_target;
-use crate::cmake::settings::Settings;
-use crate::engine::Tool;
+use crate::cmake::configure::variables;
+use crate::cmake::file_api::Model;
+use crate::engine::{Expansion, Reason, Tool};
 use crate::inputs::PathRoots;
 use crate::util::record::Writer;
-use crate::util::{digest, process, record};
+use crate::util::{digest, fs, record};
 
 /// Changes with the meaning of an entry.
-const FORMAT: &str = "cmake 1";
+const FORMAT: &str = "cmake 2";
+/// The cache variables of the programs that CMake itself has make a library.
+const BINARY_TOOLS: [&str; 7] = [
+    "CMAKE_AR",
+    "CMAKE_RANLIB",
+    "CMAKE_LINKER",
+    "CMAKE_C_COMPILER_AR",
+    "CMAKE_C_COMPILER_RANLIB",
+    "CMAKE_CXX_COMPILER_AR",
+    "CMAKE_CXX_COMPILER_RANLIB",
+];
 
-/// What a build depended on that is not a file at a fixed place.
-#[derive(Debug, Default)]
-pub(super) struct UsedTools {
-    /// The lines of `needs.cmake`.
-    pub needs: String,
-    pub compilers: Vec<PathBuf>,
-    /// The names of programs that were found on PATH.
-    pub programs: Vec<String>,
-    /// Each compiler that got a flag such as `-march=native`, and that flag.
-    pub native: Vec<(PathBuf, String)>,
-    /// Whether the project may ask git for its revision.
-    pub git: bool,
+/// The digest of each part, by a name that can be shown. A miss can thus say which part differs.
+#[derive(Default)]
+pub(super) struct Key {
+    parts: BTreeMap<String, String>,
 }
 
-impl UsedTools {
-    pub fn to_text(&self, roots: &PathRoots) -> String {
+impl Key {
+    pub fn new(generated: Vec<(String, String)>, targets: &[String]) -> Self {
+        let mut key = Self::default();
+        for (file, digest) in generated {
+            key.parts.insert(format!("the generated {file}"), digest);
+        }
+        key.add(
+            "kernelsmith",
+            &format!("{FORMAT} {}", env!("CARGO_PKG_VERSION")),
+        );
+        key.add("the list of targets", &format!("{targets:?}"));
+        key
+    }
+
+    fn add(&mut self, name: &str, text: &str) {
+        let part = self.parts.entry(name.into()).or_default();
+        *part = digest(format!("{part}{text}").as_bytes());
+    }
+
+    pub fn add_tools(
+        &mut self,
+        tree: &Tree<'_>,
+        model: &Model,
+        answer: &Answer,
+        expansions: &[Expansion],
+        roots: &PathRoots,
+    ) -> Result<(), Reason> {
+        let session = tree.session;
+        let portable = Portable::new(roots);
+        let without_roots =
+            |text: String| String::from_utf8_lossy(&portable.apply(text.into_bytes())).into_owned();
+        self.add("CMake", &tree.tools.cmake.version);
+        self.add("the GPU toolkit", &answer.identity);
+
+        let values = variables::values_of(session.env, variables::COMPILER_VARIABLES);
+        if values.contains("=native") {
+            return Err("a variable has its GPU code compiled with a `=native` flag".into());
+        }
+        let values = format!("{values} {:?}", tree.arguments.tool_env);
+        self.add("a variable that compilers read", &without_roots(values));
+
+        let mut tools = Vec::new();
+        for program in &model.compilers {
+            // A toolkit that we found has an identity of its own, and may move.
+            let is_in_toolkit = answer.roots.iter().any(|root| program.starts_with(root));
+            if !is_in_toolkit || !fs::file_name(program).starts_with("nvcc") {
+                tools.push(compiler(session, program));
+            }
+        }
+        let mut programs = BTreeSet::new();
+        for (_, program) in tree.cached_paths(&BINARY_TOOLS) {
+            programs.insert(program);
+        }
+        let mut commands = BTreeSet::new();
+        for expansion in expansions {
+            commands.insert(without_roots(expansion.words.join("\n")));
+            programs.extend(expansion.programs.iter().cloned());
+        }
+        self.add(
+            "what the compiler makes of its flags",
+            &format!("{commands:?}"),
+        );
+        for program in programs.iter().filter(|program| program.is_file()) {
+            tools.push(Tool::new(session, program, "", &[]));
+        }
+        for tool in tools {
+            if let Some(reason) = &tool.unseen {
+                return Err(reason.clone());
+            }
+            let name = format!("the program {}", fs::file_name(&tool.program));
+            self.add(&name, &format!("{} {:?}", tool.identity(), tool.variables));
+        }
+        Ok(())
+    }
+
+    pub fn to_text(&self) -> String {
         let mut writer = Writer::default();
-        writer.line(&[
-            "needs",
-            &portable::from_local(roots, &self.needs),
-            &self.git.to_string(),
-        ]);
-        for compiler in &self.compilers {
-            writer.line(&["compiler", &roots.portable(compiler)]);
-        }
-        for name in &self.programs {
-            writer.line(&["program", name]);
-        }
-        for (compiler, flag) in &self.native {
-            writer.line(&["native", &roots.portable(compiler), flag]);
+        for (name, digest) in &self.parts {
+            writer.line(&[name, digest]);
         }
         writer.seal()
     }
 
-    pub fn parse(text: &str, roots: &PathRoots) -> Option<Self> {
-        let mut used = Self::default();
+    /// The first part in which this differs from the key that `text` holds.
+    pub fn difference_from(&self, text: &str) -> Option<String> {
+        let mut other = BTreeMap::new();
         record::read(text, |fields| {
-            match *fields {
-                ["needs", needs, git] => {
-                    (used.needs, used.git) = (portable::to_local(roots, needs), git == "true")
-                }
-                ["compiler", path] => used.compilers.push(roots.resolve(path)),
-                ["program", name] => used.programs.push(name.into()),
-                ["native", path, flag] => used.native.push((roots.resolve(path), flag.into())),
-                _ => return None,
-            }
+            other.insert(fields.first()?.to_string(), fields.get(1)?.to_string());
             Some(())
         })?;
-        Some(used)
+        let mut names = self.parts.keys().chain(other.keys());
+        names
+            .find(|name| self.parts.get(*name) != other.get(*name))
+            .cloned()
     }
-}
-
-pub(super) fn of_request(
-    tree: &Tree<'_>,
-    roots: &PathRoots,
-    settings: &Settings,
-    sources: &Path,
-) -> String {
-    let env = tree.session.env;
-    let values = [
-        variables::COMPILER_VARIABLES,
-        variables::CONFIGURE_VARIABLES,
-    ]
-    .map(|all| variables::values_of(env, all));
-    let parts = (
-        (FORMAT, env!("CARGO_PKG_VERSION"), SCRIPTS),
-        (sources, tree.source, &tree.home),
-        (
-            env.cargo_var("TARGET"),
-            var_for_target(env, "CXXSTDLIB"),
-            values,
-        ),
-        (
-            &settings.build_targets,
-            &settings.components,
-            settings.install_all,
-        ),
-        (tree.arguments.describe_products(), &tree.arguments.tool_env),
-        Tool::new(
-            tree.session,
-            &tree.tools.cmake.program,
-            &tree.tools.cmake.version,
-            &[],
-        )
-        .identity()
-        .to_owned(),
-    );
-    digest(portable::from_local(roots, &format!("{parts:?}")).as_bytes())
-}
-
-/// The result's key, and the roots with those of the GPU toolkits added.
-pub(super) fn of_result(
-    tree: &Tree<'_>,
-    roots: &PathRoots,
-    request: &str,
-    used: &UsedTools,
-    sources: &Path,
-) -> Result<(String, PathRoots)> {
-    let (session, env) = (tree.session, tree.session.env);
-    let answer = gpu::answer(tree, &used.needs)?;
-    let all_roots = roots.with_foreign("TOOLKIT", &answer.roots);
-    let mut facts = vec![
-        request.to_owned(),
-        used.to_text(roots),
-        portable::from_local(&all_roots, &answer.arguments.describe_products()),
-        answer.identity,
-        describe_compilers(session, &used.compilers),
-    ];
-    for name in &used.programs {
-        let tool = env
-            .program_on_path(name)
-            .map(|program| Tool::new(session, &program, "", &[]));
-        facts.push(tool.map(|tool| tool.identity().into()).unwrap_or_default());
-    }
-    for (compiler, flag) in &used.native {
-        // The macros tell what the flag means on this processor.
-        let mut command = env.command(compiler);
-        facts.push(
-            process::output_of(command.args([flag, "-dM", "-E", "-x", "c", "-"]))
-                .unwrap_or_default(),
-        );
-    }
-    if used.git {
-        let mut git = env.command("git");
-        git.current_dir(sources).args([
-            "--no-optional-locks",
-            "describe",
-            "--always",
-            "--tags",
-            "--long",
-        ]);
-        facts.push(process::output_of(&mut git).unwrap_or_default());
-    }
-    Ok((digest(format!("{facts:?}").as_bytes()), all_roots))
 }

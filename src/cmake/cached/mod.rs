@@ -1,11 +1,16 @@
-//! Keeping a configuration's results in the cache, for when there is no build tree.
+//! Keeping what compilers and linkers made in the cache, for a tree that has just been configured.
+//!
+//! Whatever no tool reports on is run again and not predicted: the configure, the custom commands
+//! and the install. The key is what the configure generated, and the tools. An entry adds the files
+//! that the compilers and linkers read.
 
+mod compilers;
 mod entry;
+mod generated;
 mod inputs;
 mod key;
 mod outputs;
 mod portable;
 mod store;
-mod unseen;
 
-pub(super) use store::Cached;
+pub(super) use store::{Cached, Lookup};

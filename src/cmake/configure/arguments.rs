@@ -134,6 +134,17 @@ impl Arguments {
             .collect()
     }
 
+    /// The programs that are put in front of the compilers.
+    pub fn launchers(&self) -> Vec<PathBuf> {
+        let mut launchers = Vec::new();
+        for (name, (_, value)) in &self.defines {
+            if name.ends_with("_COMPILER_LAUNCHER") && Path::new(value).is_absolute() {
+                launchers.push(value.into());
+            }
+        }
+        launchers
+    }
+
     /// All that may change what the project's targets hold.
     pub fn describe_products(&self) -> String {
         let others = [

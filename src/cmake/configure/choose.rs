@@ -83,6 +83,8 @@ pub(in crate::cmake) fn choose_arguments(
     // Without the type, a project that declares it a path would make it absolute.
     arguments.set_default("CMAKE_INSTALL_LIBDIR:PATH", "lib");
     arguments.set_default("CMAKE_EXPORT_NO_PACKAGE_REGISTRY", "ON");
+    // The build tool would configure again from CMake's old cache, and behind our back.
+    arguments.set_default("CMAKE_SUPPRESS_REGENERATION", "ON");
     arguments.set("CMAKE_INSTALL_PREFIX", &slashed(prefix)?);
     arguments.set("KERNELSMITH_LINK_TARGETS", &link_targets.join(";"));
     let build_targets = settings

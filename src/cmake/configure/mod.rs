@@ -1,13 +1,14 @@
-//! What CMake is told, and when it must configure again.
+//! What CMake is told, and what it reads while it configures.
 
 pub(super) mod arguments;
 pub(super) mod choose;
 mod compilers;
 mod cross;
-pub(super) mod globs;
 pub(super) mod gpu;
+mod inputs;
 pub(super) mod run;
 #[cfg(any(feature = "amdgpu", feature = "cuda"))]
 mod toolchains;
+mod trace;
 pub(super) mod tree;
 pub(super) mod variables;

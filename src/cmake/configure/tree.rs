@@ -8,7 +8,7 @@ use super::arguments::Arguments;
 use super::variables;
 use crate::cmake::file_api::Model;
 use crate::cmake::tools::{INSTALL_CMAKE, Tools};
-use crate::engine::Session;
+use crate::engine::{LAUNCHER_SAFETY, Session};
 use crate::util::{digest, fs, process};
 use crate::{Error, Result};
 
@@ -61,6 +61,8 @@ pub(in crate::cmake) struct Tree<'a> {
     pub tools: &'a Tools,
     pub arguments: &'a Arguments,
     pub source: &'a Path,
+    /// Where to install.
+    pub prefix: &'a Path,
     pub name: String,
     /// Holds the build directory, and our notes on it.
     pub home: PathBuf,
@@ -68,16 +70,17 @@ pub(in crate::cmake) struct Tree<'a> {
 }
 
 impl<'a> Tree<'a> {
-    /// Waits until no other build uses the tree. It is in `dir`, unless a variable moves it.
+    /// Waits until no other build uses the tree. It lies beside `prefix`, unless a variable moves it.
     pub fn open(
         session: &'a Session<'a>,
         tools: &'a Tools,
         arguments: &'a Arguments,
         source: &'a Path,
         name: &str,
-        dir: &Path,
+        prefix: &'a Path,
     ) -> Result<Self> {
         let env = session.env;
+        let dir = prefix.parent().unwrap_or(prefix);
         let home = env
             .var_path("KERNELSMITH_CMAKE_BUILD_DIR")
             .map_or(dir.to_owned(), |shared| {
@@ -105,6 +108,7 @@ impl<'a> Tree<'a> {
             tools,
             arguments,
             source,
+            prefix,
             name: name.into(),
             _sole_use: fs::lock_dir(&home)?,
             home,
@@ -115,9 +119,47 @@ impl<'a> Tree<'a> {
         self.home.join("b")
     }
 
-    /// This file is there while the build directory holds what came from the cache.
-    pub fn restored_mark(&self) -> PathBuf {
-        self.home.join("restored")
+    /// Whether a path lies in the tree, or in its own copy of the sources.
+    pub fn owns(&self, path: &Path) -> bool {
+        let dir = self.prefix.parent().unwrap_or(self.prefix);
+        path.starts_with(&self.home) || path.starts_with(dir)
+    }
+
+    /// The name, the type and the value of each of CMake's cache variables.
+    fn cache_entries(&self) -> Vec<[String; 3]> {
+        let bytes = fs::read(&self.build_dir().join("CMakeCache.txt")).unwrap_or_default();
+        let mut entries = Vec::new();
+        for line in String::from_utf8_lossy(&bytes).lines() {
+            if !line.starts_with(['/', '#'])
+                && let Some((key, value)) = line.split_once('=')
+                && let Some((name, kind)) = key.split_once(':')
+            {
+                entries.push([name, kind, value].map(String::from));
+            }
+        }
+        entries
+    }
+
+    /// The values of those of these cache variables that are absolute paths.
+    pub fn cached_paths(&self, names: &[&str]) -> Vec<(String, PathBuf)> {
+        let mut paths = Vec::new();
+        for [name, _, value] in self.cache_entries() {
+            if names.contains(&name.as_str()) && Path::new(&value).is_absolute() {
+                paths.push((name, value.into()));
+            }
+        }
+        paths
+    }
+
+    /// What `find_program`, `find_library` and `find_file` found.
+    pub fn found_files(&self) -> Vec<PathBuf> {
+        let mut files = Vec::new();
+        for [_, kind, value] in self.cache_entries() {
+            if kind == "FILEPATH" && Path::new(&value).is_absolute() {
+                files.push(value.into());
+            }
+        }
+        files
     }
 
     pub fn is_configured(&self) -> bool {
@@ -128,13 +170,9 @@ impl<'a> Tree<'a> {
         Model::read(&self.build_dir(), self.source, &self.arguments.build_type())
     }
 
-    /// Removes the build directory. The project's own `clean` would also remove generated files among its sources.
-    pub fn start_over(&self, cause: &str) -> Result<()> {
+    /// The project's own `clean` would also remove generated files among its sources.
+    pub fn remove_build_dir(&self) -> Result<()> {
         let build_dir = self.build_dir();
-        if !build_dir.exists() {
-            return Ok(());
-        }
-        self.note(&format!("starts over, since {cause}"))?;
         std::fs::remove_dir_all(&build_dir).map_err(Error::io("remove", &build_dir))
     }
 
@@ -146,13 +184,14 @@ impl<'a> Tree<'a> {
         // A project's generators would write `__pycache__` among its sources.
         command
             .env("PYTHONDONTWRITEBYTECODE", "1")
+            .envs(LAUNCHER_SAFETY)
             .envs(self.arguments.tool_env.iter().cloned());
         command
     }
 
     /// Keeps the output in `VERB.log`.
     pub fn run(&self, verb: &str, command: &mut Command) -> Result<()> {
-        self.note(&format!("runs {}", process::shell_line(command)))?;
+        self.note(&format!("runs {}", process::shell_line(command)));
         let mut finished = process::run(command)?;
         let log = self.home.join(format!("{verb}.log"));
         fs::write(&log, &finished.output)?;
@@ -184,12 +223,9 @@ impl<'a> Tree<'a> {
         })
     }
 
-    pub fn note(&self, text: &str) -> Result<()> {
-        let env = self.session.env;
-        if env.var_switch("KERNELSMITH_VERBOSE")? == Some(true) {
-            env.warn(format!("`{}` {text}", self.name));
-        }
-        Ok(())
+    /// Shows a text under `KERNELSMITH_VERBOSE`.
+    pub fn note(&self, text: &str) {
+        self.session.verbose(format_args!("`{}` {text}", self.name));
     }
 }
 

@@ -4,7 +4,9 @@ use crate::env::BuildEnv;
 
 /// Variables that change what a compiler makes while its command stays the same.
 pub(in crate::cmake) const COMPILER_VARIABLES: &str = "CPATH C_INCLUDE_PATH CPLUS_INCLUDE_PATH LIBRARY_PATH SDKROOT DEVELOPER_DIR \
-                                             NVCC_CCBIN NVCC_PREPEND_FLAGS NVCC_APPEND_FLAGS ROCM_PATH HIP_PATH";
+                                             NVCC_CCBIN NVCC_PREPEND_FLAGS NVCC_APPEND_FLAGS ROCM_PATH HIP_PATH \
+    NVVM_FLAGS PTXAS_FLAGS CUDAFE_FLAGS OCG_FLAGS INCLUDES SYSTEM_INCLUDES LIBRARIES LD_RUN_PATH \
+    GCC_EXEC_PREFIX COMPILER_PATH CCC_OVERRIDE_OPTIONS HIP_DEVICE_LIB_PATH";
 
 /// Variables that CMake and its modules read while they configure.
 pub(in crate::cmake) const CONFIGURE_VARIABLES: &str = "ASM ASMFLAGS LDFLAGS FC FFLAGS CUDACXX CUDAFLAGS CUDAARCHS CUDAHOSTCXX \
