@@ -16,6 +16,8 @@ pub(crate) struct Rocm {
     pub root: PathBuf,
     pub device_libs: Vec<PathBuf>,
     pub targets: Option<Result<Vec<String>>>,
+    /// Whether nobody named them.
+    pub has_default_targets: bool,
 }
 
 /// Targets are chosen only if needed, since choosing may give a warning.
@@ -48,5 +50,6 @@ pub(crate) fn find(
         root,
         device_libs: libs.iter().flat_map(DeviceLibs::all_files).collect(),
         targets,
+        has_default_targets: cx.archs.texts.is_empty(),
     })
 }

@@ -60,8 +60,8 @@ impl CMakeRuntime {
 
     /// Takes the results from the cache when there is no build tree, as after `cargo clean` or in another checkout.
     ///
-    /// It restores the built targets, the installed files, the generated headers and the link line, and nothing else of
-    /// [`Runtime::build_dir`](super::Runtime::build_dir).
+    /// The project is still configured and installed, and its custom commands run. Only its compiles and links are
+    /// spared. `__FILE__` is then relative to the package, so that checkouts can share results.
     pub fn cache(&mut self, cache: bool) -> &mut Self {
         self.cache = cache;
         self

@@ -13,6 +13,7 @@ use super::update::Update;
 use crate::Result;
 use crate::engine::Session;
 use crate::inputs::DirSnapshot;
+use crate::util::fs::{self, RealPath};
 
 pub(super) struct Configuration<'a> {
     pub builder: &'a CMakeRuntime,
@@ -58,6 +59,7 @@ impl Configuration<'_> {
         )?;
         if builder.cache {
             arguments.set("KERNELSMITH_CACHED", "ON");
+            arguments.set("KERNELSMITH_SOURCE_NAME", &self.source_name());
         }
         let mut source = self.source.to_owned();
         if builder.copy_source {
@@ -81,6 +83,16 @@ impl Configuration<'_> {
         runtime.libraries = built.libraries().map(Path::to_owned).collect();
         (runtime.target_files, runtime.usages) = (built.target_files, built.usages);
         Ok(runtime)
+    }
+
+    /// What `__FILE__` calls the source directory, in every checkout alike.
+    fn source_name(&self) -> String {
+        let package = self.session.env.root().real_path().unwrap_or_default();
+        match self.source.strip_prefix(package) {
+            Ok(relative) if relative.as_os_str().is_empty() => ".".into(),
+            Ok(relative) => fs::with_slashes(relative),
+            Err(_) => fs::file_name(self.source),
+        }
     }
 
     /// With the defaults filled in.

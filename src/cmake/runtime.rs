@@ -55,7 +55,7 @@ impl Runtime {
             .map(|(_, file)| file.as_path())
     }
 
-    /// CMake's build tree. With [`cache`](super::CMakeRuntime::cache) most of it may be missing, so this warns.
+    /// CMake's build tree. With [`cache`](super::CMakeRuntime::cache) its objects may be missing, so this warns.
     pub fn build_dir(&self) -> &Path {
         if self.is_cached && !self.skipped {
             let _ = self.setup.run(self.out_dir.as_deref(), |session| {

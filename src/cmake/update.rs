@@ -6,6 +6,7 @@ use super::built::Built;
 use super::cached::{Cached, Lookup};
 use super::configure::run::configure;
 use super::configure::tree::Tree;
+use super::configure::{gpu, launcher};
 use super::decide::{Decision, decide, outdated_by_configure};
 use super::file_api::Model;
 use super::settings::Settings;
@@ -111,6 +112,7 @@ impl Update<'_> {
     fn restore_or_build(&self, state: &mut State, mut model: Model) -> Result<Built> {
         let tree = self.tree;
         let mut targets = self.targets(&model)?;
+        gpu::warn_of_default(tree, &model, &targets)?;
         let mut cached = self.cached(state, &model, &targets)?;
         let mut lookup = Lookup::Miss;
         if let Some(cached) = &cached {
@@ -199,6 +201,8 @@ impl Update<'_> {
         let before = DirSnapshot::of(tree.source);
         let result = run::build(tree, model, targets, &[])
             .and_then(|()| install::install(tree, model, self.settings));
+
+        launcher::warn_of_failure(tree);
 
         // A build that failed may still have made objects.
         let mut files = BuildFiles::of_build(tree, model, targets);

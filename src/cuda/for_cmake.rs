@@ -2,9 +2,12 @@
 
 use std::path::PathBuf;
 
+use super::archs::{self, Offer};
 use super::toolkit::Installation;
 use super::{CudaExt, CudaOutput, targets};
+use crate::embedded::cuda::Arch;
 use crate::engine::Session;
+use crate::pipeline::Context;
 use crate::{Result, pipeline};
 
 pub(crate) struct Cuda {
@@ -19,9 +22,18 @@ pub(crate) struct Cuda {
     pub target_dir: Option<String>,
     /// As `CMAKE_CUDA_ARCHITECTURES` lists them.
     pub archs: Option<Result<Vec<String>>>,
+    /// Present if nobody named them and there is no GPU.
+    pub default_ptx: Option<DefaultPtx>,
 }
 
-/// Architectures are chosen only if needed, since a default comes with a warning about `name`.
+pub(crate) struct DefaultPtx {
+    /// Such as `compute_75`.
+    pub arch: String,
+    /// To be shown if the project has no default of its own.
+    pub warning: String,
+}
+
+/// Architectures are chosen only if needed, since that may ask the GPU or fail.
 pub(crate) fn find(
     session: &Session<'_>,
     name: &str,
@@ -35,14 +47,15 @@ pub(crate) fn find(
     }
     let found = Installation::find(&build, session)?;
     let cx = pipeline::context(session, &build)?;
-    let archs = needs_archs.then(|| {
-        let selection = targets::choose(&build, &cx, &found.offer)?;
-        Ok(selection
-            .archs
-            .iter()
-            .map(|arch| in_cmakes_words(&arch.to_string()))
-            .collect())
-    });
+    let mut archs = None;
+    let mut default_ptx = None;
+    if needs_archs {
+        default_ptx = portable_default(&build, &cx, &found.offer);
+        archs = Some(match &default_ptx {
+            Some(default) => Ok(vec![in_cmakes_words(&default.arch)]),
+            None => chosen_archs(&build, &cx, &found.offer),
+        });
+    }
     Ok(Cuda {
         nvcc: found.nvcc.program.clone(),
         identity: found.nvcc.identity().into(),
@@ -55,6 +68,31 @@ pub(crate) fn find(
         major: found.version.0,
         target_dir: found.platform.target_dir,
         archs,
+        default_ptx,
+    })
+}
+
+fn chosen_archs(build: &CudaExt, cx: &Context<'_>, offer: &Offer) -> Result<Vec<String>> {
+    let names = targets::choose(build, cx, offer)?.arch_names();
+    Ok(names.iter().map(|name| in_cmakes_words(name)).collect())
+}
+
+fn portable_default(build: &CudaExt, cx: &Context<'_>, offer: &Offer) -> Option<DefaultPtx> {
+    let Offer::Toolkit { numbers, .. } = offer else {
+        return None;
+    };
+    let flags = cx
+        .env
+        .var(&build.variable("EXTRA_CUDAFLAGS"))
+        .unwrap_or_default();
+    let is_in_flags = flags.contains("sm_") || flags.contains("compute_");
+    if is_in_flags || !archs::resolve(cx, offer).ok()?.is_empty() {
+        return None;
+    }
+    let arch = Arch::plain(*numbers.first()?).ptx();
+    Some(DefaultPtx {
+        arch: arch.to_string(),
+        warning: targets::portable_warning(build, cx, arch),
     })
 }
 

@@ -193,6 +193,23 @@ fn needs_machine_code(build: &CudaExt) -> bool {
     build.output == CudaOutput::Cubin || build.device_link
 }
 
+/// The problem, and what to do about it.
+fn no_arch(build: &CudaExt, cx: &Context<'_>) -> (&'static str, String) {
+    let problem = if cx.archs.may_detect {
+        "no architecture is set and no GPU was found"
+    } else {
+        "no architecture is set"
+    };
+    let variable = build.variable("CUDA_ARCH_LIST");
+    (problem, format!("set {variable}, as in {variable}=8.6"))
+}
+
+pub(super) fn portable_warning(build: &CudaExt, cx: &Context<'_>, arch: Arch) -> String {
+    let (problem, advice) = no_arch(build, cx);
+    let name = &build.request.name;
+    format!("{problem}, so `{name}` is portable PTX ({arch}), compiled when it is loaded: {advice}")
+}
+
 fn portable(build: &CudaExt, cx: &Context<'_>, offer: &Offer) -> Result<Option<Target>> {
     let Offer::Toolkit { numbers, .. } = offer else {
         return Ok(None);
@@ -200,26 +217,16 @@ fn portable(build: &CudaExt, cx: &Context<'_>, offer: &Offer) -> Result<Option<T
     if build.request.require_arch && reason_to_skip(cx.env)?.is_none() {
         return Err(Backend::arch_variables(build).none_named(&build.request, "86"));
     }
-    let (name, variable) = (&build.request.name, build.variable("CUDA_ARCH_LIST"));
-    let problem = format!(
-        "no architecture is set{}",
-        if cx.archs.may_detect {
-            " and no GPU was found"
-        } else {
-            ""
-        }
-    );
-    let advice = format!("set {variable}, as in {variable}=8.6");
     if needs_machine_code(build) {
+        let (problem, advice) = no_arch(build, cx);
+        let name = &build.request.name;
         return Err(
             Error::input(format!("`{name}` is machine code only, but {problem}")).help(advice),
         );
     }
     let oldest = numbers.first().map(|&number| Arch::plain(number).ptx());
     if let Some(arch) = oldest {
-        cx.env.warn(format!(
-            "{problem}, so `{name}` is portable PTX ({arch}), compiled when it is loaded: {advice}"
-        ));
+        cx.env.warn(portable_warning(build, cx, arch));
     }
     Ok(oldest.map(Target::direct))
 }

@@ -262,8 +262,8 @@ impl BuildEnv {
 
     /// Where to put a shared library so that `cargo run` and `cargo test` find it, if `OUT_DIR` will not do.
     ///
-    /// They search a script's link directories only below the target directory. With a `build-dir`
-    /// of its own, Cargo's search path starts with two directories that are not one in the other.
+    /// They search a script's link directories only below the target directory, and Cargo may have a
+    /// `build-dir` of its own.
     pub fn separate_loader_dir(&self) -> Option<PathBuf> {
         let variable = if cfg!(target_vendor = "apple") {
             "DYLD_FALLBACK_LIBRARY_PATH"
@@ -272,17 +272,24 @@ impl BuildEnv {
         } else {
             "LD_LIBRARY_PATH"
         };
-        let dirs: Vec<_> = std::env::split_paths(self.untracked(variable)?)
-            .take(2)
-            .collect();
-        let [one, other] = &dirs[..] else {
+        // `OUT_DIR` is `PROFILE/build/NAME-HASH/out`, or in the new layout `PROFILE/build/NAME/HASH/out`.
+        let out_dir = self.cargo_out_dir()?;
+        let mut above = out_dir.ancestors().skip(2).take(2);
+        let profile_dir = above.find(|dir| dir.ends_with("build"))?.parent()?;
+        let profile = profile_dir.file_name()?;
+
+        // A script's own search path starts with the target directory's `PROFILE` for the host.
+        let mut searched = std::env::split_paths(self.untracked(variable)?).take(2);
+        let mut programs_dir = searched.find(|dir| dir.ends_with(profile))?;
+        let target = self.cargo_var("TARGET")?;
+        if profile_dir.parent()?.ends_with(target) {
+            programs_dir = programs_dir.with_file_name(target).join(profile);
+        }
+        if out_dir.starts_with(&programs_dir) {
             return None;
-        };
-        let deps = self.cargo_out_dir()?.ancestors().nth(3)?.join("deps");
-        let is_separate = dirs.iter().any(|dir| dir.ends_with("deps"))
-            && !one.starts_with(other)
-            && !other.starts_with(one);
-        (is_separate && deps.is_dir()).then_some(deps)
+        }
+        let deps = profile_dir.join("deps");
+        Some(if deps.is_dir() { deps } else { programs_dir })
     }
 
     /// Outside a build script, only the warnings are printed.

@@ -121,20 +121,75 @@ fn a_restore_leaves_a_configured_tree() {
 
 #[test]
 #[ignore = "needs CMake and Ninja"]
+fn the_file_macro_is_the_same_in_every_checkout() {
+    let project = project();
+    let main = "#include <stdio.h>\nint main(void) { printf(__FILE__); }\n";
+    project.write("native/main.c", main);
+    assert_eq!(run(&project, |same| same), ("native/main.c".into(), 3));
+    let other = second_checkout(&project);
+    assert_eq!(run(&other, |same| same), ("native/main.c".into(), 0));
+}
+
+#[test]
+#[ignore = "needs CMake and Ninja"]
 fn a_result_that_holds_a_path_stays_with_its_checkout() {
     let project = project();
-    project.write(
-        "native/main.c",
-        "#include <stdio.h>\nint main(void) { printf(__FILE__); }\n",
-    );
+    let define = "add_compile_definitions(\"HERE=\\\"${CMAKE_SOURCE_DIR}\\\"\")\nadd_library";
+    edit(&project, "native/CMakeLists.txt", "add_library", define);
+    let main = "#include <stdio.h>\nint main(void) { char here[] = HERE; fputs(here, stdout); }\n";
+    project.write("native/main.c", main);
     run(&project, |same| same);
     let other = second_checkout(&project);
     assert_eq!(
         run(&other, |same| same).0,
-        other.path("native/main.c").to_str().unwrap()
+        other.path("native").to_str().unwrap()
     );
     clean(&project);
     assert_eq!(run(&project, |same| same).1, 0);
+}
+
+#[test]
+#[ignore = "needs CMake and Ninja"]
+fn a_build_script_says_why_it_misses_and_does_without_a_launcher_that_fails() {
+    let mut project = project();
+    let launcher = project.script("broken", "echo could not open input file; exit 2");
+    project
+        .env("KERNELSMITH_LAUNCHER", launcher)
+        .env("KERNELSMITH_VERBOSE", "on");
+    let build = r#"CMakeRuntime::new("rt", "native").link_target("plain").cache(true).compile()?;"#;
+    let script = project.make_crate(&[], build, CALLS_PLAIN).build_script();
+    let run_script = |project: &Project| {
+        let _ = fs::remove_dir_all(project.out());
+        succeeds(
+            project
+                .as_build_script(&script)
+                .env("HOST", "x86_64-unknown-linux-gnu"),
+        )
+    };
+    assert_has(run_script(&project), &["rerun-if-env-changed=CPPFLAGS\n"]);
+
+    project.write("native/b.c", "int b(void) { return 3; }\n");
+    let failure = "broken failed where the compiler alone did not";
+    assert_has(
+        run_script(&project),
+        &[
+            "since native/b.c changed",
+            failure,
+            "could not open input file",
+        ],
+    );
+    project.env("KERNELSMITH_LAUNCHER", "off");
+    assert_has(run_script(&project), &["comes from the cache"]);
+    project.write("native/.meta/version.rs", "50\n");
+    assert_has(
+        run_script(&project),
+        &["since the generated made/made.h is not as"],
+    );
+    project.write("native/b.c", "int b(void) { return __TIME__[0]; }\n");
+    assert_has(
+        run_script(&project),
+        &["is not cached, since native/b.c names __DATE__"],
+    );
 }
 
 #[test]

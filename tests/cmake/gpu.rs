@@ -193,3 +193,52 @@ fn a_rocm_project_dispatches() {
         fails(&mut project.env("ROCM_PATH", other).cargo("build"));
     }
 }
+
+#[test]
+#[ignore = "needs CMake, Ninja and nvcc 13"]
+fn a_projects_default_architecture_beats_ours_but_not_the_users() {
+    let list = "project(p CXX)\nfind_package(CUDAToolkit)\nif(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)\n\
+        set(CMAKE_CUDA_ARCHITECTURES 86-real)\nendif()\nenable_language(CUDA)\nadd_library(p STATIC one.cu)";
+    let mut project = cuda_project(&wheels(), list);
+    for (named, expected) in [("", "sm_86"), ("80", "sm_80")] {
+        let mut builder = builder(project.env("CUDA_COMPUTE_CAP", named));
+        let runtime = builder.link_target("p").compile().unwrap();
+        let mut cuobjdump = project.command(wheels().join("bin/cuobjdump"));
+        let listed = succeeds(cuobjdump.arg("-lelf").arg(&runtime.libraries()[0]));
+        assert_has(listed, &[expected]);
+    }
+}
+
+#[test]
+#[cfg(unix)]
+#[ignore = "needs CMake, Ninja and nvcc 13"]
+fn a_library_of_the_wheels_is_found_and_another_checkout_compiles_nothing() {
+    let list = "project(p CXX CUDA)\nfind_package(CUDAToolkit REQUIRED)\nadd_library(p STATIC a.cu)\n\
+        target_link_libraries(p PRIVATE CUDA::cublas)";
+    let mut project = cuda_project(&wheels(), list);
+    // The real wheel is half a gigabyte. These have its names.
+    let root = project.home.path().join("site/nvidia/cu13");
+    crate::toolkit::install(&wheels(), &root, &project.home.path().join("stages.log"));
+    std::fs::remove_file(root.join("lib")).unwrap();
+    std::fs::create_dir(root.join("lib")).unwrap();
+    for entry in std::fs::read_dir(wheels().join("lib")).unwrap().flatten() {
+        os::symlink(entry.path(), root.join("lib").join(entry.file_name())).unwrap();
+    }
+    project.write("blas.c", "int blas(void) { return 42; }");
+    for name in ["libcublas.so.13", "libcublasLt.so.13"] {
+        let mut cc = project.command("cc");
+        cc.args(["-shared", "blas.c", &format!("-Wl,-soname,{name}"), "-o"]);
+        succeeds(cc.arg(root.join("lib").join(name)));
+    }
+    let source = r#"extern "C" int blas();
+        extern "C" int answer() { const char *volatile file = __FILE__; return blas() + (file[0] != 'n'); }"#;
+    project
+        .env("CUDA_HOME", root)
+        .env("KERNELSMITH_CMAKE_BUILD_TYPE", "Release")
+        .env("KERNELSMITH_VERBOSE", "on")
+        .write("native/a.cu", source)
+        .make_crate(&[], BUILD, MAIN);
+    assert_has(succeeds(&mut project.cargo("run")), &["answer 42"]);
+    let output = succeeds(&mut project.second_checkout().cargo("run"));
+    assert_has(output, &["comes from the cache", "answer 42"]);
+}

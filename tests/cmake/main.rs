@@ -3,11 +3,13 @@
 
 #[path = "../support/mod.rs"]
 mod support;
+#[cfg(unix)]
+#[path = "../support/toolkit.rs"]
+mod toolkit;
 
 mod caching;
 mod composition;
 mod errors;
-#[cfg(all(feature = "amdgpu", feature = "cuda"))]
 mod gpu;
 mod installing;
 mod iree;

@@ -11,6 +11,7 @@ add_library(plain SHARED plain.c)
 set_target_properties(plain PROPERTIES VERSION 1.2.3 SOVERSION 1)
 target_include_directories(plain PUBLIC include more/deep)
 target_link_libraries(plain PRIVATE inner)
+install(TARGETS plain)
 "#;
 
 /// A program that depends on a -sys crate with two shared libraries.
@@ -61,6 +62,13 @@ fn a_dependant_finds_shared_libraries_under_cargo_and_alone() {
         .env("KERNELSMITH_CMAKE_SHIP_DIR", &shipped);
     assert_has(succeeds(&mut project.cargo("run")), &["answer 42"]);
 
+    let library = shipped.join("libplain.so.1");
+    let dynamic = succeeds(project.command("readelf").arg("-d").arg(&library));
+    assert_has(dynamic, &["[$ORIGIN:$ORIGIN/inner]"]);
+    assert!(!project.build_reruns_script());
+    fs::remove_file(&library).unwrap();
+    assert!(project.build_reruns_script() && library.is_file());
+
     fs::copy(cargo_program(&project), shipped.join("program")).unwrap();
     fs::rename(shipped, &moved).unwrap();
     fs::remove_dir_all(trees).unwrap();
@@ -100,4 +108,37 @@ fn a_packagers_flags_link_and_nothing_is_added_unasked() {
         ),
         &["[$ORIGIN/x]"],
     );
+}
+
+#[test]
+#[ignore = "needs CMake and Ninja"]
+fn plugins_reach_out_dir_and_libraries_reach_cargos_new_layout() {
+    let project = Project::new();
+    let list = "add_library(plain SHARED a.c)\nadd_library(plugin MODULE a.c)\n\
+        install(TARGETS plugin DESTINATION \"$ENV{OUT_DIR}/backends\")";
+    project
+        .write("native/CMakeLists.txt", format!("{WITH_C}{list}"))
+        .write("native/a.c", "int plain_answer(void) { return 42; }");
+    let build = r#"CMakeRuntime::new("rt", "native").link_target("plain").install_all(true).cache(true).compile()?;"#;
+    let script = project.make_crate(&[], build, CALLS_PLAIN).build_script();
+
+    // As Cargo runs a script with a `build-dir` and `-Zbuild-dir-new-layout`, and then after a clean.
+    let triple = "x86_64-unknown-linux-gnu";
+    for below in ["debug".to_owned(), format!("{triple}/debug")] {
+        let home = project.home.path();
+        let out_dir = home.join("build-dir").join(&below).join("build/p/0123/out");
+        fs::create_dir_all(&out_dir).unwrap();
+        let mut command = project.as_build_script(&script);
+        command
+            .env("OUT_DIR", &out_dir)
+            .env("LD_LIBRARY_PATH", home.join("target/debug"));
+        succeeds(&mut command);
+        assert!(out_dir.join("backends/libplugin.so").is_file());
+        assert!(
+            home.join("target")
+                .join(below)
+                .join("libplain.so")
+                .is_file()
+        );
+    }
 }

@@ -3,6 +3,7 @@
 use std::path::{Component, Path, PathBuf};
 
 use crate::cmake::configure::tree::Tree;
+use crate::cmake::copies;
 use crate::cmake::file_api::Model;
 use crate::cmake::settings::Settings;
 use crate::util::{fs, text};
@@ -11,8 +12,11 @@ use crate::{Error, Result};
 pub(in crate::cmake) fn install(tree: &Tree<'_>, model: &Model, settings: &Settings) -> Result<()> {
     let prefix = tree.prefix;
     // What an earlier build installed may no longer have a rule.
-    if prefix.exists() {
-        std::fs::remove_dir_all(prefix).map_err(Error::io("remove", prefix))?;
+    let for_out_dir = stage_for_out_dir(prefix);
+    for dir in [prefix, &for_out_dir] {
+        if dir.exists() {
+            std::fs::remove_dir_all(dir).map_err(Error::io("remove", dir))?;
+        }
     }
     fs::create_dir(prefix)?;
     if settings.install_all {
@@ -39,7 +43,27 @@ pub(in crate::cmake) fn install(tree: &Tree<'_>, model: &Model, settings: &Setti
             return Err(Error::input(headline).help(advice));
         }
     }
+    if let Some(out_dir) = tree.session.env.cargo_out_dir() {
+        copies::update(
+            &format!("{}.rules", tree.name),
+            &[(&for_out_dir, "")],
+            out_dir,
+        )?;
+    }
     Ok(())
+}
+
+/// Holds the files whose rules name a destination in `OUT_DIR`, until they are copied there.
+fn stage_for_out_dir(prefix: &Path) -> PathBuf {
+    prefix.with_file_name("o")
+}
+
+/// Where `DESTDIR` sends an absolute path.
+fn staged(stage: &Path, path: &Path) -> PathBuf {
+    let is_root = |part: &Component<'_>| matches!(part, Component::Prefix(_) | Component::RootDir);
+    stage.join(PathBuf::from_iter(
+        path.components().filter(|part| !is_root(part)),
+    ))
 }
 
 /// Whether any file was installed.
@@ -69,13 +93,21 @@ fn install_one(
         ["release", "minsizerel"].contains(&model.build_type().to_ascii_lowercase().as_str());
     tree.run("install", command.args(is_release.then_some("--strip")))?;
 
-    let below_root: PathBuf = prefix
-        .components()
-        .filter(|part| !matches!(part, Component::Prefix(_) | Component::RootDir))
-        .collect();
-    let (staged_prefix, mut moved) = (stage.join(below_root), false);
+    let staged_prefix = staged(&stage, prefix);
+    let staged_out_dir = tree
+        .session
+        .env
+        .cargo_out_dir()
+        .map(|dir| staged(&stage, dir));
+    let mut moved = false;
     for file in fs::files_below(&stage) {
-        let Ok(relative) = file.strip_prefix(&staged_prefix) else {
+        let place = if let Ok(relative) = file.strip_prefix(&staged_prefix) {
+            prefix.join(relative)
+        } else if let Some(dir) = &staged_out_dir
+            && let Ok(relative) = file.strip_prefix(dir)
+        {
+            stage_for_out_dir(prefix).join(relative)
+        } else {
             let wanted = Path::new("/").join(file.strip_prefix(&stage).unwrap_or(&file));
             let text = format!(
                 "`{}`: {} lies outside the prefix, and was not installed",
@@ -85,7 +117,6 @@ fn install_one(
             tree.session.env.warn(text);
             continue;
         };
-        let place = prefix.join(relative);
         fs::create_dir(place.parent().unwrap_or(prefix))?;
         std::fs::rename(&file, &place).map_err(Error::io("write", &place))?;
         moved = true;

@@ -104,7 +104,7 @@ impl Invocation {
             ));
         }
         let Some((program, name)) = self.driver(model) else {
-            return match self.flags.iter().find(|flag| flag.contains("=native")) {
+            return match self.flags.iter().find(|flag| asks_for_native(flag)) {
                 Some(flag) => Err(format!("its {language} code is compiled with {flag}")),
                 None => Ok(Expansion::default()),
             };
@@ -161,6 +161,15 @@ impl Invocation {
         paths.extend(dirs.iter().map(|dir| fs::tidy(&model.build_dir.join(dir))));
         Ok(paths)
     }
+}
+
+/// Whether flags leave the choice of a processor or a GPU to the machine that compiles.
+pub(super) fn asks_for_native(flags: &str) -> bool {
+    let options = ["arch", "architecture", "cpu", "tune"];
+    flags == "native"
+        || options
+            .iter()
+            .any(|option| flags.contains(&format!("{option}=native")))
 }
 
 fn ask(tree: &Tree<'_>, program: &Path, args: &[String]) -> Result<String, Reason> {

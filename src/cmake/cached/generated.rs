@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::portable::Portable;
+use crate::cmake::configure::launcher;
 use crate::cmake::configure::tree::Tree;
 use crate::cmake::sources::written_at;
 use crate::cmake::state::Times;
@@ -53,8 +54,8 @@ pub(super) fn digests(tree: &Tree<'_>, roots: &PathRoots, files: &Times) -> Vec<
     for (name, path) in tree.cached_paths(&CMAKES_OWN) {
         portable.add(&name, &path);
     }
-    for launcher in tree.arguments.launchers() {
-        portable.add("LAUNCHER", &launcher);
+    for program in launcher::programs(tree) {
+        portable.add("LAUNCHER", &program);
     }
 
     let build_dir = tree.build_dir();
@@ -84,6 +85,7 @@ pub(super) fn digests(tree: &Tree<'_>, roots: &PathRoots, files: &Times) -> Vec<
 }
 
 fn without_launcher(text: Vec<u8>) -> Vec<u8> {
+    let text = replace_bytes(&text, b"\"\0LAUNCHER\0\" ", b"");
     let text = replace_bytes(&text, b"\0LAUNCHER\0 ", b"");
     replace_bytes(&text, b"  LAUNCHER = \n", b"")
 }

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::compilers::asks_for_native;
 use super::portable::Portable;
 use crate::cmake::configure::arguments::Answer;
 use crate::cmake::configure::run::compiler;
@@ -67,7 +68,7 @@ impl Key {
         self.add("the GPU toolkit", &answer.identity);
 
         let values = variables::values_of(session.env, variables::COMPILER_VARIABLES);
-        if values.contains("=native") {
+        if asks_for_native(&values) {
             return Err("a variable has its GPU code compiled with a `=native` flag".into());
         }
         let values = format!("{values} {:?}", tree.arguments.tool_env);

@@ -5,6 +5,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use crate::cmake::settings::Value;
+use crate::cuda::for_cmake::DefaultPtx;
 use crate::env::BuildEnv;
 use crate::util::fs;
 use crate::{Error, Result};
@@ -29,6 +30,8 @@ pub(in crate::cmake) struct Arguments {
     pub defines: BTreeMap<String, (String, String)>,
     /// Files that defines name, which the project may read while it is configured.
     pub files: Vec<PathBuf>,
+    /// The defines that hold a launcher which we chose, and which a compile may do without.
+    pub optional_launchers: Vec<String>,
     pub configure_env: Vec<(String, OsString)>,
     /// What the compilers need whenever they run, such as MSVC's `INCLUDE`.
     pub tool_env: Vec<(String, OsString)>,
@@ -42,6 +45,7 @@ pub(in crate::cmake) struct Answer {
     pub roots: Vec<PathBuf>,
     /// Why a toolchain was not found. That is no error yet: the project may do without, or CMake may find one.
     pub missing: Option<Error>,
+    pub default_ptx: Option<DefaultPtx>,
 }
 
 impl Arguments {

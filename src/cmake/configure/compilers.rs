@@ -15,6 +15,11 @@ const LANGUAGES: [(&str, &str, &str); 2] = [("C", "CC", "CFLAGS"), ("CXX", "CXX"
 /// The build type and `CMAKE_MSVC_RUNTIME_LIBRARY` decide these.
 const LEFT_TO_CMAKE: [&str; 7] = ["-O0", "-Od", "/Od", "-MD", "/MD", "-MT", "/MT"];
 
+/// What else `cc` reads to choose a compiler and its flags. Cargo must watch these.
+const READ_BY_CC: &str = "CC_SHELL_ESCAPED_FLAGS CROSS_COMPILE CC_KNOWN_WRAPPER_CUSTOM \
+    CC_PREFER_CLANG_CL_OVER_MSVC CC_REPRODUCIBLE_CODEVIEW WASI_SDK_PATH WASI_SYSROOT \
+    WASM_MUSL_SYSROOT PAUTHTEST_SYSROOT PAUTHTEST_RESOURCE_DIR";
+
 /// A compiler that the user named, with its programs found.
 #[derive(Debug, Default)]
 struct Named {
@@ -149,12 +154,16 @@ fn set_launcher(
     named: Option<PathBuf>,
 ) -> Result<()> {
     let key = format!("CMAKE_{language}_COMPILER_LAUNCHER");
+    if arguments.defines.contains_key(&key) {
+        return Ok(());
+    }
     if let Some(launcher) = session.env.var(&key) {
         arguments.set_default(&key, &launcher);
     } else if let Some(launcher) =
         named.map_or_else(|| find_launcher(session), |named| Ok(Some(named)))?
     {
         arguments.set_default(&key, &slashed(&launcher)?);
+        arguments.optional_launchers.push(key);
     }
     Ok(())
 }
@@ -170,8 +179,11 @@ fn ask_cc(
     let (Some(target), Some(own)) = (env.cargo_var("TARGET"), env.cargo_var("HOST")) else {
         return Ok(None);
     };
-    for name in ["CC_SHELL_ESCAPED_FLAGS", "CROSS_COMPILE"].iter() {
+    for name in READ_BY_CC.split_whitespace() {
         env.var_os(name);
+    }
+    for name in names_for_target(env, "CPPFLAGS") {
+        env.var_os(&name);
     }
     let mut build = cc::Build::new();
     build

@@ -3,11 +3,16 @@
 use std::path::PathBuf;
 
 use super::arguments::Answer;
+use super::toolchains::{add_cuda, add_hip};
 use super::tree::Tree;
 use crate::Result;
+use crate::cmake::file_api::{Model, fields, items};
+use crate::cuda::for_cmake::DefaultPtx;
 
 /// The file in which `needs.cmake` notes each language that the project asked for.
 const NEEDS: &str = "needs";
+/// `needs.cmake` makes this file if the project named no CUDA architectures, and so got ours.
+pub(super) const DEFAULTED: &str = "defaulted-CUDA";
 
 pub(in crate::cmake) fn needs_file(tree: &Tree<'_>) -> PathBuf {
     tree.home.join(NEEDS)
@@ -23,33 +28,46 @@ pub(in crate::cmake) fn answer(tree: &Tree<'_>, needs: &str) -> Result<Answer> {
         identity: String::new(),
         roots: Vec::new(),
         missing: None,
+        default_ptx: None,
     };
-    // Without a builder's feature there is no toolchain to agree on, and so no cause to stop CMake.
     let mut languages = Vec::new();
-    if !cfg!(feature = "cuda") {
-        languages.push("CUDA");
-    }
-    if !cfg!(feature = "amdgpu") {
-        languages.push("HIP");
-    }
     for line in needs.lines() {
         let [language, chosen, compiler] = line.splitn(3, '\t').collect::<Vec<_>>()[..] else {
             continue;
         };
         languages.push(language);
-        #[cfg(not(any(feature = "amdgpu", feature = "cuda")))]
-        let _ = (chosen, compiler);
-        #[cfg(feature = "cuda")]
-        if language == "CUDA" {
-            super::toolchains::add_cuda(tree, chosen, compiler, &mut answer)?;
-        }
-        #[cfg(feature = "amdgpu")]
-        if language == "HIP" {
-            super::toolchains::add_hip(tree, chosen, compiler, &mut answer)?;
+        match language {
+            "CUDA" => add_cuda(tree, chosen, compiler, &mut answer)?,
+            _ => add_hip(tree, chosen, compiler, &mut answer)?,
         }
     }
     answer
         .arguments
         .set("KERNELSMITH_ANSWERED", &languages.join(";"));
     Ok(answer)
+}
+
+/// Warns if one of these targets is compiled to portable PTX because nobody named an architecture.
+pub(in crate::cmake) fn warn_of_default(
+    tree: &Tree<'_>,
+    model: &Model,
+    targets: &[String],
+) -> Result<()> {
+    if !tree.home.join(DEFAULTED).exists() {
+        return Ok(());
+    }
+    let Some(DefaultPtx { arch, warning }) = answer(tree, &last_needs(tree))?.default_ptx else {
+        return Ok(());
+    };
+    // The project may have set other architectures after it enabled the language.
+    let flag = format!("code=[{arch}]");
+    for target in model.closure(targets)? {
+        for group in items(&target["compileGroups"]) {
+            let mut fragments = fields(&group["compileCommandFragments"], "fragment");
+            if fragments.any(|fragment| fragment.contains(&flag)) {
+                tree.session.env.warn(&warning);
+            }
+        }
+    }
+    Ok(())
 }

@@ -6,8 +6,8 @@ mod compilers;
 mod cross;
 pub(super) mod gpu;
 mod inputs;
+pub(super) mod launcher;
 pub(super) mod run;
-#[cfg(any(feature = "amdgpu", feature = "cuda"))]
 mod toolchains;
 mod trace;
 pub(super) mod tree;

@@ -38,3 +38,18 @@ endif()
 if(NOT KERNELSMITH_ANSWERED MATCHES "HIP")
   variable_watch(CMAKE_HIP_COMPILER kernelsmith_note_need)
 endif()
+
+# Our default architectures apply only if the project has chosen none by the time that it enables the language.
+function(kernelsmith_default_architectures variable access value file)
+  string(REGEX MATCH "CUDA|HIP" language "${variable}")
+  if(file MATCHES "CMakeDetermine${language}Compiler" AND NOT DEFINED CMAKE_${language}_ARCHITECTURES)
+    set(CMAKE_${language}_ARCHITECTURES "${KERNELSMITH_DEFAULT_${language}_ARCHITECTURES}" CACHE STRING "")
+    file(TOUCH "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/defaulted-${language}")
+  endif()
+endfunction()
+
+foreach(kernelsmith_name IN ITEMS CUDA HIP)
+  if(KERNELSMITH_DEFAULT_${kernelsmith_name}_ARCHITECTURES)
+    variable_watch(CMAKE_${kernelsmith_name}_COMPILER kernelsmith_default_architectures)
+  endif()
+endforeach()

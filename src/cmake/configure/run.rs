@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::arguments::{Answer, slashed};
 use super::trace::Trace;
 use super::tree::Tree;
-use super::{gpu, inputs, variables};
+use super::{gpu, inputs, launcher, variables};
 use crate::Result;
 use crate::cmake::file_api::Model;
 use crate::cmake::sources;
@@ -72,6 +72,7 @@ fn run_until_answered(tree: &Tree<'_>) -> Result<Answer> {
         for file in [
             tree.build_dir().join("CMakeCache.txt"),
             tree.home.join(NAMED_TARGETS),
+            tree.home.join(gpu::DEFAULTED),
         ] {
             let _ = std::fs::remove_file(file);
         }
@@ -99,7 +100,9 @@ fn command(tree: &Tree<'_>, answer: &Answer) -> Result<Command> {
         .arg(tree.source)
         .arg("-B")
         .arg(tree.build_dir());
-    command.args(answer.arguments.words());
+    let mut arguments = answer.arguments.clone();
+    launcher::add_fallbacks(tree, &mut arguments)?;
+    command.args(arguments.words());
     for (name, text, variable) in SCRIPTS {
         let script = tree.home.join(name);
         fs::write(&script, text)?;

@@ -11,7 +11,6 @@ use crate::util::fs;
 
 /// HIP 6's headers need this macro, which clang 22 no longer defines. CMake compiles all
 /// architectures with one command, so only the preprocessor can choose the value.
-#[cfg(feature = "amdgpu")]
 const WAVE_SIZE_HEADER: &str = "#ifndef __AMDGCN_WAVEFRONT_SIZE
 #if defined(__GFX10__) || defined(__GFX11__) || defined(__GFX12__)
 #define __AMDGCN_WAVEFRONT_SIZE 32
@@ -95,13 +94,14 @@ impl Need<'_> {
         arguments.get(&name).is_none() && !is_in_toolchain_file
     }
 
-    fn offer_archs(&self, answer: &mut Answer, archs: Option<Result<Vec<String>>>) -> Result<()> {
-        if let Some(archs) = archs {
-            answer
-                .arguments
-                .set(&self.archs_variable(), &archs?.join(";"));
-        }
-        Ok(())
+    /// `is_default` says that no variable and no GPU chose them. `needs.cmake` then lets the project choose.
+    fn offer_archs(&self, answer: &mut Answer, archs: &[String], is_default: bool) {
+        let name = if is_default {
+            format!("KERNELSMITH_DEFAULT_{}_ARCHITECTURES", self.language)
+        } else {
+            self.archs_variable()
+        };
+        answer.arguments.set(&name, &archs.join(";"));
     }
 
     fn add_flags(&self, answer: &mut Answer, flags: &[String]) {
@@ -120,7 +120,6 @@ impl Need<'_> {
     }
 }
 
-#[cfg(feature = "cuda")]
 pub(super) fn add_cuda(
     tree: &Tree<'_>,
     chosen: &str,
@@ -140,36 +139,25 @@ pub(super) fn add_cuda(
     if let Some(compiler) = &cuda.host_compiler {
         need.offer(answer, "CMAKE_CUDA_HOST_COMPILER", "CUDAHOSTCXX", compiler)?;
     }
-    need.offer_archs(answer, cuda.archs)?;
+    if let Some(archs) = cuda.archs {
+        need.offer_archs(answer, &archs?, cuda.default_ptx.is_some());
+    }
+    answer.default_ptx = cuda.default_ptx;
 
     let mut flags = Vec::from_iter(
         cuda.target_dir
             .map(|name| format!("--target-directory={name}")),
     );
-    // The wheels keep their libraries where their nvcc does not look, and have no name for `-lcudart` to find.
+    // The wheels keep their libraries where their nvcc does not look.
     let soname = format!("libcudart.so.{}", cuda.major);
-    let is_of_wheels = |dir: &&std::path::PathBuf| {
-        dir.join(&soname).is_file() && !dir.join("libcudart.so").exists()
-    };
-    if let Some(dir) = cuda.library_dirs.iter().find(is_of_wheels) {
-        let links = tree.home.join("cuda");
-        for name in ["libcudart.so", &soname] {
-            if std::fs::read_link(links.join(name)).ok() != Some(dir.join(&soname)) {
-                fs::link(&dir.join(&soname), &links.join(name))?;
-            }
+    for dir in &cuda.library_dirs {
+        if dir.join(&soname).is_file() && !dir.join("libcudart.so").exists() {
+            let links = tree.home.join("cuda");
+            name_wheels_libraries(dir, &links, answer)?;
+            flags.push(format!("-L{}", slashed(&links)?));
+            flags.push(format!("-L{}", slashed(dir)?));
+            break;
         }
-        flags.extend([
-            format!("-L{}", slashed(&links)?),
-            format!("-L{}", slashed(dir)?),
-        ]);
-        answer.arguments.set_default(
-            "CUDA_CUDART:FILEPATH",
-            &slashed(&links.join("libcudart.so"))?,
-        );
-        answer.arguments.set_default(
-            "CUDA_cudart_LIBRARY:FILEPATH",
-            &slashed(&links.join("libcudart.so"))?,
-        );
     }
     need.add_flags(answer, &flags);
     answer.identity += &cuda.identity;
@@ -177,7 +165,34 @@ pub(super) fn add_cuda(
     Ok(())
 }
 
-#[cfg(feature = "amdgpu")]
+/// The wheels have `libcublas.so.13`, and no `libcublas.so` for CMake or `-lcublas` to find.
+/// So each library of `dir` gets both names in `links`.
+fn name_wheels_libraries(dir: &Path, links: &Path, answer: &mut Answer) -> Result<()> {
+    for library in fs::entries(dir) {
+        let soname = fs::file_name(&library);
+        let Some((name, _)) = soname
+            .strip_prefix("lib")
+            .and_then(|rest| rest.split_once(".so."))
+        else {
+            continue;
+        };
+        let plain = links.join(format!("lib{name}.so"));
+        for link in [&plain, &links.join(&soname)] {
+            if std::fs::read_link(link).ok().as_ref() != Some(&library) {
+                fs::link(&library, link)?;
+            }
+        }
+        let path = slashed(&plain)?;
+        answer
+            .arguments
+            .set_default(&format!("CUDA_{name}_LIBRARY:FILEPATH"), &path);
+        if name == "cudart" {
+            answer.arguments.set_default("CUDA_CUDART:FILEPATH", &path);
+        }
+    }
+    Ok(())
+}
+
 pub(super) fn add_hip(
     tree: &Tree<'_>,
     chosen: &str,
@@ -211,8 +226,15 @@ pub(super) fn add_hip(
             .arguments
             .set_default("CMAKE_SYSTEM_PREFIX_PATH", &slashed(&rocm.root)?);
     }
-    need.offer_archs(answer, rocm.targets)?;
-    let targets = answer.arguments.get(&need.archs_variable());
+    let mut targets = answer
+        .arguments
+        .get(&need.archs_variable())
+        .map(String::from);
+    if let Some(chosen) = rocm.targets {
+        let chosen = chosen?;
+        need.offer_archs(answer, &chosen, rocm.has_default_targets);
+        targets = Some(chosen.join(";"));
+    }
     let has_generic = targets.is_some_and(|list| list.contains("generic"));
     if has_generic && rocm.clang_major < 20 {
         flags.push("-mcode-object-version=6".into());

@@ -1,9 +1,11 @@
 //! Putting the project's shared libraries where programs find them.
 
 use std::collections::HashSet;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use super::item::Item;
+use super::run_path;
 use crate::cmake::file_api::Model;
 use crate::env::BuildEnv;
 use crate::util::fs::RealPath;
@@ -73,13 +75,42 @@ pub(in crate::cmake) fn place(env: &BuildEnv, files: &[PathBuf], dir: &Path) -> 
         ))
         .help("give an absolute path"));
     }
-    for dir in [Some(dir.to_owned()), env.separate_loader_dir(), shipped]
-        .iter()
-        .flatten()
-    {
-        for file in files {
-            fs::copy(file, &dir.join(fs::file_name(file)))?;
+    let loader_dir = env.separate_loader_dir();
+    for file in files {
+        let name = fs::file_name(file);
+        let real = file.real_path().map_err(Error::io("find", file))?;
+        let mut copies = vec![dir.join(&name)];
+        copies.extend(loader_dir.iter().map(|dir| dir.join(&name)));
+        // A link that leads elsewhere names a toolkit's library, which can be hundreds of megabytes.
+        if real.parent() != file.with_file_name("").real_path().ok().as_deref() {
+            for link in copies.drain(..) {
+                fs::link(&real, &link)?;
+            }
+        }
+        copies.extend(shipped.iter().map(|dir| dir.join(&name)));
+        if copies.is_empty() {
+            continue;
+        }
+        let mut library = fs::read(file)?;
+        run_path::remove_empty_entries(&mut library);
+        for copy in copies {
+            fs::write(&copy, &library)?;
+        }
+        if let Some(dir) = &shipped {
+            watch_copy(env, &dir.join(&name));
         }
     }
     Ok(())
+}
+
+/// Has Cargo run the script again if the copy is deleted.
+fn watch_copy(env: &BuildEnv, copy: &Path) {
+    // Cargo would also rerun it for a file that is newer than the script's start.
+    let backdate = || {
+        let time = std::env::current_exe()?.metadata()?.modified()?;
+        File::options().write(true).open(copy)?.set_modified(time)
+    };
+    if backdate().is_ok() {
+        env.watch(copy);
+    }
 }
