@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use crate::changes::{Change, Content};
 use crate::inputs::existing_part;
 use crate::package::Package;
-use crate::support::{os, succeeds};
+use crate::support::{files_below, os, succeeds};
 use crate::trace::{self, Access};
 
 /// Names the file in which a build script leaves its outcome.
@@ -40,12 +40,23 @@ pub fn act_as_build_script(package: &Package) -> bool {
     let id = std::process::id();
     let result = match (package.build)(&std::env::current_dir().unwrap()) {
         Ok(artifacts) => {
-            json!({ "id": id, "files": artifacts.files(), "steps_run": artifacts.steps_run() })
+            let steps_run = artifacts.steps_run() + cmake_objects();
+            json!({ "id": id, "files": artifacts.files(), "steps_run": steps_run })
         }
         Err(error) => json!({ "id": id, "error": error.to_string() }),
     };
     fs::write(result_file, result.to_string()).unwrap();
     true
+}
+
+/// CMake schedules its own compiles, so they are counted by what they leave.
+fn cmake_objects() -> usize {
+    let out_dir = PathBuf::from(std::env::var_os("OUT_DIR").unwrap());
+    let mut files = files_below(&out_dir);
+    files.retain(|file| {
+        file.to_string_lossy().contains(".dir/") && file.extension() == Some("o".as_ref())
+    });
+    files.len()
 }
 
 pub struct Sandbox {

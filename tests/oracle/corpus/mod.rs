@@ -2,6 +2,8 @@
 //! that it hides nothing else.
 
 mod amdgpu;
+#[cfg(feature = "cmake")]
+mod cmake;
 mod cuda;
 
 /// Asks for headers that do not exist, in each way, and includes none. `ASKED` counts them.
