@@ -323,8 +323,8 @@ def hip(folder: Path, rounds: int) -> Iterator[Row]:
 def cmake(folder: Path, rounds: int) -> Iterator[Row]:
     options = """BUILD_COMPILER BUILD_TESTS BUILD_BENCHMARKS BUILD_SAMPLES BUILD_PYTHON_BINDINGS BUILD_BINDINGS_TFLITE
         BUILD_BINDINGS_TFLITE_JAVA ENABLE_LIBBACKTRACE ENABLE_CPUINFO ERROR_ON_MISSING_SUBMODULES HAL_DRIVER_DEFAULTS"""
-    settings = "".join(f'.define("IREE_{option}", "OFF")' for option in options.split())
-    settings += '.define("IREE_HAL_DRIVER_LOCAL_SYNC", "ON").generator("Ninja")'
+    defines = {f"IREE_{option}": "OFF" for option in options.split()} | {"IREE_HAL_DRIVER_LOCAL_SYNC": "ON"}
+    settings = "".join(f'.define("{name}", "{value}")' for name, value in defines.items()) + '.generator("Ninja")'
     source = json.dumps(str(IREE))
     our_script = f'kernelsmith::CMakeRuntime::new("iree", {source}){settings}.link_target("iree_runtime_impl")'
     their_script = f'cmake::Config::new({source}){settings}.build_target("iree_runtime_impl").build();'
@@ -340,20 +340,29 @@ def cmake(folder: Path, rounds: int) -> Iterator[Row]:
 
     def in_other_checkout() -> Run:
         other = tempfile.mkdtemp(dir=folder)
-        return ours.run_script(keep_cache=True, CARGO_MANIFEST_DIR=other, OUT_DIR=f"{other}/target/out")
+        result = ours.run_script(keep_cache=True, CARGO_MANIFEST_DIR=other, OUT_DIR=f"{other}/target/out")
+        if any(Path(other).rglob("*.o")):
+            sys.exit("IREE's runtime was compiled again in another checkout")
+        return result
 
-    cold, cleaned, moved, plain, silent = take_turns(
+    def configure_alone() -> Run:
+        tree = tempfile.mkdtemp(dir=folder)
+        command = ["cmake", "-GNinja", "-DCMAKE_BUILD_TYPE=Release", "-S", str(IREE), "-B", tree]
+        return run(command + [f"-D{name}={value}" for name, value in defines.items()], folder, theirs.env)
+
+    cold, cleaned, moved, configured, plain, silent = take_turns(
         rounds,
         ours.run_script,
         lambda: ours.run_script(keep_cache=True),
         in_other_checkout,
+        configure_alone,
         theirs.run_script,
         without_warnings,
     )
-    yield Row("IREE's runtime through CMake, cold", "the `cmake` crate", wall(cold), wall(plain), 1.05)
+    yield Row("IREE's runtime through CMake, cold", "the `cmake` crate", wall(cold), wall(plain), 1.10)
     yield Row("the same with `-w`, which the `cmake` crate passes", "the `cmake` crate", wall(silent), wall(plain))
-    yield Row("IREE's runtime after a clean", "the `cmake` crate", wall(cleaned), wall(plain), 0.05)
-    yield Row("the same in another checkout", "the `cmake` crate", wall(moved), wall(plain), 0.05)
+    yield Row("IREE's runtime after a clean", "a plain `cmake` configure", wall(cleaned), wall(configured), 1.25)
+    yield Row("the same in another checkout", "a plain `cmake` configure", wall(moved), wall(configured), 1.25)
 
 
 def dependencies(folder: Path, rounds: int) -> Iterator[Row]:

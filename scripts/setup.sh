@@ -99,9 +99,9 @@ need_nvcc() {
     export KERNELSMITH_TEST_CUDA13
 }
 
-# A venv holds one release of the toolkit, so the newest gets a directory of its own.
-need_newest_nvcc() {
-    local wheels='cuda-toolkit[nvcc,cudart,cccl,crt,nvvm]==13.5.*' prefix=$TOOLS/cuda-newest
+# need_toolkit NAME WHEELS: a venv holds one toolkit, so each other gets the directory $TOOLS/NAME.
+need_toolkit() {
+    local prefix=$TOOLS/$1 wheels=$2
     if [ "$(cat "$prefix/installed.txt" 2>/dev/null)" != "$wheels" ]; then
         need_wheels
         say "installing wheels into $prefix: $wheels"
@@ -109,7 +109,11 @@ need_newest_nvcc() {
         "$TOOLS/venv/bin/pip" install -q --target "$prefix" "$wheels"
         echo "$wheels" >"$prefix/installed.txt"
     fi
-    export KERNELSMITH_TEST_CUDA_NEWEST=$prefix/nvidia/cu13
+}
+
+need_newest_nvcc() {
+    need_toolkit cuda-newest 'cuda-toolkit[nvcc,cudart,cccl,crt,nvvm]==13.5.*'
+    export KERNELSMITH_TEST_CUDA_NEWEST=$TOOLS/cuda-newest/nvidia/cu13
 }
 
 need_cmake() { need_wheels 'cmake>=3.26' ninja; }
@@ -191,7 +195,7 @@ need_ported_crates() {
     local crate
     KERNELSMITH_TEST_PORTS=
     for crate in candle-kernels@0.11.1 candle-flash-attn@0.11.1 mistralrs-paged-attn@0.8.1 mistralrs-quant@0.8.1 \
-        sppark@0.1.16 libz-ng-sys@1.1.33 whisper-rs-sys@0.15.0; do
+        sppark@0.1.16 libz-ng-sys@1.1.33 whisper-rs-sys@0.15.0 llama-cpp-sys-2@0.1.161; do
         KERNELSMITH_TEST_PORTS+="${crate%@*}=$(crate_source "${crate%@*}" "${crate#*@}")"$'\n'
     done
     export KERNELSMITH_TEST_PORTS
