@@ -5,7 +5,7 @@
 use super::run;
 use crate::Result;
 use crate::cmake::configure::tree::Tree;
-use crate::cmake::file_api::{Model, fields};
+use crate::cmake::file_api::{Model, items};
 use crate::util::fs;
 use crate::util::os::find_bytes;
 
@@ -15,8 +15,15 @@ const DIR: &str = "CMakeFiles/kernelsmith-commands";
 /// Whether building these targets runs a custom command.
 pub(in crate::cmake) fn are_in(model: &Model, targets: &[String]) -> Result<bool> {
     for target in model.closure(targets)? {
-        if fields(&target["sources"], "path").any(|path| path.ends_with(".rule")) {
-            return Ok(true);
+        for source in items(&target["sources"]) {
+            let path = source["path"].as_str().unwrap_or_default();
+            // A command with a `MAIN_DEPENDENCY` has no `.rule`. If we overlook one, what it makes
+            // is missing after a restore, which is then a miss.
+            let is_object = path.ends_with(".o") || path.ends_with(".obj");
+            let may_be_made = source["isGenerated"] == true && !is_object && can_run_alone(model);
+            if path.ends_with(".rule") || may_be_made {
+                return Ok(true);
+            }
         }
     }
     Ok(false)

@@ -12,6 +12,14 @@ if(kernelsmith_needs)
 endif()
 set_property(GLOBAL PROPERTY KERNELSMITH_NEEDS "${CMAKE_CURRENT_LIST_DIR}/needs")
 
+# A trace turns on the warnings about policies that are otherwise off, and a large project would get thousands.
+foreach(kernelsmith_number RANGE 10025 10300)
+  string(REGEX REPLACE "^1(....)" "CMAKE_POLICY_WARNING_CMP\\1" kernelsmith_name ${kernelsmith_number})
+  if(NOT DEFINED ${kernelsmith_name})
+    set(${kernelsmith_name} OFF)
+  endif()
+endforeach()
+
 function(kernelsmith_note_need variable access)
   get_property(has_stopped GLOBAL PROPERTY KERNELSMITH_STOPPED)
   if(has_stopped OR access MATCHES "MODIFIED|REMOVED")

@@ -27,35 +27,36 @@ if(kernelsmith_folder)
 endif()
 set_property(GLOBAL PROPERTY KERNELSMITH_FOLDER "${CMAKE_CURRENT_LIST_DIR}")
 
-# Debug info would name the build tree, and so tie a cached result to it. Sources keep their paths.
-if(KERNELSMITH_CACHED AND NOT CMAKE_BINARY_DIR MATCHES "[>,=$]")
-  foreach(kernelsmith_name IN ITEMS C CXX ASM)
-    add_compile_options("$<$<COMPILE_LANG_AND_ID:${kernelsmith_name},GNU,Clang,AppleClang>:$<$<NOT:$<BOOL:${MSVC}>>:-fdebug-prefix-map=${CMAKE_BINARY_DIR}=.>>")
-  endforeach()
-endif()
-
-# So would `__FILE__`, to the checkout too. A map in the user's own flags comes first.
-function(kernelsmith_map_file_macro from to)
-  if("${from}${to}" MATCHES "[>,=$'\"]" OR "${CMAKE_C_FLAGS} ${CMAKE_CXX_FLAGS}" MATCHES "-f(file|macro)-prefix-map")
+# Debug info would name the build tree, and so tie a cached result to it. `__FILE__` would name the checkout too.
+function(kernelsmith_map_paths)
+  if(MSVC OR "${CMAKE_BINARY_DIR}${CMAKE_SOURCE_DIR}" MATCHES "[>,=$'\"]")
     return()
   endif()
-  set(flag "-fmacro-prefix-map=${from}=${to}")
+  set(debug_map "-fdebug-prefix-map=${CMAKE_BINARY_DIR}=.")
+  set(macro_maps "-fmacro-prefix-map=${CMAKE_SOURCE_DIR}=${KERNELSMITH_SOURCE_NAME}" "-fmacro-prefix-map=${CMAKE_BINARY_DIR}=.")
   foreach(language IN ITEMS C CXX)
-    set(version "$<${language}_COMPILER_VERSION>")
-    set(is_old_gcc "$<AND:$<${language}_COMPILER_ID:GNU>,$<VERSION_LESS:${version},8>>")
-    set(is_old_clang "$<AND:$<${language}_COMPILER_ID:Clang,AppleClang>,$<VERSION_LESS:${version},13>>")
-    set(knows_flag "$<NOT:$<OR:${is_old_gcc},${is_old_clang},$<BOOL:${MSVC}>>>")
-    add_compile_options("$<$<AND:$<COMPILE_LANG_AND_ID:${language},GNU,Clang,AppleClang>,${knows_flag}>:${flag}>")
+    # An old compiler lacks the flag, and a map of the user's own comes first.
+    if("${CMAKE_${language}_COMPILER_ID} ${CMAKE_${language}_COMPILER_VERSION}" MATCHES "^(GNU [3-7]|Clang [3-9]|AppleClang ([3-9]|1[0-2]))\\."
+        OR CMAKE_${language}_FLAGS MATCHES "-f(file|macro)-prefix-map")
+      set(macro_maps "")
+    endif()
   endforeach()
-  if(NOT WIN32)
-    # nvcc has the host's C++ compiler preprocess, through a shell.
-    add_compile_options("$<$<AND:$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>,${knows_flag}>:-Xcompiler='${flag}'>")
-    add_compile_options("$<$<COMPILE_LANGUAGE:HIP>:${flag}>")
+
+  # CMake evaluates each of these for every target, so they are kept few and flat.
+  foreach(language IN ITEMS C CXX ASM)
+    add_compile_options("$<$<COMPILE_LANG_AND_ID:${language},GNU,Clang,AppleClang>:${debug_map};${macro_maps}>")
+  endforeach()
+  if(KERNELSMITH_ANSWERED MATCHES "HIP" AND NOT WIN32)
+    add_compile_options("$<$<COMPILE_LANGUAGE:HIP>:${macro_maps}>")
+  endif()
+  if(KERNELSMITH_ANSWERED MATCHES "CUDA" AND NOT WIN32)
+    # nvcc has the host's compiler preprocess, through a shell.
+    list(TRANSFORM macro_maps REPLACE "^(.+)$" "-Xcompiler='\\1'")
+    add_compile_options("$<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:${macro_maps}>")
   endif()
 endfunction()
 if(KERNELSMITH_CACHED)
-  kernelsmith_map_file_macro("${CMAKE_SOURCE_DIR}" "${KERNELSMITH_SOURCE_NAME}")
-  kernelsmith_map_file_macro("${CMAKE_BINARY_DIR}" ".")
+  kernelsmith_map_paths()
 endif()
 
 function(kernelsmith_list_directories directory result)

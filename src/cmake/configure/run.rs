@@ -31,7 +31,7 @@ pub(in crate::cmake) const SCRIPTS: [(&str, &str, &str); 2] = [
 ];
 /// Written by `probe.cmake`.
 pub(in crate::cmake) const NAMED_TARGETS: &str = "named-targets";
-const TRACE: &str = "trace.json";
+const TRACE: &str = "trace.log";
 
 /// Configures, and notes in `last` what that read, even if it fails.
 ///
@@ -109,7 +109,7 @@ fn command(tree: &Tree<'_>, answer: &Answer) -> Result<Command> {
         command.arg(format!("-D{variable}={}", slashed(&script)?));
     }
     let trace = slashed(&tree.home.join(TRACE))?;
-    command.args(["--trace-expand", "--trace-format=json-v1"]);
+    command.arg("--trace-expand");
     command.arg(format!("--trace-redirect={trace}"));
     command.envs(answer.arguments.configure_env.iter().cloned());
     Ok(command)

@@ -2,13 +2,12 @@
 //!
 //! This tells Cargo what to watch, and when a tree is due to be configured again. It is not
 //! complete, since a project can run any program, and so no cache key rests on it.
+//!
+//! The trace is read in its plain form, since writing it as JSON makes a configure a fifth slower.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use serde_json::Value;
-
-use crate::cmake::file_api::texts;
 use crate::util::fs;
 use crate::util::os::find_bytes;
 
@@ -18,6 +17,7 @@ const READERS: &str = "READ STRINGS SIZE TIMESTAMP MD5 SHA1 SHA224 SHA256 SHA384
 const COMMANDS: &str = "file include configure_file aux_source_directory execute_process \
     try_compile try_run add_custom_command add_custom_target find_package find_library \
     find_path find_file find_program";
+const MAX_SPACES_IN_NAME: usize = 4;
 
 #[derive(Debug, Default)]
 pub(super) struct Trace {
@@ -87,33 +87,30 @@ impl Call<'_> {
 }
 
 impl Trace {
-    /// Reads `--trace-format=json-v1`. The scripts in `own_dir` are ours, and do not count.
+    /// Reads what `--trace-expand` writes. The scripts in `own_dir` are ours, and do not count.
     pub fn parse(mut text: &[u8], source: &Path, own_dir: &Path) -> Self {
         let commands: BTreeSet<&str> = COMMANDS.split_whitespace().collect();
         let mut trace = Self::default();
         while let Some(end) = find_bytes(text, b"\n") {
-            let line = &text[..end];
+            let line = str::from_utf8(&text[..end]).unwrap_or_default();
             text = &text[end + 1..];
-            let Some(name) = command_name(line) else {
+            let Some((place, name, args)) = split_line(line) else {
                 continue;
             };
+            let name = name.to_ascii_lowercase();
+            let has = |word: &str| find_bytes(args.as_bytes(), word.as_bytes()).is_some();
             let is_wanted = match name.as_str() {
-                "if" | "elseif" => {
-                    find_bytes(line, b"EXISTS").is_some() || find_bytes(line, b"IS_DIR").is_some()
-                }
+                "if" | "elseif" => has("EXISTS") || has("IS_DIRECTORY"),
                 name => commands.contains(name),
             };
             if !is_wanted {
                 continue;
             }
-            let json: Value = serde_json::from_slice(line).unwrap_or_default();
-            let lists = texts(&json["args"]).flat_map(|list| list.split(';'));
-            let call = Call {
-                args: lists.filter(|arg| !arg.is_empty()).collect(),
-                file: Path::new(json["file"].as_str().unwrap_or_default()),
-            };
-            if call.file.parent() != Some(own_dir) {
-                trace.add(&name, &call, source);
+            let file = Path::new(place.rsplit_once('(').map_or(place, |(file, _)| file));
+            if file.is_absolute() && file.parent() != Some(own_dir) {
+                let words = split_arguments(args.trim_end().trim_end_matches(')'));
+                let args = words.iter().map(String::as_str).collect();
+                trace.add(&name, &Call { args, file }, source);
             }
         }
         trace
@@ -223,7 +220,7 @@ impl Trace {
     }
 
     fn add_git(&mut self, call: &Call<'_>, source: &Path) {
-        let mut words = call.args.iter().flat_map(|arg| arg.split([' ', '=']));
+        let mut words = call.args.iter().flat_map(|arg| arg.split('='));
         if !words.any(|word| Path::new(word).file_stem() == Some("git".as_ref())) {
             return;
         }
@@ -235,28 +232,75 @@ impl Trace {
     }
 }
 
-/// In lower case. No argument can hold the mark, since JSON escapes its quotes.
-fn command_name(line: &[u8]) -> Option<String> {
-    const MARK: &[u8] = b"\"cmd\":\"";
-    let rest = &line[find_bytes(line, MARK)? + MARK.len()..];
-    let name = str::from_utf8(&rest[..find_bytes(rest, b"\"")?]).ok()?;
-    Some(name.to_ascii_lowercase())
+/// The three parts of `FILE(LINE):  COMMAND(ARGUMENTS )`. Arguments that go on in further lines are lost.
+fn split_line(line: &str) -> Option<(&str, &str, &str)> {
+    let (place, rest) = line.split_at(find_bytes(line.as_bytes(), b":  ")?);
+    let (name, args) = rest.split_at(find_bytes(rest.as_bytes(), b"(")?);
+    Some((place, name.get(":  ".len()..)?, &args[1..]))
 }
 
-#[cfg(test)]
+/// The trace has a space between arguments, and no quotes. So a space is part of a path if such a path exists.
+fn split_arguments(text: &str) -> Vec<String> {
+    let mut args = Vec::new();
+    for item in text.split(';') {
+        let words: Vec<_> = item.split(' ').filter(|word| !word.is_empty()).collect();
+        let mut rest = &words[..];
+        while let [first, after @ ..] = rest {
+            let mut arg = first.to_string();
+            rest = after;
+            while let Some(count) = words_that_continue(&arg, rest) {
+                arg = format!("{arg} {}", rest[..count].join(" "));
+                rest = &rest[count..];
+            }
+            args.push(arg);
+        }
+    }
+    args
+}
+
+/// How many of `words` complete the name with which the path in `arg` ends.
+fn words_that_continue(arg: &str, words: &[&str]) -> Option<usize> {
+    let mut path = arg.rsplit('=').next()?.trim_start_matches("-I").to_owned();
+    if !Path::new(&path).is_absolute() {
+        return None;
+    }
+    for (index, word) in words.iter().take(MAX_SPACES_IN_NAME).enumerate() {
+        let name = word.split('/').next()?;
+        path = format!("{path} {name}");
+        if !name.is_empty() && Path::new(&path).exists() {
+            return Some(index + 1);
+        }
+        if name != *word {
+            break;
+        }
+    }
+    None
+}
+
+#[cfg(all(test, unix))]
 mod tests {
     use super::*;
 
-    const TRACE: &str = r#"{"args":["READ","../v.txt","v"],"cmd":"FILE","file":"/p/CMakeLists.txt"}
-{"args":["NOT","EXISTS","/p/extra"],"cmd":"if","file":"/p/CMakeLists.txt"}
-{"args":["GLOB","all","/q/a b/*/*.c"],"cmd":"file","file":"/p/CMakeLists.txt"}
-{"args":["COMMAND","/bin/git;describe"],"cmd":"execute_process","file":"/p/CMakeLists.txt"}
-"#;
+    const TRACE: &str = "/p/CMakeLists.txt(1):  FILE(READ ../v.txt v )
+/p/CMakeLists.txt(2):  if(NOT EXISTS /p/extra )
+/p/CMakeLists.txt(3):  file(GLOB all /q/*/*.c )
+/p/CMakeLists.txt(4):DEFERRED:__0:  execute_process(COMMAND /bin/git;describe )
+";
+
+    #[test]
+    fn a_path_keeps_its_spaces() {
+        let dir = tempfile::tempdir().unwrap();
+        let spaced = dir.path().join("Program Files (x86)/a b");
+        fs::create_dir(&spaced).unwrap();
+        let path = format!("{}/absent", spaced.display());
+        let args = split_arguments(&format!("READ {path} into;-I{path} "));
+        assert_eq!(args, ["READ", &path, "into", &format!("-I{path}")]);
+    }
 
     #[test]
     fn fuzzed_input_does_no_harm() {
         let parse = |text: &str| Trace::parse(text.as_bytes(), "/p".as_ref(), "/own".as_ref());
-        assert!(parse(TRACE).runs_programs && parse(TRACE).read.len() == 1);
+        assert!(parse(TRACE).runs_programs && parse(TRACE).tested.len() == 1);
         crate::util::fuzz::text(&[TRACE.into()], |text| parse(text).has_globs);
     }
 }
