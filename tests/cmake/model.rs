@@ -154,6 +154,10 @@ fn make_random_edits(cache: bool) {
     project
         .write("native/CMakeLists.txt", format!("{WITH_C}{LIST}"))
         .write("native/made.h.in", "#define VERSION @version@\n");
+    // A directory that comes to stay would make equal states differ.
+    project
+        .write("native/first/keep", "")
+        .write("native/parts/keep", "");
     let mut state: State = NAMES.map(|name| (name, 0)).into();
     NAMES.iter().for_each(|name| write(&project, name, 0));
     let seed = seed();

@@ -302,6 +302,13 @@ fn files_that_a_link_or_an_assembler_reads() {
     };
     archive(&mut links, 1);
     assert_clean_cures(&mut links, |project| archive(project, 2));
+
+    // The same archive, behind a linker script.
+    links.write("../sdk/libscript.so", "INPUT(liboutside.a)");
+    edit(&links, "native/CMakeLists.txt", "(outside)", "(script)");
+    assert_eq!(value_after_clean(&links), "2");
+    archive(&mut links, 3);
+    assert_eq!(value_after_clean(&links), "3");
 }
 
 #[test]

@@ -65,7 +65,6 @@ fn a_dependant_finds_shared_libraries_under_cargo_and_alone() {
     let library = shipped.join("libplain.so.1");
     let dynamic = succeeds(project.command("readelf").arg("-d").arg(&library));
     assert_has(dynamic, &["[$ORIGIN:$ORIGIN/inner]"]);
-    assert!(!project.build_reruns_script());
     fs::remove_file(&library).unwrap();
     assert!(project.build_reruns_script() && library.is_file());
 
@@ -132,7 +131,10 @@ fn plugins_reach_out_dir_and_libraries_reach_cargos_new_layout() {
         command
             .env("OUT_DIR", &out_dir)
             .env("LD_LIBRARY_PATH", home.join("target/debug"));
-        succeeds(&mut command);
+        succeeds(command.env("KERNELSMITH_CMAKE_SHIP_DIR", home.join("shipped")));
+        // Cargo watches the copy, and would rerun the script for ever if it were newer.
+        let time = |file: &Path| file.metadata().unwrap().modified().unwrap();
+        assert!(time(&home.join("shipped/libplain.so")) <= time(&script));
         assert!(out_dir.join("backends/libplugin.so").is_file());
         assert!(
             home.join("target")

@@ -118,7 +118,7 @@ impl Invocation {
         };
         // Nothing is read or written: the driver only prints its commands.
         args.extend(["-x", name, "-", "-o", "kernelsmith-question"].map(String::from));
-        let expansion = driver.expand(&PlannedRun {
+        let mut expansion = driver.expand(&PlannedRun {
             env: tree.session.env,
             program,
             args: &args,
@@ -126,6 +126,16 @@ impl Invocation {
             has_launcher: false,
             ask: &|program, args| ask(tree, program, args),
         })?;
+        if self.is_link {
+            // gcc's collect2 runs either of these in place of `ld`, if there is one.
+            for name in ["real-ld", "collect-ld"] {
+                let found = ask(tree, program, &[format!("-print-prog-name={name}")])?;
+                let path = PathBuf::from(found.trim());
+                if path.is_absolute() {
+                    expansion.programs.push(path);
+                }
+            }
+        }
         match expansion.sees.hidden_input() {
             Some(reason) => Err(reason),
             None => Ok(expansion),

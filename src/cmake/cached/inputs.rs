@@ -19,6 +19,7 @@ use crate::util::os::find_bytes;
 
 /// With these, an assembler reads a file and tells nobody.
 const ASSEMBLER_READS: [&str; 4] = [".incbin", ".INCBIN", ".include \"", ".include \\\""];
+const MAX_SCRIPT_SIZE: u64 = 4096;
 
 /// A build that has ended.
 pub(super) struct Build<'a> {
@@ -83,16 +84,10 @@ impl Build<'_> {
                 }
             }
         }
-        for dir in &library_dirs {
-            for name in &libraries {
-                match name.strip_prefix(':') {
-                    Some(file) => drop(files.insert(dir.join(file))),
-                    None => {
-                        files.extend(["so", "a"].map(|end| dir.join(format!("lib{name}.{end}"))))
-                    }
-                }
-            }
+        for name in &libraries {
+            files.extend(library_candidates(name, &library_dirs));
         }
+        add_members_of_scripts(&mut files, &library_dirs);
         files
     }
 
@@ -195,5 +190,44 @@ impl Build<'_> {
             }
         }
         ties
+    }
+}
+
+/// Every file that `-lNAME` may mean.
+fn library_candidates(name: &str, dirs: &BTreeSet<PathBuf>) -> Vec<PathBuf> {
+    let mut files = Vec::new();
+    for dir in dirs {
+        match name.strip_prefix(':') {
+            Some(file) => files.push(dir.join(file)),
+            None => files.extend(["so", "a"].map(|end| dir.join(format!("lib{name}.{end}")))),
+        }
+    }
+    files
+}
+
+/// A library may be a script that names others, as `libgcc_s.so` is `GROUP(libgcc_s.so.1 -lgcc)`.
+fn add_members_of_scripts(files: &mut BTreeSet<PathBuf>, dirs: &BTreeSet<PathBuf>) {
+    let is_library = |name: &str| name.ends_with(".a") || name.contains(".so");
+    let mut pending: Vec<_> = files.iter().cloned().collect();
+    while let Some(file) = pending.pop() {
+        if !is_library(&fs::file_name(&file)) {
+            continue;
+        }
+        let text = fs::read_text(&file, MAX_SCRIPT_SIZE).unwrap_or_default();
+        if !text.contains("GROUP") && !text.contains("INPUT") {
+            continue;
+        }
+        for word in text.split(|c: char| c.is_whitespace() || "(),\"".contains(c)) {
+            let members = match word.strip_prefix("-l") {
+                Some(name) => library_candidates(name, dirs),
+                None if is_library(word) => dirs.iter().map(|dir| dir.join(word)).collect(),
+                None => continue,
+            };
+            for member in members {
+                if files.insert(member.clone()) {
+                    pending.push(member);
+                }
+            }
+        }
     }
 }
