@@ -3,8 +3,13 @@
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Component, Path, PathBuf};
+use std::sync::LazyLock;
 
 use crate::trace::{Access, Call};
+
+/// Lists the files that this program has loaded, each at the end of a line.
+static OWN_MAPS: LazyLock<String> =
+    LazyLock::new(|| fs::read_to_string("/proc/self/maps").unwrap());
 
 pub struct Input {
     /// With no link and no `..` in it.
@@ -65,6 +70,14 @@ fn is_left_out(input: &Input, checkout: &Path, mount_points: &[PathBuf]) -> bool
         return true;
     }
     if access.call == Call::Load && !name.starts_with("libLLVM") && !name.starts_with("libclang") {
+        return true;
+    }
+    // A linker reads the C library too, but without that the build script could not start.
+    if access.found
+        && OWN_MAPS
+            .lines()
+            .any(|line| line.ends_with(&*path.to_string_lossy()))
+    {
         return true;
     }
     // A new file needs an overlay on its directory. Linux refuses one that would hide a mount or
