@@ -103,6 +103,9 @@ impl Invocation {
                 "nothing says which files its {language} compiler reads"
             ));
         }
+        if self.flags.iter().any(|flag| flag.contains("-MMD")) {
+            return Err("with -MMD, its compiler does not list every header".into());
+        }
         let Some((program, name)) = self.driver(model) else {
             return match self.flags.iter().find(|flag| asks_for_native(flag)) {
                 Some(flag) => Err(format!("its {language} code is compiled with {flag}")),
@@ -118,7 +121,7 @@ impl Invocation {
         };
         // Nothing is read or written: the driver only prints its commands.
         args.extend(["-x", name, "-", "-o", "kernelsmith-question"].map(String::from));
-        let mut expansion = driver.expand(&PlannedRun {
+        let expansion = driver.expand(&PlannedRun {
             env: tree.session.env,
             program,
             args: &args,
@@ -126,16 +129,6 @@ impl Invocation {
             has_launcher: false,
             ask: &|program, args| ask(tree, program, args),
         })?;
-        if self.is_link {
-            // gcc's collect2 runs either of these in place of `ld`, if there is one.
-            for name in ["real-ld", "collect-ld"] {
-                let found = ask(tree, program, &[format!("-print-prog-name={name}")])?;
-                let path = PathBuf::from(found.trim());
-                if path.is_absolute() {
-                    expansion.programs.push(path);
-                }
-            }
-        }
         match expansion.sees.hidden_input() {
             Some(reason) => Err(reason),
             None => Ok(expansion),
