@@ -386,3 +386,124 @@ fn each_checkout_gets_its_own_files_from_outside_the_package() {
         }
     }
 }
+
+#[test]
+#[ignore = "needs CMake and Ninja"]
+fn a_relative_path_in_an_included_module() {
+    let mut project = configuring("include(cmake/v.cmake)");
+    project
+        .write("native/cmake/v.cmake", "file(STRINGS ../../v value)")
+        .write("../v", "1");
+    assert_follows(&mut project, write("../v", "2"));
+}
+
+#[test]
+#[ignore = "needs CMake and Ninja"]
+fn a_search_that_failed() {
+    let mut project = configuring(
+        "set(value 1)\nfind_path(X x.h HINTS ${CMAKE_SOURCE_DIR}/../../deps)\nif(X)\nset(value 2)\nendif()",
+    );
+    assert_follows(&mut project, write("../deps/x.h", ""));
+}
+
+#[test]
+#[ignore = "needs CMake and Ninja"]
+fn a_copied_header_that_another_replaces() {
+    let mut project =
+        project("file(READ choice dir)\nfile(COPY ${dir}/ DESTINATION ${CMAKE_BINARY_DIR})");
+    project
+        .write("native/choice", "one")
+        .write("native/one/value.h", "#define VALUE 1\n")
+        .write(
+            "native/two/value.h",
+            "#define VALUE 2 // Older than the objects.\n",
+        );
+    let older = fs::File::open(project.path("native/two/value.h")).unwrap();
+    older
+        .set_modified(std::time::UNIX_EPOCH + std::time::Duration::from_secs(1 << 30))
+        .unwrap();
+    assert_follows(&mut project, write("native/choice", "two"));
+}
+
+#[test]
+#[ignore = "needs CMake and Ninja"]
+fn a_new_header_beside_a_source_that_lies_outside() {
+    let mut project = project(
+        "add_library(part ../../lib/part.c)\ntarget_include_directories(part PRIVATE .)\nlink_libraries(part)",
+    );
+    project
+        .write("native/value.h", "int part(void);\n#define VALUE part()\n")
+        .write("native/v.h", "#define V 1\n")
+        .write(
+            "../lib/part.c",
+            "#include \"v.h\"\nint part(void) { return V; }\n",
+        );
+    assert_follows(&mut project, write("../lib/v.h", "#define V 2\n"));
+}
+
+#[test]
+#[ignore = "needs CMake and Ninja"]
+fn a_launcher_of_the_projects_own() {
+    for code in [
+        "set(CMAKE_C_COMPILER_LAUNCHER ${CMAKE_SOURCE_DIR}/wrap.sh)",
+        r#"set_property(GLOBAL PROPERTY RULE_LAUNCH_COMPILE "\"${CMAKE_SOURCE_DIR}/wrap.sh\"")"#,
+    ] {
+        let mut project = project(code);
+        project
+            .write("native/value.h", "")
+            .write("native/wrap.sh", "#!/bin/sh\nexec \"$@\" -DVALUE=1\n");
+        os::set_mode(&project.path("native/wrap.sh"), None);
+        let edit = write("native/wrap.sh", "#!/bin/sh\nexec \"$@\" -DVALUE=2\n");
+        assert_clean_cures(&mut project, edit);
+    }
+}
+
+#[test]
+#[ignore = "needs CMake and Ninja"]
+fn a_file_that_the_assembler_includes_after_a_tab() {
+    let mut project = project(
+        "enable_language(ASM)\nadd_library(part part.S)\ntarget_include_directories(part PRIVATE .)\nlink_libraries(part)",
+    );
+    project
+        .write("native/value.h", "extern int part;\n#define VALUE part\n")
+        .write(
+            "native/part.S",
+            ".include\t\"v.inc\"\n.data\n.globl part\npart: .long V\n",
+        )
+        .write("native/v.inc", ".set V, 1\n");
+    assert_clean_cures(&mut project, write("native/v.inc", ".set V, 2\n"));
+}
+
+#[test]
+#[ignore = "needs CMake and Ninja"]
+fn a_custom_command_that_edits_a_library_or_reads_objects() {
+    let library = "add_library(rt a.c)\ninstall(TARGETS rt DESTINATION .)";
+    let edits = "add_custom_target(hide ALL COMMAND ${CMAKE_OBJCOPY} \
+                 --localize-symbols=${CMAKE_SOURCE_DIR}/hidden.txt $<TARGET_FILE:rt>)";
+    let reads = "add_custom_target(list ALL COMMAND nm $<TARGET_OBJECTS:rt> | sort >listed.txt DEPENDS rt)\n\
+                 install(FILES ${CMAKE_BINARY_DIR}/listed.txt DESTINATION .)";
+    for code in [edits, reads] {
+        let project = Project::new();
+        project
+            .write(
+                "native/CMakeLists.txt",
+                format!("{WITH_C}{library}\n{code}\n"),
+            )
+            .write(
+                "native/a.c",
+                "int f(void) { return 1; }\nint g(void) { return 2; }\n",
+            );
+        let mut symbols = String::new();
+        for hidden in ["f\ng\n", "g\n"] {
+            let _ = fs::remove_dir_all(project.out());
+            project.write("native/hidden.txt", hidden);
+            builder(&project).cache(true).compile().unwrap();
+            symbols = if code == edits {
+                succeeds(project.command("nm").arg(project.out().join("librt.a")))
+            } else {
+                read(project.out().join("listed.txt"))
+            };
+        }
+        assert_has(symbols, &["T f"]);
+    }
+}

@@ -34,6 +34,21 @@ pub(in crate::cmake) fn can_run_alone(model: &Model) -> bool {
     model.generator == "Ninja"
 }
 
+/// Whether a custom command is given an object, as through `$<TARGET_OBJECTS>` or a wildcard.
+pub(in crate::cmake) fn name_objects(model: &Model) -> bool {
+    let manifest = fs::read(&model.build_dir.join("build.ninja")).unwrap_or_default();
+    let manifest = String::from_utf8_lossy(&manifest);
+    let is_object = |word: &str| {
+        (word.contains(".dir") || word.contains('*'))
+            && (word.ends_with(".o") || word.ends_with(".obj"))
+    };
+    let mut commands = manifest.split("\n  COMMAND = ").skip(1);
+    commands.any(|rest| {
+        let line = rest.lines().next().unwrap_or_default();
+        line.split([' ', '"', '\'', ';']).any(is_object)
+    })
+}
+
 /// The libraries and programs of the build must be in place, since a command may use any.
 pub(in crate::cmake) fn run_alone(
     tree: &Tree<'_>,

@@ -73,6 +73,11 @@ impl BuildFiles {
         let mut include_dirs = HashSet::new();
         for target in model.closure(targets).unwrap_or_default() {
             for (file, is_generated) in model.sources_of(target) {
+                // `#include "…"` looks beside the source first.
+                if is_translation_unit(&file) {
+                    self.outside_include_dirs
+                        .extend(file.parent().map(PathBuf::from));
+                }
                 if is_generated {
                     &mut self.written
                 } else {

@@ -1,5 +1,6 @@
 //! The files that a configure generated: the build's commands, and whatever the project wrote.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::portable::Portable;
@@ -7,9 +8,10 @@ use crate::cmake::configure::launcher;
 use crate::cmake::configure::tree::Tree;
 use crate::cmake::sources::written_at;
 use crate::cmake::state::Times;
+use crate::env::Script;
 use crate::inputs::PathRoots;
 use crate::util::text::replace_bytes;
-use crate::util::{digest, fs};
+use crate::util::{digest, fs, text};
 
 /// CMake's notes to itself, which differ from run to run or repeat what the commands say.
 const NOTES: [&str; 7] = [
@@ -82,6 +84,44 @@ pub(super) fn digests(tree: &Tree<'_>, roots: &PathRoots, files: &Times) -> Vec<
         digest(copied_names.as_bytes()),
     ));
     digests
+}
+
+/// The scripts that the project has put in its compile and link commands, as with `CMAKE_C_COMPILER_LAUNCHER`.
+pub(super) fn scripts_in_commands(tree: &Tree<'_>, files: &Times) -> BTreeSet<PathBuf> {
+    let mut lines = BTreeSet::new();
+    for file in files.keys() {
+        let start = match fs::file_name(file).as_str() {
+            "build.ninja" => "\n  LAUNCHER = ",
+            "rules.ninja" => "\n  command = ",
+            "build.make" => "\n\t",
+            "link.txt" => "\n",
+            _ => continue,
+        };
+        let bytes = [b"\n", &fs::read(file).unwrap_or_default()[..]].concat();
+        for rest in String::from_utf8_lossy(&bytes).split(start).skip(1) {
+            lines.extend(rest.lines().next().map(String::from));
+        }
+    }
+    let mut words = BTreeSet::new();
+    for line in lines {
+        // Ninja's variables may stand right before a program.
+        words
+            .extend(text::split_words(&line.replace('}', "} "), cfg!(windows)).unwrap_or_default());
+    }
+    let mut scripts: BTreeSet<_> = words.into_iter().map(PathBuf::from).collect();
+    let ours = launcher::programs(tree);
+    let cmakes: Vec<_> = tree
+        .cached_paths(&CMAKES_OWN)
+        .into_iter()
+        .map(|(_, path)| path)
+        .collect();
+    scripts.retain(|path| {
+        path.is_absolute()
+            && !ours.contains(path)
+            && !cmakes.contains(path)
+            && Script::read(path).is_some()
+    });
+    scripts
 }
 
 fn without_launcher(text: Vec<u8>) -> Vec<u8> {

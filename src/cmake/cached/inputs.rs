@@ -17,8 +17,6 @@ use crate::util::fs;
 use crate::util::fs::RealPath;
 use crate::util::os::find_bytes;
 
-/// With these, an assembler reads a file and tells nobody.
-const ASSEMBLER_READS: [&str; 4] = [".incbin", ".INCBIN", ".include \"", ".include \\\""];
 const MAX_SCRIPT_SIZE: u64 = 4096;
 
 /// A build that has ended.
@@ -142,10 +140,7 @@ impl Build<'_> {
             let Ok(text) = fs::read(file) else {
                 return Err(format!("{} was read, and is gone", env.show(file)));
             };
-            if ASSEMBLER_READS
-                .iter()
-                .any(|sign| find_bytes(&text, sign.as_bytes()).is_some())
-            {
+            if has_assembler_read(&text) {
                 return Err(format!("{} has the assembler read a file", env.show(file)));
             }
             dirs.extend(
@@ -191,6 +186,23 @@ impl Build<'_> {
         }
         ties
     }
+}
+
+/// With `.incbin` and `.include`, an assembler reads a file and tells nobody.
+fn has_assembler_read(text: &[u8]) -> bool {
+    for start in [".inc", ".INC", ".Inc"] {
+        let mut rest = text;
+        while let Some(found) = find_bytes(rest, start.as_bytes()) {
+            rest = &rest[found + start.len()..];
+            let next = rest[..rest.len().min(64)].to_ascii_lowercase();
+            // In a C string, a backslash comes before the quote.
+            let names_file = |after: &[u8]| matches!(after.trim_ascii_start(), [b'"' | b'\\', ..]);
+            if next.starts_with(b"bin") || next.strip_prefix(b"lude").is_some_and(names_file) {
+                return true;
+            }
+        }
+    }
+    false
 }
 
 /// Every file that `-lNAME` may mean.

@@ -1,6 +1,7 @@
 //! What a result is keyed on: the files that its configure generated, and the tools.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 
 use super::compilers::asks_for_native;
 use super::portable::Portable;
@@ -52,12 +53,14 @@ impl Key {
         *part = digest(format!("{part}{text}").as_bytes());
     }
 
+    /// `programs` are those that only the generated commands name.
     pub fn add_tools(
         &mut self,
         tree: &Tree<'_>,
         model: &Model,
         answer: &Answer,
         expansions: &[Expansion],
+        mut programs: BTreeSet<PathBuf>,
         roots: &PathRoots,
     ) -> Result<(), Reason> {
         let session = tree.session;
@@ -82,7 +85,6 @@ impl Key {
                 tools.push(compiler(session, program));
             }
         }
-        let mut programs = BTreeSet::new();
         for (_, program) in tree.cached_paths(&BINARY_TOOLS) {
             programs.insert(program);
         }

@@ -21,7 +21,7 @@ use crate::cmake::sources::written_at;
 use crate::cmake::state::{LastConfigure, Times};
 use crate::engine::cache::Cache;
 use crate::engine::{Expansion, Reason};
-use crate::inputs::{InputSet, Observer, PathRoots};
+use crate::inputs::{FileState, InputSet, Observer, PathRoots};
 use crate::util::{digest, fs};
 
 /// Each try runs the custom commands, which may be slow.
@@ -80,6 +80,9 @@ impl<'a> Cached<'a> {
             if has_commands && !commands::can_run_alone(model) {
                 return Err("it has custom commands, and its generator is not Ninja".into());
             }
+            if has_commands && commands::name_objects(model) {
+                return Err("a custom command reads objects, which the cache does not keep".into());
+            }
             for name in closure.iter().filter_map(|target| target["name"].as_str()) {
                 if configure.targets_with_commands.contains(name) {
                     return Err(format!("a custom command is part of the link of `{name}`"));
@@ -91,7 +94,10 @@ impl<'a> Cached<'a> {
             }
             let generated = generated::list(tree);
             let mut key = Key::new(generated::digests(tree, &roots, &generated), targets);
-            key.add_tools(tree, model, &answer, &expansions, &roots)?;
+            let mut scripts = generated::scripts_in_commands(tree, &generated);
+            // A compiler is keyed with the toolkit that it may lie in.
+            scripts.retain(|script| !model.compilers.contains(script));
+            key.add_tools(tree, model, &answer, &expansions, scripts, &roots)?;
             Ok(Self {
                 cache,
                 tree,
@@ -198,10 +204,14 @@ impl<'a> Cached<'a> {
             }
         }
         if self.has_commands {
+            let state_of = |(path, _): &(PathBuf, Output)| FileState::of(path).ok();
+            let restored: Vec<_> = entry.outputs.iter().map(state_of).collect();
             commands::run_alone(tree, model, targets)
                 .map_err(|_| "its custom commands fail without the rest of the build")?;
-            for (path, output) in &entry.outputs {
-                if Output::read(path).as_ref() != Some(output) {
+            for ((path, output), restored) in entry.outputs.iter().zip(restored) {
+                // Equal bytes prove nothing here: what was stored holds the command's last edit.
+                let was_written = FileState::of(path).ok() != restored;
+                if was_written || Output::read(path).as_ref() != Some(output) {
                     return Err(format!("a custom command changes {}", fs::file_name(path)));
                 }
             }

@@ -42,11 +42,13 @@ struct Call<'a> {
     args: Vec<&'a str>,
     /// The file that holds it.
     file: &'a Path,
+    /// Where its relative paths start: beside the last `CMakeLists.txt` that ran a command.
+    dir: &'a Path,
 }
 
 impl Call<'_> {
     fn path(&self, argument: &str) -> PathBuf {
-        fs::tidy(&self.file.with_file_name(argument))
+        fs::tidy(&self.dir.join(argument))
     }
 
     fn values_of(&self, keyword: &str) -> impl Iterator<Item = &str> {
@@ -91,12 +93,16 @@ impl Trace {
     pub fn parse(mut text: &[u8], source: &Path, own_dir: &Path) -> Self {
         let commands: BTreeSet<&str> = COMMANDS.split_whitespace().collect();
         let mut trace = Self::default();
+        let mut dir = source;
         while let Some(end) = find_bytes(text, b"\n") {
             let line = str::from_utf8(&text[..end]).unwrap_or_default();
             text = &text[end + 1..];
             let Some((place, name, args)) = split_line(line) else {
                 continue;
             };
+            if let Some(end) = find_bytes(place.as_bytes(), b"/CMakeLists.txt(") {
+                dir = Path::new(&place[..end]);
+            }
             let name = name.to_ascii_lowercase();
             let has = |word: &str| find_bytes(args.as_bytes(), word.as_bytes()).is_some();
             let is_wanted = match name.as_str() {
@@ -110,7 +116,7 @@ impl Trace {
             if file.is_absolute() && file.parent() != Some(own_dir) {
                 let words = split_arguments(args.trim_end().trim_end_matches(')'));
                 let args = words.iter().map(String::as_str).collect();
-                trace.add(&name, &Call { args, file }, source);
+                trace.add(&name, &Call { args, file, dir }, source);
             }
         }
         trace
@@ -158,9 +164,34 @@ impl Trace {
                     .extend(call.values_of("ENV").map(String::from));
                 if name == "find_package" {
                     self.packages.insert(first.to_string());
+                } else if !call.is_in_cmakes_modules() {
+                    self.add_search(call, name == "find_library");
                 }
             }
             _ => {}
+        }
+    }
+
+    /// The places that a `find_*` command names itself.
+    fn add_search(&mut self, call: &Call<'_>, is_for_library: bool) {
+        let names: Vec<_> = call
+            .args
+            .get(1)
+            .copied()
+            .into_iter()
+            .chain(call.list_after("NAMES"))
+            .collect();
+        for dir in call.list_after("HINTS").chain(call.list_after("PATHS")) {
+            for suffix in call.list_after("PATH_SUFFIXES").chain([""]) {
+                let dir = call.path(dir).join(suffix);
+                for name in &names {
+                    self.tested.insert(dir.join(name));
+                    if is_for_library {
+                        self.tested
+                            .extend(["a", "so"].map(|end| dir.join(format!("lib{name}.{end}"))));
+                    }
+                }
+            }
         }
     }
 
@@ -199,6 +230,10 @@ impl Trace {
                     self.outputs.insert(copied.into());
                     let path = call.path(copied);
                     if path.is_dir() {
+                        // They keep their times, so the build tool would not see another take their place.
+                        let files = fs::files_below(&path);
+                        self.outputs
+                            .extend(files.iter().map(|file| fs::with_slashes(file)));
                         self.dirs.insert(path);
                     } else {
                         self.read.insert(path);
