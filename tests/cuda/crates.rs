@@ -72,7 +72,7 @@ fn a_log_gets_a_line_of_progress() {
     let mut project = project();
     let (go, real) = (project.home.path().join("go"), wheels().join("bin/nvcc"));
     let body = format!(
-        "case \"$*\" in *-MF*) until [ -e '{}' ]; do sleep 0.1; done;; esac\nexec '{}' \"$@\"",
+        "case \"$*\" in *-MF*saxpy.cu*) until [ -e '{}' ]; do sleep 0.1; done;; esac\nexec '{}' \"$@\"",
         go.display(),
         real.display()
     );
