@@ -1,14 +1,14 @@
 //! Real crates through real `cargo`.
 
+use crate::local_names::stable_path_flags_in;
 use crate::support::{assert_has, copy_tree};
 use crate::*;
 
 const CANDLE_BUILD: &str = r#"
-    let built = CudaExt::new("candle")
-        .files(["kernels/*.cu"])
-        .exclude("mmvq_gguf.cu")
-        .output(CudaOutput::Ptx)
-        .compile()?;
+    let mut candle = CudaExt::new("candle");
+    candle.files(["kernels/*.cu"]).exclude("mmvq_gguf.cu").output(CudaOutput::Ptx);
+    let built = candle.compile()?;
+    std::fs::write("../commands", Kernels::new("candle").add(&candle).dry_run()?.join("\n")).unwrap();
     println!("cargo::warning={} compiled", built.steps_run());"#;
 const CANDLE_MAIN: &str = r#"
 kernelsmith::include_kernels!("candle");
@@ -34,16 +34,20 @@ fn candle_kernels_equal_plain_nvccs_and_compile_once() {
         .env("CUDA_COMPUTE_CAP", "80")
         .make_crate(&[], CANDLE_BUILD, CANDLE_MAIN);
     assert_has(succeeds(&mut project.cargo("run")), &[" 11 compiled"]);
+    let commands = std::fs::read_to_string(project.path("../commands")).unwrap();
     std::thread::scope(|scope| {
         for names in [
             "quantized",
             "affine binary cast conv fill indexing reduce sort ternary unary",
         ] {
-            let project = &project;
+            let (project, commands) = (&project, &commands);
             scope.spawn(move || {
                 for name in names.split(' ') {
+                    let source = format!("kernels/{name}.cu");
+                    let ours = commands.lines().find(|line| line.contains(&source));
+                    let same_id = stable_path_flags_in(ours.unwrap());
                     let args = format!(
-                        "--expt-relaxed-constexpr -std=c++17 -O3 -arch=sm_80 -ptx kernels/{name}.cu -o ../{name}.plain"
+                        "{same_id} --expt-relaxed-constexpr -std=c++17 -O3 -arch=sm_80 -ptx kernels/{name}.cu -o ../{name}.plain"
                     );
                     succeeds(project.command(wheels().join("bin/nvcc")).args(args.split(' ')));
                     let read = |end: &str| std::fs::read(project.path(format!("../{name}.{end}"))).unwrap();

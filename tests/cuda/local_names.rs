@@ -21,7 +21,11 @@ const ONLY_LOCAL_NAMES: &str = "
 
 /// The flags with which plain nvcc gives the local names of this build.
 pub fn stable_path_flags(project: &Project, build: &CudaExt) -> String {
-    let commands = commands(project, build);
+    stable_path_flags_in(&commands(project, build))
+}
+
+/// The same, from the commands of a dry run that compiles one file.
+pub fn stable_path_flags_in(commands: &str) -> String {
     let words = commands
         .split_whitespace()
         .map(|word| word.trim_matches('\''));
