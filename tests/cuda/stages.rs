@@ -171,6 +171,8 @@ fn host_code_compiles_beside_ptxas(variable: &str) {
         // Without `--keep`, the object would name a temporary file.
         let args = format!("-gencode=arch=compute_80,code=sm_80 --keep --keep-dir .. {flag}");
         let args = format!("{args} {}", stable_path_flags(&rig.project, &build));
+        // That is the default of nvcc 13, and we ask 12.9 for it too.
+        let args = format!("{args} -static-global-template-stub=true");
         let object = fs::read(rig.plain(&args)).unwrap();
         let ours = fs::read(library).unwrap();
         assert!(
