@@ -98,7 +98,9 @@ impl<'a> Probe<'a> {
     fn stand_in(&mut self, part: &ArgPart) -> ArgPart {
         match part {
             ArgPart::Path(path) if self.is_own_input(path) => {
-                let name = with_extension_of("probe", path);
+                // A source may be included before a file of ours, and both must stay.
+                let is_source = self.step.inputs.source.as_ref() == Some(path);
+                let name = with_extension_of(if is_source { "probe" } else { "probe-input" }, path);
                 if !self.inputs.contains(&name) {
                     self.inputs.push(name.clone());
                 }

@@ -61,12 +61,13 @@ impl<'a> Unit<'a> {
 
     /// Plans the compile that a folder is then compared with.
     fn prove(mut self, folder: Folder) -> Result<Self> {
+        let cause = "Nothing can be compiled here to compare it with.";
         match self.plan(None) {
             Ok(origin @ Origin::Steps(_)) => self.origin = origin,
-            Err(error) if error.kind() != ErrorKind::ToolchainMissing => return Err(error),
-            _ => {
-                let cause = "Nothing can be compiled here to compare it with.";
-                return Err(prebuilt::must_be_renewed(&folder, &self.cx, cause));
+            Ok(_) => return Err(prebuilt::must_be_renewed(&folder, &self.cx, cause)),
+            Err(error) => {
+                let must_be_renewed = prebuilt::must_be_renewed(&folder, &self.cx, cause);
+                return Err(must_be_renewed.caused_by("The compile cannot start", error));
             }
         }
         self.prebuilt = Some(folder);
