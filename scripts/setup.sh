@@ -116,6 +116,20 @@ need_newest_nvcc() {
     export KERNELSMITH_TEST_CUDA_NEWEST=$TOOLS/cuda-newest/nvidia/cu13
 }
 
+# Only its headers, which ggml's sources include.
+need_cublas_headers() {
+    local prefix=$TOOLS/cublas
+    if [ ! -d "$prefix/include" ]; then
+        need_wheels
+        say "unpacking cuBLAS's headers into $prefix"
+        rm -rf "$prefix"
+        "$TOOLS/venv/bin/pip" install -q --no-deps --target "$prefix/wheel" 'nvidia-cublas==13.1.*'
+        mv "$prefix/wheel/nvidia/cu13/include" "$prefix/"
+        rm -rf "$prefix/wheel"
+    fi
+    export KERNELSMITH_TEST_CUBLAS=$prefix/include
+}
+
 need_cmake() { need_wheels 'cmake>=3.26' ninja; }
 
 # need_conda NAME PACKAGES: an environment in $TOOLS/NAME.
@@ -218,6 +232,7 @@ need_test_tools() {
     need_real_sources
     need_ported_crates
     need_cutlass
+    need_cublas_headers
     command -v micromamba >/dev/null || return 0
     need_conda cuda12 'cuda-nvcc-tools=12.9' 'cuda-nvcc-impl=12.9' 'cuda-cudart-dev=12.9' 'cuda-cudart-static=12.9'
     need_conda rocm rocm-device-libs=6.4.3

@@ -85,6 +85,8 @@ with_feature! { "_core":
 #[cfg(any(feature = "amdgpu", feature = "prebuilt"))]
 pub use amdgpu::{AmdgpuBuild, AmdgpuOutput};
 
+#[cfg(any(feature = "amdgpu", feature = "cuda"))]
+mod debug_info;
 #[cfg(feature = "_core")]
 mod engine;
 #[cfg(feature = "_core")]

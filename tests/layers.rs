@@ -12,7 +12,7 @@ const LAYERS: [&str; 13] = [
     "inputs",
     "product",
     "prebuilt engine launchers",
-    "toolchain",
+    "debug_info toolchain",
     "pipeline",
     "bindings library python_pass",
     "amdgpu ascend cuda",

@@ -11,6 +11,7 @@ use crate::Result;
 use crate::env::{BuildEnv, Variables};
 use crate::library::link_flags::LinkFlags;
 use crate::library::platform::{Platform, char_sign};
+use crate::pipeline::signatures::{Described, Query};
 use crate::pipeline::{ArchVariables, Backend, Context, Plan, Request, module_names};
 use crate::prebuilt::{CharSign, variables};
 use crate::product::{ModuleInfo, Product};
@@ -153,6 +154,11 @@ impl Backend for AmdgpuBuild {
     #[cfg(feature = "amdgpu")]
     fn plan(&self, cx: &Context<'_>) -> Result<Plan> {
         plan::plan(self, cx)
+    }
+
+    #[cfg(feature = "amdgpu")]
+    fn describe(&self, cx: &Context<'_>, query: &Query<'_>) -> Result<Described> {
+        plan::describe(self, cx, query)
     }
 
     #[cfg(feature = "amdgpu")]

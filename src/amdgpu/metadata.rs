@@ -56,6 +56,12 @@ impl<'a> Reader<'a> {
                 ".group_segment_fixed_size" => used.shared_memory = Some(reader.number()?),
                 ".private_segment_fixed_size" => used.stack = Some(reader.number()?),
                 ".max_flat_workgroup_size" => used.max_threads = Some(reader.number()?),
+                ".reqd_workgroup_size" => {
+                    let mut sides = Vec::new();
+                    reader.array(|reader| reader.number().map(|side| sides.push(side)))?;
+                    // Zeros say that any shape will do.
+                    kernel.required_block = sides.try_into().ok().filter(|block| *block != [0; 3]);
+                }
                 ".uses_dynamic_stack" => used.dynamic_stack = read_bool(&mut reader.0).ok()?,
                 ".sgpr_spill_count" | ".vgpr_spill_count" => {
                     used.spills = Some(used.spills.unwrap_or(0).checked_add(reader.number()?)?)

@@ -11,7 +11,7 @@ mod builder;
 mod bundle;
 mod bzl;
 #[cfg(feature = "amdgpu")]
-mod debug_info;
+mod debug_object;
 #[cfg(feature = "amdgpu")]
 mod doctor;
 #[cfg(feature = "amdgpu")]

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use object::LittleEndian;
 use object::elf::{EM_AMDGPU, ET_DYN, FileHeader64, SHT_DYNSYM};
-use object::read::elf::{FileHeader, ProgramHeader, SectionHeader, Sym};
+use object::read::elf::{FileHeader, NoteIterator, ProgramHeader, SectionHeader, Sym};
 
 use super::metadata::Metadata;
 use super::{bundle, elf_flags};
@@ -102,6 +102,29 @@ pub(super) fn code_object(bytes: &[u8], format: Format) -> Result<ObjectInfo> {
     Ok(ObjectInfo::new(target.to_string(), format, kernels))
 }
 
+/// The kernels of an object that is not linked, and so has its notes in sections.
+pub(super) fn kernels_in_notes(bytes: &[u8]) -> Option<Vec<KernelInfo>> {
+    let mut found = Vec::new();
+    for section in header(bytes)?.section_headers(LittleEndian, bytes).ok()? {
+        if let Some(notes) = section.notes(LittleEndian, bytes).ok()? {
+            add_metadata_notes(notes, &mut found)?;
+        }
+    }
+    Some(Metadata::parse(&found)?.kernels)
+}
+
+fn add_metadata_notes<'a>(
+    mut notes: NoteIterator<'a, Header>,
+    found: &mut Vec<&'a [u8]>,
+) -> Option<()> {
+    while let Some(note) = notes.next().ok()? {
+        if note.name() == b"AMDGPU" && note.n_type(LittleEndian).0 == METADATA_NOTE {
+            found.push(note.desc());
+        }
+    }
+    Some(())
+}
+
 fn metadata_notes<'a>(header: &Header, bytes: &'a [u8]) -> Option<Vec<&'a [u8]>> {
     // The section table is last, so it shows whether the file is whole.
     header.section_headers(LittleEndian, bytes).ok()?;
@@ -114,15 +137,11 @@ fn metadata_notes<'a>(header: &Header, bytes: &'a [u8]) -> Option<Vec<&'a [u8]>>
     let mut unclaimed = bytes.len();
     for segment in segments {
         let size = segment.data(LittleEndian, bytes).ok()?.len();
-        let Some(mut notes) = segment.notes(LittleEndian, bytes).ok()? else {
+        let Some(notes) = segment.notes(LittleEndian, bytes).ok()? else {
             continue;
         };
         unclaimed = unclaimed.checked_sub(size)?;
-        while let Some(note) = notes.next().ok()? {
-            if note.name() == b"AMDGPU" && note.n_type(LittleEndian).0 == METADATA_NOTE {
-                found.push(note.desc());
-            }
-        }
+        add_metadata_notes(notes, &mut found)?;
     }
     Some(found)
 }
@@ -158,6 +177,7 @@ fn kernels_from_descriptors(header: &Header, bytes: &[u8]) -> Option<Vec<KernelI
             args: Vec::new(),
             arg_buffer_size,
             offsets_unknown: false,
+            required_block: None,
             other_names: Vec::new(),
             resources: Resources {
                 shared_memory: Some(shared_memory),

@@ -12,6 +12,7 @@ use crate::embedded::cuda::Arch;
 use crate::env::{BuildEnv, Variables};
 use crate::library::link_flags::LinkFlags;
 use crate::library::platform::{Platform, char_sign};
+use crate::pipeline::signatures::{Described, Query};
 use crate::pipeline::{ArchVariables, Backend, Context, Plan, Request, Runtime, module_names};
 use crate::prebuilt::{CharSign, variables};
 use crate::product::{ModuleInfo, Product};
@@ -202,6 +203,11 @@ impl Backend for CudaExt {
     #[cfg(feature = "cuda")]
     fn plan(&self, cx: &Context<'_>) -> Result<Plan> {
         plan::plan(self, cx)
+    }
+
+    #[cfg(feature = "cuda")]
+    fn describe(&self, cx: &Context<'_>, query: &Query<'_>) -> Result<Described> {
+        plan::describe(self, cx, query)
     }
 
     #[cfg(feature = "cuda")]

@@ -18,8 +18,6 @@ mod dry_run;
 mod escape;
 #[cfg(all(feature = "cuda", feature = "cmake"))]
 pub(crate) mod for_cmake;
-#[cfg(feature = "cuda")]
-mod lowered_c;
 mod merge;
 #[cfg(feature = "cuda")]
 mod messages;

@@ -51,7 +51,7 @@ impl Language {
     }
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Source {
     pub path: PathBuf,
     pub language: Language,
@@ -59,6 +59,16 @@ pub(super) struct Source {
     pub flags: Vec<String>,
     /// Sorted. Empty for host code, and for a file that needs a newer architecture.
     pub targets: Vec<Target>,
+    /// From `file_min_arch`, or else 0.
+    pub min_arch: u32,
+    /// Whether the build script names its architectures, so that no user can choose others.
+    pub has_fixed_archs: bool,
+}
+
+impl Source {
+    pub fn allows(&self, arch_number: u32) -> bool {
+        arch_number >= self.min_arch || is_same_chip(arch_number, self.min_arch)
+    }
 }
 
 #[derive(Debug)]
@@ -110,7 +120,11 @@ pub(super) fn choose(build: &CudaExt, cx: &Context<'_>, offer: &Offer) -> Result
                 .map(|(rest, targets)| ([&flags[..], &rest, &extra_flags].concat(), targets))?,
             Language::C | Language::Cxx => (file_flags, Vec::new()),
         };
+        let has_fixed_archs =
+            !(build.request.archs.is_empty() && own.is_empty() && targets.is_empty());
         sources.push(Source {
+            min_arch: 0,
+            has_fixed_archs,
             path: path.clone(),
             language,
             flags,
@@ -160,9 +174,8 @@ pub(super) fn choose(build: &CudaExt, cx: &Context<'_>, offer: &Offer) -> Result
             .into_iter()
             .max()
             .unwrap_or(0);
-        let is_new_enough = |target: &Target| {
-            target.arch.number >= minimum || is_same_chip(target.arch.number, minimum)
-        };
+        source.min_arch = minimum;
+        let is_new_enough = |target: &Target| source.allows(target.arch.number);
         let mut targets = match &source.targets[..] {
             // Portable means as old as can be, and for this file that is its minimum.
             [] if is_portable && !global.iter().any(is_new_enough) => {

@@ -8,6 +8,7 @@ pub struct Kernel {
     arg_buffer_size: u32,
     resources: Resources,
     pub(super) offsets_unknown: bool,
+    pub(super) required_block: Option<[u32; 3]>,
     pub(super) other_names: &'static [&'static str],
 }
 
@@ -25,6 +26,7 @@ impl Kernel {
             arg_buffer_size,
             resources: Resources::from_array(limits),
             offsets_unknown: false,
+            required_block: None,
             other_names: &[],
         }
     }
@@ -41,6 +43,14 @@ impl Kernel {
     pub const fn __with_unknown_offsets(self) -> Self {
         Self {
             offsets_unknown: true,
+            ..self
+        }
+    }
+
+    #[doc(hidden)]
+    pub const fn __with_required_block(self, block: [u32; 3]) -> Self {
+        Self {
+            required_block: Some(block),
             ..self
         }
     }

@@ -74,6 +74,16 @@ pub enum LaunchError<E = core::convert::Infallible> {
         /// The most that the kernel allows.
         bound: u32,
     },
+    /// The kernel was compiled for one shape of block, as with `reqd_workgroup_size`, and this is another.
+    #[non_exhaustive]
+    WrongBlock {
+        /// The kernel's name.
+        kernel: &'static str,
+        /// The block that was given.
+        block: [u32; 3],
+        /// The block that the kernel needs.
+        required: [u32; 3],
+    },
     /// The driver refused.
     Driver(E),
 }
@@ -92,6 +102,14 @@ impl<E: fmt::Debug> fmt::Display for LaunchError<E> {
             } => write!(
                 f,
                 "`{kernel}` allows {bound} threads in a block, and was given {threads}"
+            ),
+            Self::WrongBlock {
+                kernel,
+                block,
+                required,
+            } => write!(
+                f,
+                "`{kernel}` needs a block of {required:?}, and was given {block:?}"
             ),
             Self::Driver(error) => write!(f, "{error:?}"),
         }
@@ -113,16 +131,30 @@ impl<E: fmt::Debug> core::error::Error for LaunchError<E> {}
 pub struct Call<const COUNT: usize, const SIZE: usize> {
     bytes: [u8; SIZE],
     offsets: [usize; COUNT],
+    pointers: Pointers<COUNT>,
     symbol: &'static CStr,
     kernel: &'static Kernel,
 }
 
+/// Where [`Call::pointers`] keeps its result, so that the borrow checker ties it to the call.
+#[derive(Clone, Debug)]
+struct Pointers<const COUNT: usize>([*mut c_void; COUNT]);
+
+// SAFETY: nothing reads them but the caller of `Call::pointers`, which writes them anew each time.
+unsafe impl<const COUNT: usize> Send for Pointers<COUNT> {}
+// SAFETY: as above, and that method needs `&mut`.
+unsafe impl<const COUNT: usize> Sync for Pointers<COUNT> {}
+
 impl<const COUNT: usize, const SIZE: usize> Call<COUNT, SIZE> {
     #[doc(hidden)]
-    pub fn __new(kernel: &'static Kernel, symbol: &'static CStr, offsets: [usize; COUNT]) -> Self {
+    pub fn __new(
+        (kernel, symbol): (&'static Kernel, &'static CStr),
+        offsets: [usize; COUNT],
+    ) -> Self {
         Self {
             bytes: [0; SIZE],
             offsets,
+            pointers: Pointers([core::ptr::null_mut(); COUNT]),
             symbol,
             kernel,
         }
@@ -138,15 +170,16 @@ impl<const COUNT: usize, const SIZE: usize> Call<COUNT, SIZE> {
         self.symbol
     }
 
-    /// Fails if a block of this shape has more threads than the kernel allows.
+    /// Fails if a block of this shape has more threads than the kernel allows, or is not the one that it needs.
     pub fn check_block(&self, block: [u32; 3]) -> Result<(), LaunchError> {
         __check_block(self.kernel, block)
     }
 
     /// A pointer to each argument, as `hipModuleLaunchKernel` and `cuLaunchKernel` take them. They point into `self`.
-    pub fn pointers(&mut self) -> [*mut c_void; COUNT] {
+    pub fn pointers(&mut self) -> &mut [*mut c_void; COUNT] {
         let start = self.bytes.as_mut_ptr();
-        self.offsets.map(|offset| start.wrapping_add(offset).cast())
+        self.pointers.0 = self.offsets.map(|offset| start.wrapping_add(offset).cast());
+        &mut self.pointers.0
     }
 
     /// Writes the arguments as one buffer, as HSA takes them. See [`Kernel::pack`].
@@ -161,39 +194,51 @@ impl<const COUNT: usize, const SIZE: usize> Call<COUNT, SIZE> {
     }
 }
 
+/// `symbols` are those that one kernel has in the module's objects. Each ends in a NUL.
 #[doc(hidden)]
 pub fn __find<E>(
     code: &'static CodeObject,
-    symbol: &str,
+    symbols: &[&'static str],
     name: &'static str,
-) -> Result<&'static Kernel, LaunchError<E>> {
-    // The kernels are sorted by symbol.
-    let found = code
-        .kernels()
-        .binary_search_by(|kernel| kernel.name().cmp(symbol));
-    found
-        .map(|index| &code.kernels()[index])
-        .map_err(|_| LaunchError::MissingKernel {
-            kernel: name,
-            arch: code.arch(),
-        })
+) -> Result<(&'static Kernel, &'static CStr), LaunchError<E>> {
+    let kernels = code.kernels();
+    for symbol in symbols {
+        let wanted = symbol.trim_end_matches('\0');
+        // The kernels are sorted by symbol.
+        if let Ok(index) = kernels.binary_search_by(|kernel| kernel.name().cmp(wanted))
+            && let Ok(symbol) = CStr::from_bytes_with_nul(symbol.as_bytes())
+        {
+            return Ok((&kernels[index], symbol));
+        }
+    }
+    Err(LaunchError::MissingKernel {
+        kernel: name,
+        arch: code.arch(),
+    })
 }
 
 #[doc(hidden)]
 pub fn __check_block<E>(kernel: &'static Kernel, block: [u32; 3]) -> Result<(), LaunchError<E>> {
+    let name = kernel.other_names.first().copied().unwrap_or(kernel.name());
+    if let Some(required) = kernel.required_block
+        && required != block
+    {
+        return Err(LaunchError::WrongBlock {
+            kernel: name,
+            block,
+            required,
+        });
+    }
     let threads = block
         .into_iter()
         .map(u64::from)
         .fold(1, u64::saturating_mul);
     match kernel.resources().max_threads {
-        Some(bound) if threads > bound.into() => {
-            let kernel = kernel.other_names.first().copied().unwrap_or(kernel.name());
-            Err(LaunchError::BlockTooLarge {
-                kernel,
-                threads,
-                bound,
-            })
-        }
+        Some(bound) if threads > bound.into() => Err(LaunchError::BlockTooLarge {
+            kernel: name,
+            threads,
+            bound,
+        }),
         _ => Ok(()),
     }
 }

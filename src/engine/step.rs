@@ -60,6 +60,9 @@ pub(crate) struct Action {
     pub retry_args: Vec<String>,
     /// Rewrites what the tool printed, before a user sees it.
     pub tidy_messages: fn(&str) -> String,
+    /// Whether what the tool prints is only for the step's planner, who then gets it even after
+    /// [`FailureRule::NoOutputs`].
+    pub is_quiet: bool,
     /// For a command that grows with the number of files.
     pub response_file: Option<ResponseFile>,
 }
@@ -129,6 +132,8 @@ pub(crate) enum Caching {
     Portable,
     /// The result names the directories of its inputs, as debug info does. A driver tells this itself.
     TiedToPaths,
+    /// The tool writes debug info, but the step's checks make outputs from it that name no directory.
+    WithoutDebugPaths,
     /// The step always runs, and its scratch directory is kept at this path.
     Never { keep_scratch: PathBuf },
 }
@@ -167,6 +172,7 @@ impl Step {
                 driver: None,
                 splitter: None,
                 retry_args: Vec::new(),
+                is_quiet: false,
                 response_file: None,
                 tidy_messages: str::to_owned,
             },

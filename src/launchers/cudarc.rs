@@ -44,12 +44,7 @@ impl {name} {{
     /// A kernel's function, as for setting its attributes. It takes the names that [`CodeObject::kernel`] takes.
     pub fn function(&self, name: &str) -> Result<CudaFunction, Error> {{
         let symbol = self.loaded.code.kernel(name).map_or(name, |kernel| kernel.name());
-        self.loaded.module.load_function(symbol).map_err(Error::Driver)
-    }}
-
-    /// The address of a buffer, for a struct's field. `cudarc` does not track what a kernel does through it.
-    pub fn pointer<B: Buffer>(buffer: &B, stream: &CudaStream) -> DevicePointer<B::Element> {{
-        DevicePointer::new(buffer.__read(stream).0)
+        self.loaded.load_function(symbol)
     }}
 "
     )
@@ -58,7 +53,7 @@ impl {name} {{
 pub(super) fn method(
     types: &RustTypes<'_>,
     index: usize,
-    symbol: &str,
+    symbols: &str,
     name: &str,
     shown: &str,
     params: &[Param],
@@ -83,7 +78,7 @@ pub(super) fn method(
         };
         declared += &format!("        {name}: {bound}{element},\n");
         borrows += &format!("        let {name} = {name}.__{access}(stream);\n");
-        args += &format!(".arg(&Value({name}.0))");
+        args += &format!(".arg(&Value({name}.address))");
     }
     format!(
         "
@@ -97,7 +92,7 @@ pub(super) fn method(
         stream: &CudaStream,
         config: LaunchConfig,
 {declared}    ) -> Result<(), Error> {{
-        let function = self.loaded.prepare({index}, {symbol:?}, {name:?}, config)?;
+        let function = self.loaded.prepare({index}, {symbols}, {name:?}, config)?;
 {borrows}        unsafe {{ stream.launch_builder(function){args}.launch(config) }}.map_err(Error::Driver)?;
         Ok(())
     }}

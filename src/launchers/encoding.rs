@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::signatures::{Param, Signature, Signatures};
 use super::types::{Field, MAX_DEPTH, Struct, Type};
+use crate::product::symbols;
 use crate::util::record::{self, Writer};
 
 const FORMAT: &str = "kernelsmith-signatures";
@@ -95,9 +96,6 @@ impl Signatures {
                 Err(reason) => writer.line(&["left-out", reason]),
             }
         }
-        for (number, symbol) in &self.instances {
-            writer.line(&["instance", &number.to_string(), symbol]);
-        }
         writer.seal()
     }
 
@@ -131,9 +129,10 @@ impl Signatures {
                     );
                 }
                 ["kernel", module, symbol, ref names @ ..] => {
-                    let names = names.iter().map(|name| (*name).into()).collect();
+                    // A stored file may hold the compiler's IDs.
+                    let names = names.iter().map(|name| symbols::readable(name)).collect();
                     kernels.push((
-                        (module.to_owned(), symbol.to_owned()),
+                        (module.to_owned(), symbols::stable(symbol)),
                         Signature {
                             names,
                             params: Ok(Vec::new()),
@@ -145,9 +144,6 @@ impl Signatures {
                     kind: kind(text, &structs)?,
                 }),
                 ["left-out", reason] => kernels.last_mut()?.1.params = Err(reason.into()),
-                ["instance", number, symbol] => {
-                    drop(parsed.instances.insert(number.parse().ok()?, symbol.into()))
-                }
                 _ => return None,
             }
             Some(())

@@ -1,5 +1,6 @@
 //! The file that `include_launchers!` includes.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use super::names::{self, Scope, in_docs, upper_camel_case};
@@ -27,11 +28,24 @@ pub(crate) struct Wanted {
     pub kind: Launchers,
     pub modules: Vec<String>,
     pub signatures: Signatures,
+    /// For each key of the signatures, the symbols that the kernel has in the module's objects.
+    pub symbols: BTreeMap<(String, String), BTreeSet<String>>,
+}
+
+impl Wanted {
+    /// The argument of `launch::__find`, as Rust.
+    fn symbols_of(&self, module: &str, stable_symbol: &str) -> String {
+        let key = (module.to_owned(), stable_symbol.to_owned());
+        let symbols = self.symbols.get(&key).into_iter().flatten();
+        // Edition 2018 has no C strings.
+        let with_nul: Vec<_> = symbols.map(|symbol| format!("{symbol}\0")).collect();
+        format!("&{with_nul:?}")
+    }
 }
 
 /// The types that the generated code itself names.
 const RESERVED_TYPES: &str = "Arc Buffer BufferMut Call CodeObject CudaContext CudaFunction CudaModule CudaStream DevicePointer \
-    Error Kernel LaunchConfig LaunchError Loaded OnceLock Option Result Value";
+    Error Kernel LaunchConfig LaunchError Loaded OnceLock Option Result StructPointers Value";
 const RESERVED_METHODS: &str = "code function load pointer select";
 /// The kernels' authors chose the names and the number of parameters, and a program may use only some kernels.
 const ALLOWED: &str = "dead_code, non_camel_case_types, non_snake_case, unreachable_pub, unused, clippy::all, clippy::pedantic, clippy::nursery";
@@ -106,11 +120,12 @@ fn items(wanted: &Wanted) -> String {
             .enumerate()
         {
             let shown = in_docs(signature.names.last().map_or(symbol, |name| name));
+            let symbols = wanted.symbols_of(module, symbol);
             match &signature.params {
                 Ok(params) if is_cudarc => {
-                    methods += &cudarc::method(&types, index, symbol, &name, &shown, params)
+                    methods += &cudarc::method(&types, index, &symbols, &name, &shown, params)
                 }
-                Ok(params) => methods += &raw::method(&types, symbol, &name, &shown, params),
+                Ok(params) => methods += &raw::method(&types, &symbols, &name, &shown, params),
                 Err(reason) => {
                     let reason = reason.replace(|c: char| !(' '..='~').contains(&c), "?");
                     docs += &format!("///\n/// {shown} has no launcher, since {reason}.\n");

@@ -3,6 +3,7 @@
 mod cudarc;
 mod encoding;
 mod generate;
+mod left_out;
 mod names;
 mod raw;
 pub(crate) mod signatures;
@@ -11,3 +12,4 @@ pub(crate) mod types;
 
 pub use generate::Launchers;
 pub(crate) use generate::{Wanted, write};
+pub(crate) use left_out::left_out_warning;

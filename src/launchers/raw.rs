@@ -3,7 +3,7 @@
 use super::names::Scope;
 use super::signatures::Param;
 use super::structs::{RustTypes, field_names};
-use super::types::Type;
+use super::types::{MAX_DEPTH, Type};
 
 /// What a parameter cannot be called in a launcher.
 const RESERVED: &str = "call Err None Ok Some";
@@ -32,14 +32,20 @@ impl {name} {{
 
 pub(super) fn method(
     types: &RustTypes<'_>,
-    symbol: &str,
+    symbols: &str,
     name: &str,
     shown: &str,
     params: &[Param],
 ) -> String {
     let (mut declared, mut writes, mut offsets, mut size) =
         (String::new(), String::new(), Vec::new(), 0u64);
-    for (param, name) in params.iter().zip(Scope::new(RESERVED).take_params(params)) {
+    let mut scope = Scope::new(RESERVED);
+    let names = scope.take_params(params);
+    // The loops over arrays get the names that the parameters have left.
+    let indices: Vec<_> = (0..=MAX_DEPTH)
+        .map(|depth| scope.take(&format!("index{depth}")))
+        .collect();
+    for (param, name) in params.iter().zip(names) {
         let borrow = match param.kind {
             Type::Pointer { is_const: true, .. } => "&",
             Type::Pointer {
@@ -55,13 +61,13 @@ pub(super) fn method(
             &param.kind,
             &name,
             &offset.to_string(),
-            0,
+            &indices,
             &mut writes,
         );
         offsets.push(offset);
         size = offset + u64::from(own_size);
     }
-    let (count, c_string) = (params.len(), format!("{:?}", symbol.replace('\0', "")));
+    let count = params.len();
     format!(
         "
     /// The call of {shown} with these arguments.
@@ -69,8 +75,7 @@ pub(super) fn method(
         &self,
 {declared}    ) -> Result<::kernelsmith::launch::Call<{count}, {size}>, LaunchError> {{
         let mut call = ::kernelsmith::launch::Call::__new(
-            ::kernelsmith::launch::__find(self.code, {symbol:?}, {name:?})?,
-            c{c_string},
+            ::kernelsmith::launch::__find(self.code, {symbols}, {name:?})?,
             {offsets:?},
         );
 {writes}        Ok(call)
@@ -80,29 +85,35 @@ pub(super) fn method(
 }
 
 /// Writes a value field by field, since its padding cannot be read. `place` and `offset` are Rust expressions.
+/// `indices` are the names that are free for loops.
 fn put(
     types: &RustTypes<'_>,
     kind: &Type,
     place: &str,
     offset: &str,
-    depth: usize,
+    indices: &[String],
     code: &mut String,
 ) {
-    let indent = "    ".repeat(2 + depth);
+    let indent = "    ".repeat(3 + MAX_DEPTH - indices.len());
     let number = match kind {
         Type::Scalar("bool") => format!("u8::from({place})"),
         Type::Scalar("usize") => format!("({place} as u64)"),
         Type::Scalar(_) => place.into(),
         Type::Pointer { .. } => format!("{place}.address()"),
         Type::Array(item, count) => {
-            let (index, size) = (format!("__index{depth}"), types.structs.layout(item).0);
+            // Only a file that was made by hand nests deeper than there are names.
+            let Some((index, indices)) = indices.split_first() else {
+                *code += "::core::compile_error!(\"an array nests too deeply\");\n";
+                return;
+            };
+            let (size, _) = types.structs.layout(item);
             *code += &format!("{indent}for {index} in 0..{count} {{\n");
             put(
                 types,
                 item,
                 &format!("{place}[{index}]"),
                 &format!("{offset} + {index} * {size}"),
-                depth + 1,
+                indices,
                 code,
             );
             *code += &format!("{indent}}}\n");
@@ -118,7 +129,7 @@ fn put(
                     &field.kind,
                     &format!("{place}.{name}"),
                     &format!("{offset} + {}", field.offset),
-                    depth,
+                    indices,
                     code,
                 );
             }

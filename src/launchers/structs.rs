@@ -87,13 +87,15 @@ impl<'a> RustTypes<'a> {
             zeros += &format!("            {field}: {},\n", self.zero(kind));
         };
         let padding = |size: u32| Type::Array(Box::new(Type::Scalar("u8")), size);
+        let names = field_names(found);
+        let mut scope = Scope::new(&names.join(" "));
         let mut end = 0u32;
-        for (field, rust_name) in found.fields.iter().zip(field_names(found)) {
+        for (field, rust_name) in found.fields.iter().zip(names) {
             let (size, align) = self.structs.layout(&field.kind);
             if field.offset > end.next_multiple_of(align) {
                 add(
                     "Not used.",
-                    &format!("_padding_at_{end}"),
+                    &scope.take(&format!("_padding_at_{end}")),
                     &padding(field.offset - end),
                 );
             }
@@ -111,7 +113,7 @@ impl<'a> RustTypes<'a> {
         if found.size > end.next_multiple_of(found.align) {
             add(
                 "Not used.",
-                &format!("_padding_at_{end}"),
+                &scope.take(&format!("_padding_at_{end}")),
                 &padding(found.size - end),
             );
         }

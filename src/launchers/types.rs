@@ -50,19 +50,10 @@ impl Type {
             .ok_or_else(|| format!("the type `{name}`"))
     }
 
-    pub fn pointer(target: Form, is_const: bool) -> Self {
+    pub fn pointer(target: Option<Type>, is_const: bool) -> Self {
         Self::Pointer {
-            target: target.ok().map(Box::new),
+            target: target.map(Box::new),
             is_const,
-        }
-    }
-
-    /// The type for one of the vendors' own structs.
-    pub fn of_half_struct(name: &str) -> Option<Self> {
-        match name {
-            "__half" => Some(Self::Scalar("f16")),
-            "__nv_bfloat16" | "__hip_bfloat16" | "hip_bfloat16" => Some(Self::Scalar("bf16")),
-            _ => None,
         }
     }
 }
@@ -109,36 +100,67 @@ impl Structs {
         }
     }
 
-    /// Refuses a layout that `#[repr(C)]` with padding cannot give. `align` may be left at 1.
+    /// Refuses a layout that `#[repr(C)]` with padding cannot give.
     pub fn add(&mut self, mut new: Struct) -> Form {
-        let odd = format!("`{}`, which is packed or has overlapping fields", new.name);
+        let refusal = format!("`{}`, which is packed or has overlapping fields", new.name);
+        new.fields = self.without_overlapping_empties(new.fields);
         let mut end = 0u32;
         for field in &new.fields {
             let (size, align) = self.layout(&field.kind);
-            if field.offset < end || field.offset % align != 0 {
-                return Err(odd);
+            if field.offset < end || field.offset % align != 0 || align > new.align {
+                return Err(refusal);
             }
             end = field.offset.saturating_add(size);
-            new.align = new.align.max(align);
         }
-        if end > new.size
-            || !new.align.is_power_of_two()
-            || !new.size.is_multiple_of(new.align)
-            || new.size >= 1 << 30
-        {
-            return Err(odd);
+        if end > new.size || !new.align.is_power_of_two() || !new.size.is_multiple_of(new.align) {
+            return Err(refusal);
+        }
+        // No kernel takes one, and `repr(align)` stops there.
+        if new.size >= 1 << 29 {
+            return Err(format!("`{}`, which is too large", new.name));
         }
         let key = digest(format!("{new:?}").as_bytes())[..12].to_owned();
         self.0.insert(key.clone(), new);
         Ok(Type::Struct(key))
     }
 
+    /// An empty struct with `[[no_unique_address]]` shares its byte with another field, and holds nothing.
+    fn without_overlapping_empties(&self, fields: Vec<Field>) -> Vec<Field> {
+        let is_empty = |field: &Field| match &field.kind {
+            Type::Struct(key) => self.0.get(key).is_some_and(|own| own.fields.is_empty()),
+            _ => false,
+        };
+        let end_of = |field: &Field| field.offset.saturating_add(self.layout(&field.kind).0);
+        let mut kept: Vec<Field> = Vec::new();
+        for field in fields {
+            let overlaps = |last: &Field| field.offset < end_of(last);
+            if is_empty(&field) && kept.last().is_some_and(overlaps) {
+                continue;
+            }
+            while kept
+                .last()
+                .is_some_and(|last| is_empty(last) && overlaps(last))
+            {
+                kept.pop();
+            }
+            kept.push(field);
+        }
+        kept
+    }
+
     /// As `float4`, with the fields `x`, `y`, `z` and `w`. A longer one holds an array.
-    pub fn add_vector(&mut self, name: &str, item: Type, count: u32, align: u32) -> Form {
+    pub fn add_vector(
+        &mut self,
+        name: &str,
+        item: Type,
+        count: u32,
+        size: u32,
+        align: u32,
+    ) -> Form {
         let (item_size, _) = self.layout(&item);
         let field = |(index, name): (u32, &str)| Field {
             name: name.into(),
-            offset: index * item_size,
+            offset: index.saturating_mul(item_size),
             kind: item.clone(),
         };
         let fields = if count <= 4 {
@@ -150,10 +172,6 @@ impl Structs {
                 kind: Type::Array(Box::new(item), count),
             }]
         };
-        let size = item_size
-            .saturating_mul(count)
-            .checked_next_multiple_of(align)
-            .unwrap_or(u32::MAX);
         self.add(Struct {
             name: name.into(),
             size,

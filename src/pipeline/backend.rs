@@ -4,6 +4,7 @@ use std::fmt::Debug;
 use std::path::{Path, PathBuf};
 
 use super::archs::{ArchRequest, ArchVariables};
+use super::signatures::{Described, Query};
 use super::{Context, Request};
 use crate::Result;
 use crate::engine::{Graph, Session};
@@ -20,7 +21,7 @@ pub(crate) struct Plan {
     pub read_back: ReadBack,
 }
 
-/// Only [`Backend::plan`] may need a tool: the rest also serves prebuilt folders and `DOCS_RS`.
+/// Only [`Backend::plan`] and [`Backend::describe`] may need a tool: the rest also serves prebuilt folders and `DOCS_RS`.
 pub(crate) trait Backend: Debug + Send + Sync {
     fn request(&self) -> &Request;
 
@@ -83,6 +84,11 @@ pub(crate) trait Backend: Debug + Send + Sync {
     ///
     /// An error of the kind `ToolchainMissing` may become a skip.
     fn plan(&self, _cx: &Context<'_>) -> Result<Plan> {
+        Err(cannot_compile())
+    }
+
+    /// Runs only the compiler's front end, which tells the kernels' types. It fails as [`Backend::plan`] does.
+    fn describe(&self, _cx: &Context<'_>, _query: &Query<'_>) -> Result<Described> {
         Err(cannot_compile())
     }
 

@@ -13,7 +13,7 @@ use crate::util::{decompress, digest, fs, lfs, text};
 use crate::{Error, Result};
 
 /// Raise this whenever any vendor's reader finds other facts in the same bytes, or a warm cache hides the change.
-const READER_REVISION: &str = "2";
+const READER_REVISION: &str = "3";
 
 #[derive(Clone, Debug)]
 pub(crate) struct Context<'a> {

@@ -10,6 +10,8 @@ mod backend;
 mod char_sign;
 mod context;
 mod directives;
+#[cfg(any(feature = "amdgpu", feature = "cuda"))]
+pub(crate) mod front_end;
 mod gpu_setters;
 mod imports;
 #[cfg(any(feature = "amdgpu", feature = "cuda"))]

@@ -2,6 +2,7 @@
 
 use super::backend::{ReadBack, context};
 use super::prebuilt::Verdict;
+use super::signatures::{self, Candidates, Described, Query};
 use super::{Backend, Context, imports, leftovers, one_runtime, prebuilt};
 use crate::engine::{Graph, Outcome, Session};
 use crate::env::BuildEnv;
@@ -13,6 +14,8 @@ enum Origin {
     Steps(ReadBack),
     Ready(Product),
     Skipped(String),
+    /// Only the compiler's front end runs.
+    Checked,
 }
 
 pub(super) struct Unit<'a> {
@@ -20,7 +23,10 @@ pub(super) struct Unit<'a> {
     cx: Context<'a>,
     pub graph: Graph,
     origin: Origin,
+    /// The folder to update, or to compare a compile with.
     prebuilt: Option<Folder>,
+    /// Whether a compiler, if there is one, overrules the signatures of the folder that is used.
+    doubts_signatures: bool,
 }
 
 impl<'a> Unit<'a> {
@@ -31,6 +37,7 @@ impl<'a> Unit<'a> {
             graph: Graph::default(),
             origin: Origin::Ready(Product::default()),
             prebuilt: None,
+            doubts_signatures: false,
         })
     }
 
@@ -46,6 +53,7 @@ impl<'a> Unit<'a> {
                 Verdict::Use(product) => {
                     return Ok(Self {
                         origin: Origin::Ready(*product),
+                        doubts_signatures: prebuilt::has_unconfirmed_signatures(&folder),
                         ..unit
                     });
                 }
@@ -110,6 +118,9 @@ impl<'a> Unit<'a> {
                     request.name
                 ));
             }
+            if is_check(env) && !env.is_docs_rs() {
+                return Ok(Origin::Checked);
+            }
             return Ok(Origin::Skipped(why.into()));
         }
         let may_skip =
@@ -149,34 +160,60 @@ impl<'a> Unit<'a> {
         let Self {
             backend,
             mut cx,
-            graph,
+            mut graph,
             origin,
             prebuilt,
+            doubts_signatures,
         } = self;
         cx.outcomes = outcomes.to_vec();
-        let (request, mut skipped) = (backend.request(), None);
-        #[allow(unused_mut)]
-        let mut compiled = match origin {
-            Origin::Steps(read_back) => read_back(&cx)?,
-            Origin::Ready(product) => product,
-            Origin::Skipped(why) => {
-                skipped = Some(why);
-                let modules = backend
-                    .module_names(&cx)?
-                    .into_iter()
-                    .map(|name| ModuleInfo {
-                        name,
-                        objects: Vec::new(),
-                    });
-                Product {
-                    modules: modules.collect(),
-                    ..Product::default()
+        let request = backend.request();
+        let skipped = match &origin {
+            Origin::Skipped(why) => Some(why.clone()),
+            Origin::Checked => Some(SKIPPED_BY_VARIABLE.into()),
+            Origin::Steps(_) | Origin::Ready(_) => None,
+        };
+        let checked_in = signatures::checked_in(&cx, request, skipped.is_some())?;
+        let query = Query {
+            is_check: matches!(origin, Origin::Checked),
+            stored: checked_in.as_ref(),
+        };
+        let mut described = None;
+        let compiled = match origin {
+            Origin::Steps(read_back) => {
+                let mut product = read_back(&cx)?;
+                // These go into a prebuilt folder too, since a build that only reads one cannot demangle.
+                #[cfg(any(feature = "amdgpu", feature = "cuda"))]
+                crate::product::cpp_names::add(product.objects_mut());
+                if request.needs_signatures() {
+                    let described = described.insert(backend.describe(&cx, &query)?);
+                    described.add_to(&cx, request, &mut product)?;
                 }
+                product
+            }
+            #[allow(unused_mut)]
+            Origin::Ready(mut product) => {
+                #[cfg(any(feature = "amdgpu", feature = "cuda"))]
+                crate::product::cpp_names::add(product.objects_mut());
+                if doubts_signatures
+                    && request.launchers.is_some()
+                    && reason_to_skip_all(cx.env)?.is_none()
+                {
+                    described = confirm_signatures(&cx, backend, &query, &product);
+                }
+                product
+            }
+            Origin::Skipped(_) => empty_modules(&cx, backend, Product::default())?,
+            Origin::Checked => {
+                described = check(&cx, backend, &query)?;
+                let planned = described.as_ref().map(|own| own.planned.clone());
+                empty_modules(&cx, backend, planned.unwrap_or_default())?
             }
         };
-        // These go into a prebuilt folder too, since a build that only reads one cannot demangle.
-        #[cfg(any(feature = "amdgpu", feature = "cuda"))]
-        crate::product::cpp_names::add(compiled.objects_mut());
+        let mut outcomes = outcomes.to_vec();
+        if let Some(described) = &mut described {
+            graph.extend(std::mem::take(&mut described.graph));
+            outcomes.append(&mut described.outcomes);
+        }
         // A check compiles only for a folder that it could not prove otherwise.
         if let Some(folder) = prebuilt
             .as_ref()
@@ -188,14 +225,19 @@ impl<'a> Unit<'a> {
         imports::add_to(&mut product, &cx, backend)?;
         #[cfg(any(feature = "amdgpu", feature = "cuda"))]
         crate::product::cpp_names::add(product.objects_mut());
-        let launchers = super::signatures::wanted(&cx, request, &compiled, skipped.is_some())?;
+        let candidates = Candidates {
+            described,
+            checked_in,
+            is_skipped: skipped.is_some(),
+        };
+        let launchers = signatures::wanted(&cx, request, &compiled, candidates)?;
         if skipped.is_none() {
             budget::enforce(cx.env, &request.name, &request.requirements, &product)?;
             // A build that can compile nothing has nothing to store.
             if cfg!(feature = "_build")
                 && let Some(folder) = prebuilt.filter(Folder::is_updating)
             {
-                prebuilt::update(&folder, &cx, backend, &compiled, &graph, outcomes)?;
+                prebuilt::update(&folder, &cx, backend, &compiled, &graph, &outcomes)?;
             }
         }
         if let Some(runtime) = backend.linked_runtime(&product) {
@@ -215,11 +257,74 @@ impl<'a> Unit<'a> {
     }
 }
 
-/// Why nothing at all is compiled in this build, if that is so.
+/// The modules that a build would make, with no code.
+fn empty_modules(cx: &Context<'_>, backend: &dyn Backend, mut product: Product) -> Result<Product> {
+    for name in backend.module_names(cx)? {
+        let objects = Vec::new();
+        product.modules.push(ModuleInfo { name, objects });
+    }
+    Ok(product)
+}
+
+/// Runs the front end in place of the compile. With no toolchain, the builder is only skipped.
+fn check(cx: &Context<'_>, backend: &dyn Backend, query: &Query<'_>) -> Result<Option<Described>> {
+    cx.check_includes(&cx.includes)?;
+    match backend.describe(cx, query) {
+        Ok(described) => Ok(Some(described)),
+        Err(error) if error.kind() == ErrorKind::ToolchainMissing => {
+            let name = &backend.request().name;
+            cx.env
+                .warn(format!("`{name}` was not checked: {}", error.headline()));
+            Ok(None)
+        }
+        Err(error) => Err(error),
+    }
+}
+
+/// The signatures of a prebuilt folder's code. A crate that ships one need not compile here, so no failure counts.
+fn confirm_signatures(
+    cx: &Context<'_>,
+    backend: &dyn Backend,
+    query: &Query<'_>,
+    product: &Product,
+) -> Option<Described> {
+    let mut described = backend.describe(cx, query).ok()?;
+    if !described.failed.is_empty() {
+        return None;
+    }
+    described.compare_with(product);
+    Some(described)
+}
+
+const SKIP: &str = "KERNELSMITH_SKIP";
+const SKIPPED_BY_VARIABLE: &str = "nothing is compiled when KERNELSMITH_SKIP is set";
+
+fn is_check(env: &BuildEnv) -> bool {
+    env.var(SKIP)
+        .is_some_and(|value| value.trim().eq_ignore_ascii_case("check"))
+}
+
+/// Why no code is made in this build, if that is so.
 pub(crate) fn reason_to_skip(env: &BuildEnv) -> Result<Option<&'static str>> {
+    if is_check(env) && !env.is_docs_rs() {
+        return Ok(Some(SKIPPED_BY_VARIABLE));
+    }
+    reason_to_skip_all(env)
+}
+
+/// Why not even the compiler's front end runs, if that is so.
+fn reason_to_skip_all(env: &BuildEnv) -> Result<Option<&'static str>> {
     if env.is_docs_rs() {
         return Ok(Some("nothing is compiled when DOCS_RS is set"));
     }
-    let is_skipped = env.var_switch("KERNELSMITH_SKIP")? == Some(true);
-    Ok(is_skipped.then_some("nothing is compiled when KERNELSMITH_SKIP is set"))
+    if is_check(env) {
+        return Ok(None);
+    }
+    let switch = env.var_switch(SKIP);
+    match switch
+        .map_err(|error| Error::input(error.headline()).help("set it to `on`, `check` or `off`"))?
+    {
+        Some(true) => Ok(Some(SKIPPED_BY_VARIABLE)),
+        _ => Ok(None),
+    }
 }

@@ -3,17 +3,26 @@
 use cpp_demangle::{DemangleOptions, Symbol};
 
 use super::facts::ObjectInfo;
+use super::symbols;
 
 /// Nobody types a longer name, and each is embedded in the program.
 const MAX_LENGTH: usize = 1024;
+/// For a name that only a compiler reads.
+const MAX_LENGTH_FOR_CODE: usize = 1 << 16;
+
+/// The namespaces of the vendors' template libraries, whose kernels their own host code launches.
+const VENDORS_LIBRARIES: [&str; 4] = ["cub", "thrust", "hipcub", "rocprim"];
 
 /// Refuses more text, since a short symbol can stand for a name of any length.
-struct Limited(String);
+struct Limited {
+    text: String,
+    limit: usize,
+}
 
 impl std::fmt::Write for Limited {
     fn write_str(&mut self, text: &str) -> std::fmt::Result {
-        self.0.push_str(text);
-        if self.0.len() > MAX_LENGTH {
+        self.text.push_str(text);
+        if self.text.len() > self.limit {
             Err(std::fmt::Error)
         } else {
             Ok(())
@@ -21,35 +30,52 @@ impl std::fmt::Write for Limited {
     }
 }
 
-/// Without the parameters, and with them. There are none for a symbol that is not mangled.
-pub(crate) fn of(symbol: &str) -> Vec<String> {
-    // For linking, nvcc and clang put marks before and after a `static` kernel's name.
-    let start = symbol
-        .strip_prefix("__nv_static_")
-        .and_then(|rest| Some(&rest[rest.find("_Z")?..]));
-    let mangled = start
-        .unwrap_or(symbol)
-        .split('.')
-        .next()
-        .unwrap_or_default();
-    let Some(parsed) = Some(mangled)
-        .filter(|name| name.starts_with("_Z") && name.len() <= MAX_LENGTH)
-        .and_then(|name| Symbol::new(name).ok())
-    else {
+/// Without the parameters, and with them.
+fn demangle(symbol: &str, limit: usize) -> Vec<String> {
+    let symbol = symbols::stable(symbol);
+    if !symbol.starts_with("_Z") || symbol.len() > limit {
+        return Vec::new();
+    }
+    let Ok(parsed) = Symbol::new(&symbol) else {
         return Vec::new();
     };
     let full = DemangleOptions::new().no_return_type();
-    let spell = |options: DemangleOptions| {
-        let mut name = Limited(String::new());
-        parsed.structured_demangle(&mut name, &options).ok()?;
-        Some(without_casts(
-            &name.0.replace("(anonymous namespace)::", ""),
-        ))
+    let mut names = Vec::new();
+    for options in [full.no_params(), full] {
+        let text = String::new();
+        let mut name = Limited { text, limit };
+        if parsed.structured_demangle(&mut name, &options).is_ok() {
+            names.push(symbols::readable(&name.text));
+        }
+    }
+    names
+}
+
+/// Without the parameters, and with them. There are none for a symbol that is not mangled.
+pub(crate) fn of(symbol: &str) -> Vec<String> {
+    let names = demangle(symbol, MAX_LENGTH);
+    names.iter().map(|name| without_casts(name)).collect()
+}
+
+/// A function's parameters as C++ has them, with their parentheses.
+pub(crate) fn parameters(symbol: &str) -> Option<String> {
+    let [name, full] = &demangle(symbol, MAX_LENGTH_FOR_CODE)[..] else {
+        return None;
     };
-    [full.no_params(), full]
-        .into_iter()
-        .filter_map(spell)
-        .collect()
+    full.strip_prefix(name).map(str::to_owned)
+}
+
+/// A mangled type, as C++ has it.
+pub(crate) fn type_name(mangled: &str) -> Option<String> {
+    let in_parentheses = parameters(&format!("_Z1f{mangled}"))?;
+    let name = in_parentheses.strip_prefix('(')?.strip_suffix(')')?;
+    Some(name.to_owned())
+}
+
+pub(crate) fn is_of_vendors_library(symbol: &str) -> bool {
+    let symbol = symbols::stable(symbol);
+    let mut libraries = VENDORS_LIBRARIES.iter();
+    libraries.any(|name| symbol.starts_with(&format!("_ZN{}{name}", name.len())))
 }
 
 /// Nobody writes a template's argument as `(unsigned int)4`.

@@ -26,8 +26,9 @@ const ARG_KINDS: [(ArgKind, &str); 4] = [
 ];
 /// A fact of the kernel on the line before. It is a property, since version 1 allows no new fact on a kernel's line.
 const UNKNOWN_OFFSETS: &str = "unknown-offsets";
-/// Another such fact.
+/// More such facts.
 const OTHER_NAME: &str = "kernel-name";
+const REQUIRED_BLOCK: &str = "required-block";
 
 fn name_of<T: PartialEq>(table: &[(T, &'static str)], value: &T) -> &'static str {
     table
@@ -123,6 +124,9 @@ fn write_object(writer: &mut Writer, object: &ObjectInfo) {
         for name in &kernel.other_names {
             writer.line(&["property", OTHER_NAME, name]);
         }
+        if let Some([x, y, z]) = kernel.required_block {
+            writer.line(&["property", REQUIRED_BLOCK, &format!("{x} {y} {z}")]);
+        }
         if kernel.offsets_unknown {
             writer.line(&["property", UNKNOWN_OFFSETS, &kernel.name]);
         }
@@ -151,6 +155,11 @@ pub(crate) fn read_line(product: &mut Product, fields: &[&str]) -> Option<()> {
             .last_mut()?
             .other_names
             .push(name.into()),
+        ["property", REQUIRED_BLOCK, sides] => {
+            let sides = sides.split(' ').map(|side| side.parse().ok());
+            let sides: Vec<u32> = sides.collect::<Option<_>>()?;
+            objects.last_mut()?.kernels.last_mut()?.required_block = Some(sides.try_into().ok()?);
+        }
         ["property", UNKNOWN_OFFSETS, name] => {
             objects
                 .last_mut()?

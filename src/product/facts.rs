@@ -75,6 +75,8 @@ pub struct KernelInfo {
     pub resources: Resources,
     /// See [`PackError::UnknownOffsets`](crate::PackError::UnknownOffsets).
     pub(crate) offsets_unknown: bool,
+    /// The only shape of a block that the kernel takes.
+    pub(crate) required_block: Option<[u32; 3]>,
     /// The name from `instantiate`, then the C++ name without and with its parameters.
     pub(crate) other_names: Vec<String>,
 }

@@ -8,6 +8,7 @@ pub(crate) mod encoding;
 mod facts;
 mod ptx_constants;
 pub(crate) mod rust;
+pub(crate) mod symbols;
 
 pub use artifacts::Artifacts;
 pub(crate) use artifacts::Part;

@@ -144,6 +144,9 @@ fn kernel_code(kernel: &KernelInfo) -> String {
     } else {
         ""
     });
+    if let Some(block) = kernel.required_block {
+        mark += &format!(".__with_required_block({block:?})");
+    }
     if !kernel.other_names.is_empty() {
         mark += &format!(".__with_names(&{:?})", kernel.other_names);
     }

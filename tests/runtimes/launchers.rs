@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use kernelsmith::{Budget, CudaExt, CudaOutput, Launchers};
+use kernelsmith::{Budget, Builder, CudaExt, CudaOutput, Launchers};
 
 use crate::nvidia_rig::NvidiaRig;
 use crate::support::*;
@@ -15,7 +15,7 @@ extern "C" __global__ void newer() {}
 const BUILD: &str = r#"CudaExt::new("gpu").file("cuda/ops.cu").archs(["80+PTX", "90"]).launchers(Launchers::Cudarc)"#;
 
 /// A crate with `cudarc` and `half`.
-fn cudarc_project() -> Project {
+pub fn cudarc_project() -> Project {
     let mut project = Project::new();
     project
         .env("CUDA_HOME", required("KERNELSMITH_TEST_CUDA13"))
@@ -31,7 +31,7 @@ fn cudarc_project() -> Project {
     project
 }
 
-fn with_calls<'a>(project: &'a Project, calls: &str) -> &'a Project {
+pub fn with_calls<'a>(project: &'a Project, calls: &str) -> &'a Project {
     let main = format!(
         "//! A test.
         #![deny(warnings, missing_docs)]
@@ -47,6 +47,35 @@ fn with_calls<'a>(project: &'a Project, calls: &str) -> &'a Project {
         }}"
     );
     project.write("src/main.rs", main)
+}
+
+pub fn cuda_project() -> Project {
+    let mut project = Project::new();
+    project.env("CUDA_HOME", required("KERNELSMITH_TEST_CUDA13"));
+    project
+}
+
+/// The Rust that `include_launchers!` would include.
+#[track_caller]
+pub fn launchers_of(project: &Project, builder: &impl Builder) -> String {
+    let built = project.kernels().add(builder).compile().unwrap();
+    fs::read_to_string(built.generated_file().with_extension("launchers.rs")).unwrap()
+}
+
+/// Each method of `Launchers::Raw` in it, as in `fill(n: i32)`.
+pub fn methods_in(code: &str) -> Vec<String> {
+    let mut methods = Vec::new();
+    for rest in code.split("with these arguments.\n    pub fn ").skip(1) {
+        let (head, _) = rest.split_once("\n    ) ->").unwrap();
+        let (name, params) = head.split_once("(\n        &self,").unwrap();
+        let params: Vec<_> = params.split_whitespace().collect();
+        methods.push(format!(
+            "{name}({})",
+            params.join(" ").trim_end_matches(',')
+        ));
+    }
+    methods.sort();
+    methods
 }
 
 const RIGHT_CALL: &str = "ops.saxpy(&stream, config, 3, 2.0, &x, &mut y)?;";
@@ -200,8 +229,7 @@ fn assert_kinds(project: &Project, builder: &str) {
 #[test]
 #[ignore = "needs nvcc 13"]
 fn nvcc_tells_each_kind_of_parameter() {
-    let mut project = Project::new();
-    project.env("CUDA_HOME", required("KERNELSMITH_TEST_CUDA13"));
+    let project = cuda_project();
     for options in [
         r#"arch("80")"#,
         r#"archs(["80", "90"]).split_archs(false)"#,
@@ -218,6 +246,16 @@ fn the_conda_nvcc_does_too() {
     assert_kinds(
         project.env("CUDA_HOME", required("KERNELSMITH_TEST_CUDA12")),
         r#"CudaExt::new("kinds").arch("80")"#,
+    );
+}
+
+#[test]
+#[ignore = "needs the newest nvcc"]
+fn the_newest_nvcc_does_too() {
+    let mut project = Project::new();
+    assert_kinds(
+        project.env("CUDA_HOME", required("KERNELSMITH_TEST_CUDA_NEWEST")),
+        r#"CudaExt::new("kinds").archs(["80", "120"])"#,
     );
 }
 
@@ -260,13 +298,16 @@ fn c_and_opencl_kernels_have_launchers_without_std() {
 #[test]
 #[ignore = "needs nvcc 13"]
 fn instances_go_to_the_source_that_has_the_template() {
-    let mut project = Project::new();
-    project.env("CUDA_HOME", required("KERNELSMITH_TEST_CUDA13"));
+    let project = cuda_project();
+    let mentions = r#"// __global__ void scale(T *p) is elsewhere.
+        /* So is template <class T> __global__ void scale(T). */
+        const char quote = '"', *text = "__global__ void scale(", *raw = R"x(" __global__ void scale()x";
+        #if 0
+        template <class T> __global__ void scale(T *p) {}
+        #endif
+        __global__ void other() {}"#;
     project
-        .write(
-            "k/a.cu",
-            "// scale(x) is elsewhere.\n__global__ void other() {}",
-        )
+        .write("k/a.cu", mentions)
         .write("k/b.cu", "#include \"scale.cuh\"");
     project.write(
         "k/scale.cuh",
@@ -324,8 +365,7 @@ fn instances_go_to_the_source_that_has_the_template() {
 #[test]
 #[ignore = "needs nvcc 13 and candle's kernels"]
 fn candles_kernels_that_macros_make_have_launchers() {
-    let mut project = Project::new();
-    project.env("CUDA_HOME", required("KERNELSMITH_TEST_CUDA13"));
+    let project = cuda_project();
     let mut build = CudaExt::new("candle");
     build.files(
         ["affine.cu", "fill.cu"]

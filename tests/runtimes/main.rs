@@ -7,6 +7,11 @@ mod support;
 mod cuda;
 mod cuda_rig;
 mod hip_launch;
+mod launcher_archs;
+mod launcher_checks;
+mod launcher_layouts;
+mod launcher_names;
+mod launcher_streams;
 mod launchers;
 #[path = "../support/nvidia_rig.rs"]
 mod nvidia_rig;

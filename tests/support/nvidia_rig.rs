@@ -81,7 +81,7 @@ impl NvidiaRig {
             )
     }
 
-    /// Every launch so far, in order. One whose shape or argument list was refused is left out.
+    /// Every launch that has run so far, in order. One whose shape or argument list was refused is left out.
     pub fn launches(&self) -> Vec<Launch> {
         fs::read_to_string(self.log())
             .unwrap_or_default()

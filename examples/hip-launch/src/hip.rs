@@ -145,7 +145,8 @@ impl Hip {
         mut call: Call<COUNT, SIZE>,
     ) -> Result<()> {
         call.check_block([block_size, 1, 1])?;
-        let (name, mut args) = (call.symbol().as_ptr(), call.pointers());
+        let name = call.symbol().as_ptr();
+        let args = call.pointers();
         let (mut function, shared_memory, stream, extra) = (null_mut(), 0, null_mut(), null_mut());
         // SAFETY: `args` and what they point to outlive the launch, and the caller answers for the kernel.
         unsafe {

@@ -4,7 +4,7 @@ use crate::amdgpu::{AmdgpuBuild, wanted};
 use crate::env::Search;
 use crate::toolchain::preprocess::ask_compiler;
 use crate::toolchain::rocm::DeviceLibs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::planner::{Language, Planner, step_of};
 use crate::engine::{Arg, MakeDepfile, Step};
@@ -100,7 +100,6 @@ impl Planner<'_> {
         )
     }
 
-    /// An `output` that ends in `.ll` gets the debug info from which signatures are read.
     pub(super) fn compile(
         &self,
         index: usize,
@@ -108,9 +107,22 @@ impl Planner<'_> {
         has_libs: bool,
         output: &Path,
     ) -> Step {
-        let (source, language) = (&self.cx.sources[index], self.languages[index]);
+        let mut step = self.compile_command(index, target, has_libs);
+        step.arg("-c");
+        // Only a library's files are finished code objects at once, as with hipcc.
+        if !self.build.output.is_library() || self.build.device_link {
+            step.arg("-emit-llvm");
+        }
+        step.arg("-o").output_arg(output);
+        let main = self.instance_file(&self.cx.sources[index]);
+        self.add_source(&mut step, index, main.as_deref());
+        step
+    }
+
+    /// clang with the flags of a source, and no files yet.
+    pub(super) fn compile_command(&self, index: usize, target: &str, has_libs: bool) -> Step {
+        let language = self.languages[index];
         let mut step = self.clang(index, target, has_libs);
-        let is_for_signatures = output.extension().is_some_and(|end| end == "ll");
         ask_compiler(&mut step);
         if language == Language::Hip {
             // The driver drops `-MD` from HIP's device pass. A launcher would not know to write this file.
@@ -120,26 +132,25 @@ impl Planner<'_> {
             step.args(["-MD", "-MF"]);
         }
         step.depfile_arg(MakeDepfile);
-        // Only the front end runs for signatures.
-        step.args(
-            if is_for_signatures {
-                "-S -g -DKERNELSMITH_SIGNATURES -fstandalone-debug -w -Xclang -disable-llvm-passes"
-            } else {
-                "-c"
-            }
-            .split(' '),
-        );
-        // Only a library's files are finished code objects at once, as with hipcc.
-        if !self.build.output.is_library() || self.build.device_link {
-            step.arg("-emit-llvm");
-        }
-        step.arg("-o").output_arg(output);
-        if let Some((_, file)) = self.instances.iter().find(|(known, _)| known == source) {
-            step.arg("-include").source_arg(source).input_arg(file);
-        } else {
-            step.source_arg(source);
-        }
         step
+    }
+
+    /// With `main`, the source is included before that file.
+    pub(super) fn add_source(&self, step: &mut Step, index: usize, main: Option<&Path>) {
+        let source = &self.cx.sources[index];
+        match main {
+            Some(main) => step.arg("-include").source_arg(source).input_arg(main),
+            None => step.source_arg(source),
+        };
+    }
+
+    /// The file that asks for a source's instances.
+    pub(super) fn instance_file(&self, source: &Path) -> Option<PathBuf> {
+        if self.instances.iter().all(|(known, _)| known != source) {
+            return None;
+        }
+        let name = self.cx.intermediate_name(source) + ".instances.hip";
+        Some(self.cx.work_dir.join(name))
     }
 
     fn clang(&self, index: usize, target: &str, has_libs: bool) -> Step {

@@ -2,6 +2,7 @@
 
 mod compile;
 mod device_link;
+mod front_end;
 mod library;
 mod link;
 mod planner;
@@ -14,7 +15,8 @@ use super::wanted;
 use super::{AmdgpuBuild, archs, bundle, reader};
 use crate::embedded::amdgpu::TargetId;
 use crate::engine::{Graph, Hook, Step, Tool};
-use crate::pipeline::{Backend, Context, Plan};
+use crate::pipeline::signatures::{Described, Query};
+use crate::pipeline::{self, Backend, Context, Plan, instances};
 use crate::product::{ModuleInfo, Product};
 use crate::toolchain::llvm::{TRIPLE, Toolchain};
 use crate::toolchain::rocm::DeviceLibs;
@@ -27,6 +29,40 @@ use planner::{Language, Planner, step_of};
 const MINIMIZE_FLAGS: &str = "-R .comment -R .AMDGPU.gpr_maximums --discard-all -N _DYNAMIC";
 
 pub(super) fn plan(build: &AmdgpuBuild, cx: &Context<'_>) -> Result<Plan> {
+    with_planner(build, cx, |mut planner, targets| {
+        if !build.output.is_library() {
+            return plan_modules(planner, targets);
+        }
+        let read_back = planner.library(targets)?;
+        Ok(Plan {
+            graph: planner.graph,
+            read_back,
+        })
+    })
+}
+
+pub(super) fn describe(
+    build: &AmdgpuBuild,
+    cx: &Context<'_>,
+    query: &Query<'_>,
+) -> Result<Described> {
+    with_planner(build, cx, |planner, targets| {
+        let clang = front_end::Clang {
+            planner: &planner,
+            targets: &targets,
+        };
+        let mut described = pipeline::front_end::describe(cx, &build.request, &clang, query)?;
+        described.planned.archs = targets;
+        Ok(described)
+    })
+}
+
+/// Finds the tools, and chooses the targets.
+fn with_planner<T>(
+    build: &AmdgpuBuild,
+    cx: &Context<'_>,
+    plan: impl FnOnce(Planner<'_>, Vec<String>) -> Result<T>,
+) -> Result<T> {
     let languages: Vec<_> = cx
         .sources
         .iter()
@@ -54,7 +90,13 @@ pub(super) fn plan(build: &AmdgpuBuild, cx: &Context<'_>) -> Result<Plan> {
             .chain(&cx.sources)
             .any(|path| path.starts_with(out))
     });
-    let mut planner = Planner {
+    let mut hip_sources = Vec::new();
+    for (source, language) in cx.sources.iter().zip(&languages) {
+        if *language == Language::Hip {
+            hip_sources.push(source.as_path());
+        }
+    }
+    let planner = Planner {
         build,
         cx,
         toolchain: &toolchain,
@@ -65,18 +107,20 @@ pub(super) fn plan(build: &AmdgpuBuild, cx: &Context<'_>) -> Result<Plan> {
         generated_in,
         graph: Graph::default(),
         kept: Vec::new(),
-        instances: Vec::new(),
-        debug_info: Vec::new(),
+        instances: instances::plan(cx, &build.request, &hip_sources)?,
     };
-    if build.output.is_library() {
-        let read_back = planner.library(targets)?;
-        return Ok(Plan {
-            graph: planner.graph,
-            read_back,
-        });
-    }
+    plan(planner, targets)
+}
+
+fn plan_modules(mut planner: Planner<'_>, targets: Vec<String>) -> Result<Plan> {
+    let Planner {
+        build,
+        cx,
+        toolchain,
+        ..
+    } = planner;
     planner.warn_of_host_code();
-    planner.stage_instances()?;
+    planner.stage_instances();
     let mut code_objects = Vec::new();
     let mut module_files = Vec::new();
     for (index, name) in build.module_names(cx)?.into_iter().enumerate() {
@@ -96,15 +140,9 @@ pub(super) fn plan(build: &AmdgpuBuild, cx: &Context<'_>) -> Result<Plan> {
         }
         module_files.push((module.name, files));
     }
-    let Planner {
-        graph,
-        kept,
-        debug_info,
-        ..
-    } = planner;
-    let request = build.request.clone();
+    let Planner { graph, kept, .. } = planner;
     #[cfg(feature = "python-pass")]
-    let graph = super::python::attach(build, cx, &toolchain, graph)?;
+    let graph = super::python::attach(build, cx, toolchain, graph)?;
 
     let toolchain = toolchain.name();
     let shared_variables = if build.module_per_file {
@@ -122,23 +160,13 @@ pub(super) fn plan(build: &AmdgpuBuild, cx: &Context<'_>) -> Result<Plan> {
             }
             modules.push(ModuleInfo { name, objects });
         }
-        let mut product = Product {
+        Ok(Product {
             toolchain,
             archs: targets,
             modules,
             other_files: kept,
             ..Product::default()
-        };
-        if request.needs_signatures() {
-            crate::pipeline::signatures::read_back(
-                cx,
-                &request,
-                &mut product,
-                &debug_info,
-                super::debug_info::read,
-            )?;
-        }
-        Ok(product)
+        })
     };
     Ok(Plan {
         graph,
@@ -173,22 +201,12 @@ pub(super) fn find_tools(build: &AmdgpuBuild, cx: &Context<'_>) -> Result<(Toolc
 }
 
 impl Planner<'_> {
-    fn stage_instances(&mut self) -> Result<()> {
-        let cx = self.cx;
-        let in_hip = cx
-            .sources
-            .iter()
-            .zip(&self.languages)
-            .filter(|(_, language)| **language == Language::Hip);
-        let sources: Vec<_> = in_hip.map(|(source, _)| source.as_path()).collect();
-        for (source, code) in crate::pipeline::instances::plan(cx, &self.build.request, &sources)? {
-            let file = cx
-                .work_dir
-                .join(cx.intermediate_name(&source) + ".instances.hip");
-            self.graph.staged.push((file.clone(), code.into()));
-            self.instances.push((source, file));
+    fn stage_instances(&mut self) {
+        for (source, code) in &self.instances {
+            if let Some(file) = self.instance_file(source) {
+                self.graph.staged.push((file, code.clone().into()));
+            }
         }
-        Ok(())
     }
 
     fn warn_of_host_code(&self) {
@@ -241,13 +259,6 @@ impl Planner<'_> {
             self.graph
                 .steps
                 .push(self.compile(index, target, libs.is_some(), &output));
-            if build.request.needs_signatures() {
-                let file = output.with_extension("ll");
-                self.graph
-                    .steps
-                    .push(self.compile(index, target, libs.is_some(), &file));
-                self.debug_info.push((module.name.clone(), file));
-            }
             bitcode.push(output);
         }
         let lists = KeepLists::in_dir(&work);

@@ -23,10 +23,8 @@ pub(super) struct Planner<'a> {
     pub generated_in: Option<&'a Path>,
     pub graph: Graph,
     pub kept: Vec<PathBuf>,
-    /// Each source that has instances, and the file that asks for them.
-    pub instances: Vec<(PathBuf, PathBuf)>,
-    /// Each module's name, and a file that tells of its kernels.
-    pub debug_info: Vec<(String, PathBuf)>,
+    /// Each source that has instances, and the code that asks for them.
+    pub instances: Vec<(PathBuf, String)>,
 }
 
 pub(super) fn step_of(action: String, found: &Found) -> Step {

@@ -87,7 +87,7 @@ impl Planner<'_> {
     }
 
     /// nvcc hands its intermediates to `fatbinary` in a list, where a comma ends a path.
-    fn scratch_suits_fatbinary(&self) -> bool {
+    pub(super) fn scratch_suits_fatbinary(&self) -> bool {
         !self.cx.work_dir.to_string_lossy().contains(',')
     }
 
@@ -203,6 +203,10 @@ impl Planner<'_> {
             .collect()
     }
 
+    pub(super) fn has_device_debug_info(&self, flags: &[String]) -> bool {
+        self.has_flag(flags, &DEVICE_DEBUG_FLAGS)
+    }
+
     /// One run of nvcc on `input`, which is the source or stands for it. `phase` is a flag such as `-cubin`.
     pub(super) fn compile(
         &self,
@@ -212,6 +216,16 @@ impl Planner<'_> {
         phase: &str,
         output: &Path,
     ) -> Result<Step> {
+        let mut step = self.compile_command(source, targets)?;
+        step.for_editors = Some(self.editor_command(source, targets)?);
+        let main = self.instance_file(&source.path);
+        self.add_source(&mut step, source, input, main.as_deref(), phase)?;
+        step.arg("-o").output_arg(output);
+        Ok(step)
+    }
+
+    /// nvcc with the flags of a source, and no files yet.
+    pub(super) fn compile_command(&self, source: &Source, targets: &[Target]) -> Result<Step> {
         let mut step = self.nvcc(format!(
             "compile {} for {}",
             self.cx.env.show(&source.path),
@@ -253,28 +267,37 @@ impl Planner<'_> {
         );
         step.args(self.build.device_link.then_some("-rdc=true"));
         self.device_flags(&mut step, &source.flags)?;
+        Ok(step)
+    }
+
+    /// Adds all but the output. With `main`, `input` is included before that file.
+    pub(super) fn add_source(
+        &self,
+        step: &mut Step,
+        source: &Source,
+        input: &Path,
+        main: Option<&Path>,
+        phase: &str,
+    ) -> Result<()> {
         if input.extension().is_none_or(|extension| extension != "cu") {
             step.args(["-x", "cu"]);
         }
-        self.use_stable_path(&mut step, &source.path, &given);
+        self.use_stable_path(step, &source.path, &self.all_flags(&source.flags));
         step.arg(phase);
-        self.ask_nvcc(&mut step);
-        step.for_editors = Some(self.editor_command(source, targets)?);
-        match self.instance_file(&source.path) {
-            Some(file) => {
-                step.arg("-include")
-                    .arg(escape::include_dir(&self.cx.session.roots, input)?);
-                step.source_arg(&file);
-                step.inputs.source = Some(source.path.clone());
-                step.inputs.files.push(input.into());
-                step.inputs
-                    .search_dirs
-                    .extend(source.path.parent().map(Into::into));
-            }
-            None => drop(step.source_arg(input)),
-        }
-        step.arg("-o").output_arg(output);
-        Ok(step)
+        self.ask_nvcc(step);
+        let Some(main) = main else {
+            step.source_arg(input);
+            return Ok(());
+        };
+        step.arg("-include")
+            .arg(escape::include_dir(&self.cx.session.roots, input)?);
+        step.source_arg(main);
+        step.inputs.source = Some(source.path.clone());
+        step.inputs.files.push(input.into());
+        step.inputs
+            .search_dirs
+            .extend(source.path.parent().map(Into::into));
+        Ok(())
     }
 
     /// Has nvcc itself say what a compile depends on.
@@ -282,7 +305,7 @@ impl Planner<'_> {
         step.args(["-MD", "-MF"]).depfile_arg(NvccDepfile);
         step.action.driver = Some(Arc::new(NvccDriver));
         step.action.splitter = Some(Arc::new(NvccStages {
-            keeps_lowered_c: self.build.request.needs_signatures(),
+            caches_stages: true,
         }));
     }
 
@@ -335,7 +358,7 @@ impl Planner<'_> {
         if self.scratch_suits_fatbinary() {
             // Kept files have fixed names, so a host object is the same on every run.
             keep_intermediates(&mut step);
-            let all_compressed = self.has_flag(&source.flags, &DEVICE_DEBUG_FLAGS)
+            let all_compressed = self.has_device_debug_info(&source.flags)
                 || self.concatenates(&source.flags)
                 || self
                     .all_flags(&source.flags)
@@ -364,7 +387,6 @@ impl Planner<'_> {
         } else if !self.concatenates(&source.flags) {
             step.arg("--no-compress");
         }
-        self.keep_lowered_c(&mut step, source, &input, targets);
         self.graph.steps.push(step);
         Ok(image)
     }

@@ -32,10 +32,6 @@ impl Planner<'_> {
                 modules.push((module_names::stem(&source.path), self.file_module(source)?));
             }
         }
-        let (request, lowered_c) = (
-            self.build.request.clone(),
-            std::mem::take(&mut self.lowered_c),
-        );
         Ok(Box::new(move |cx: &Context<'_>| {
             let read = |(name, images): (String, Vec<Image>)| {
                 let objects = images
@@ -47,20 +43,10 @@ impl Planner<'_> {
                     objects: objects.into_iter().flatten().collect(),
                 })
             };
-            let mut product = Product {
+            Ok(Product {
                 modules: modules.into_iter().map(read).collect::<Result<_>>()?,
                 ..product
-            };
-            if request.needs_signatures() {
-                crate::pipeline::signatures::read_back(
-                    cx,
-                    &request,
-                    &mut product,
-                    &lowered_c,
-                    crate::cuda::lowered_c::read,
-                )?;
-            }
-            Ok(product)
+            })
         }))
     }
 
@@ -97,21 +83,9 @@ impl Planner<'_> {
                 pieces.push(Image::new(&file, &[target]));
                 continue;
             }
-            let mut file = dir.join(piece_name(&name, target.arch));
-            let mut step = if target.arch.is_ptx && self.build.request.needs_signatures() {
-                // With `-ptx` the front end does not write its C. A fatbin of PTX alone takes no more work.
-                let unused = self
-                    .work_dir(&source.path)
-                    .join(format!("{}/unused.fatbin", target.arch));
-                let mut step = self.compile(source, &source.path, &[target], "-fatbin", &unused)?;
-                file = dir.join(format!("{}/{name}.ptx", target.arch));
-                step.output(&file);
-                step
-            } else {
-                let phase = if target.arch.is_ptx { "-ptx" } else { "-cubin" };
-                self.compile(source, &source.path, &[target], phase, &file)?
-            };
-            self.keep_lowered_c(&mut step, source, &source.path, &[target]);
+            let file = dir.join(piece_name(&name, target.arch));
+            let phase = if target.arch.is_ptx { "-ptx" } else { "-cubin" };
+            let mut step = self.compile(source, &source.path, &[target], phase, &file)?;
             if !self.build.split_archs && source.targets.len() > 1 {
                 step.args(["-U__CUDA_ARCH_LIST__", &full_arch_list(&source.targets)?]);
             }
@@ -204,7 +178,7 @@ impl Planner<'_> {
 }
 
 /// nvcc makes a cubin or PTX for one architecture at a time, so this tells it of the others.
-fn full_arch_list(targets: &[Target]) -> Result<String> {
+pub(super) fn full_arch_list(targets: &[Target]) -> Result<String> {
     let numbers: BTreeSet<_> = targets
         .iter()
         .map(|target| target.via.number * 10)

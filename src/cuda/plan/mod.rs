@@ -4,11 +4,11 @@ mod compile;
 mod device;
 mod editors;
 mod extern_variables;
+mod front_end;
 mod image;
 mod library;
 mod link_lines;
 mod planner;
-mod signatures;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -19,12 +19,48 @@ use super::python::Headers;
 use super::toolkit::Installation;
 use super::{CudaExt, CudaOutput, escape, targets, variables};
 use crate::engine::Graph;
-use crate::pipeline::{Backend, Context, Plan, module_names};
+use crate::pipeline::signatures::{Described, Query};
+use crate::pipeline::{self, Backend, Context, Plan, instances, module_names};
 use crate::product::Product;
 use crate::{Error, Result};
 use planner::Planner;
 
 pub(super) fn plan(build: &CudaExt, cx: &Context<'_>) -> Result<Plan> {
+    with_planner(build, cx, |mut planner| {
+        planner.stage_headers_for_editors();
+        planner.stage_instances();
+        let product = planner.empty_product();
+        let read_back = if build.output.is_library() {
+            planner.library(product)?
+        } else {
+            planner.modules(product)?
+        };
+        let extern_check = planner.extern_check()?;
+        Ok(Plan {
+            graph: planner.graph,
+            read_back: Box::new(move |cx| {
+                extern_check.run(cx)?;
+                read_back(cx)
+            }),
+        })
+    })
+}
+
+pub(super) fn describe(build: &CudaExt, cx: &Context<'_>, query: &Query<'_>) -> Result<Described> {
+    with_planner(build, cx, |planner| {
+        Ok(Described {
+            planned: planner.empty_product(),
+            ..pipeline::front_end::describe(cx, &build.request, &planner, query)?
+        })
+    })
+}
+
+/// Finds the toolkit, and chooses the architectures.
+fn with_planner<T>(
+    build: &CudaExt,
+    cx: &Context<'_>,
+    plan: impl FnOnce(Planner<'_>) -> Result<T>,
+) -> Result<T> {
     build.module_names(cx)?;
     if build.device_link && build.output == CudaOutput::Ptx {
         return Err(Error::input(
@@ -51,6 +87,7 @@ pub(super) fn plan(build: &CudaExt, cx: &Context<'_>) -> Result<Plan> {
         .iter()
         .map(|name| cx.env.var_words(name))
         .collect::<Result<Vec<_>>>()?;
+    let sources: Vec<_> = cx.sources.iter().map(PathBuf::as_path).collect();
     let mut planner = Planner {
         build,
         cx,
@@ -59,37 +96,25 @@ pub(super) fn plan(build: &CudaExt, cx: &Context<'_>) -> Result<Plan> {
         headers: Headers::find(build, cx.env)?,
         implicit_flags: implicit_flags.concat(),
         graph: Graph::default(),
-
+        instances: instances::plan(cx, &build.request, &sources)?,
         fatbinary: None,
-        instances: Vec::new(),
-        lowered_c: Vec::new(),
         fatbinary_options: HashMap::new(),
     };
     planner.graph.library_dirs = cutlass::include_dirs(build, cx.env)?;
-    planner.stage_headers_for_editors();
-    planner.stage_instances()?;
-    let product = Product {
-        toolchain: toolkit.name.clone(),
-        archs: selection.arch_names(),
-        cfgs: planner.cfgs(),
-        ..Product::default()
-    };
-    let read_back = if build.output.is_library() {
-        planner.library(product)?
-    } else {
-        planner.modules(product)?
-    };
-    let extern_check = planner.extern_check()?;
-    Ok(Plan {
-        graph: planner.graph,
-        read_back: Box::new(move |cx| {
-            extern_check.run(cx)?;
-            read_back(cx)
-        }),
-    })
+    plan(planner)
 }
 
 impl Planner<'_> {
+    /// All that is known before anything is compiled.
+    fn empty_product(&self) -> Product {
+        Product {
+            toolchain: self.toolkit.name.clone(),
+            archs: self.selection.arch_names(),
+            cfgs: self.cfgs(),
+            ..Product::default()
+        }
+    }
+
     fn cfgs(&self) -> Vec<(String, String)> {
         let version @ (major, minor) = self.toolkit.version;
         let releases =

@@ -9,7 +9,7 @@ use crate::cuda::python::Headers;
 use crate::cuda::targets::Selection;
 use crate::cuda::toolkit::Installation;
 use crate::engine::{Graph, Tool};
-use crate::pipeline::Context;
+use crate::pipeline::{Context, module_names};
 
 pub(super) struct Planner<'a> {
     pub build: &'a CudaExt,
@@ -20,10 +20,8 @@ pub(super) struct Planner<'a> {
     /// The words of `NVCC_PREPEND_FLAGS` and `NVCC_APPEND_FLAGS`.
     pub implicit_flags: Vec<String>,
     pub graph: Graph,
-    /// The sources that are included before a file that asks for instances.
-    pub instances: Vec<PathBuf>,
-    /// Each module's name, and a file that tells of its kernels.
-    pub lowered_c: Vec<(String, PathBuf)>,
+    /// Each source that has instances, and the code that asks for them.
+    pub instances: Vec<(PathBuf, String)>,
     // What is looked up once, when first needed.
     pub fatbinary: Option<Arc<Tool>>,
     pub fatbinary_options: HashMap<Vec<String>, Vec<String>>,
@@ -33,5 +31,22 @@ impl Planner<'_> {
     /// The directory of one source's intermediates.
     pub fn work_dir(&self, source: &Path) -> PathBuf {
         self.cx.work_dir.join(self.cx.intermediate_name(source))
+    }
+
+    /// The file that asks for a source's instances. It has the source's stem, after which nvcc names what it keeps.
+    pub fn instance_file(&self, source: &Path) -> Option<PathBuf> {
+        if self.instances.iter().all(|(known, _)| known != source) {
+            return None;
+        }
+        let name = format!("instances/{}.cu", module_names::stem(source));
+        Some(self.work_dir(source).join(name))
+    }
+
+    pub fn stage_instances(&mut self) {
+        for (source, code) in &self.instances {
+            if let Some(file) = self.instance_file(source) {
+                self.graph.staged.push((file, code.clone().into()));
+            }
+        }
     }
 }

@@ -24,6 +24,7 @@ const SYMBOL_IS_KERNEL: u8 = 0x10;
 /// The format of an attribute whose value has a length. All others have two bytes.
 const FORMAT_SIZED: u8 = 4;
 const MAX_THREADS: u8 = 0x05;
+const REQUIRED_BLOCK: u8 = 0x10;
 const MIN_STACK_SIZE: u8 = 0x12;
 const PARAMETER: u8 = 0x17;
 const PARAMETERS_SIZE: u8 = 0x19;
@@ -179,6 +180,11 @@ fn attributes(mut data: &[u8]) -> Option<Vec<(u8, &[u8])>> {
     Some(attributes)
 }
 
+fn block(value: &[u8]) -> Option<[u32; 3]> {
+    let side = |offset| Some(number::<4>(value, offset)? as u32);
+    Some([side(0)?, side(4)?, side(8)?])
+}
+
 fn kernel(name: String, info: &[u8]) -> Option<KernelInfo> {
     let mut kernel = KernelInfo {
         name,
@@ -207,12 +213,10 @@ fn kernel(name: String, info: &[u8]) -> Option<KernelInfo> {
             }
             PARAMETERS_SIZE => kernel.arg_buffer_size = number::<2>(value, 0)? as u32,
             MAX_THREADS => {
-                let mut sides = [0, 4, 8]
-                    .into_iter()
-                    .map(|offset| number::<4>(value, offset));
-                kernel.resources.max_threads =
-                    sides.try_fold(1u32, |all, side| all.checked_mul(side? as u32));
+                let mut sides = block(value)?.into_iter();
+                kernel.resources.max_threads = sides.try_fold(1, u32::checked_mul);
             }
+            REQUIRED_BLOCK => kernel.required_block = block(value),
             _ => {}
         }
     }

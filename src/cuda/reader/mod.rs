@@ -4,6 +4,7 @@
 
 mod bytes;
 mod cubin;
+pub(super) mod debug_ptx;
 mod fatbin;
 mod ptx;
 

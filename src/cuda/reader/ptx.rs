@@ -150,15 +150,24 @@ fn kernel(header: &str, arch: Arch) -> Option<KernelInfo> {
             kind,
         });
     }
-    if let Some((_, sides)) = directives.split_once(".maxntid") {
-        let mut sides = sides
-            .split(['.', ';'])
-            .next()?
-            .split(',')
-            .map(|side| side.trim().parse::<u32>().ok());
-        kernel.resources.max_threads = sides.try_fold(1u32, |all, side| all.checked_mul(side?));
+    if let Some(sides) = block_after(directives, ".maxntid") {
+        kernel.resources.max_threads = sides.into_iter().try_fold(1, u32::checked_mul);
     }
+    kernel.required_block = block_after(directives, ".reqntid");
     Some(kernel)
+}
+
+/// The sides of a block, of which a directive may give only the first ones.
+fn block_after(directives: &str, directive: &str) -> Option<[u32; 3]> {
+    let (_, rest) = directives.split_once(directive)?;
+    let mut block = [1; 3];
+    for (side, text) in block
+        .iter_mut()
+        .zip(rest.split(['.', ';']).next()?.split(','))
+    {
+        *side = text.trim().parse().ok()?;
+    }
+    Some(block)
 }
 
 struct Parameter {

@@ -22,12 +22,11 @@ use crate::env::is_wrapper;
 use crate::toolchain::preprocess::REPORTING_FLAGS;
 
 pub(super) use driver::NvccDriver;
-pub(super) use outputs::LOCAL_VARIABLE;
 
 #[derive(Debug)]
 pub(super) struct NvccStages {
-    /// Whether the step wants the file that `lowered_c` reads.
-    pub keeps_lowered_c: bool,
+    /// A step that only reads debug info needs all that its stages write, and keeps none of it.
+    pub caches_stages: bool,
 }
 
 impl Splitter for NvccStages {
@@ -52,13 +51,9 @@ impl NvccStages {
             return Err("fatbinary cannot take a directory with a comma".into());
         }
         let mut stages = from_listing(Listing::of(run)?, run.scratch)?;
-        if self.keeps_lowered_c {
+        if !self.caches_stages {
             for stage in &mut stages.compile {
-                let file = stage.args.iter().find(|arg| arg.ends_with(".cudafe1.gpu"));
-                if let (Some(file), Some(reuse)) = (file, &mut stage.reuse) {
-                    reuse.key.push("with the lowered C".into());
-                    reuse.outputs.push(file.into());
-                }
+                stage.reuse = None;
             }
         }
         host::hide_scratch_dir(&mut stages, run.scratch);

@@ -6,7 +6,7 @@ use crate::engine::Inspector;
 use crate::util::os::find_bytes;
 
 /// The front end names some local variables by their line and column.
-pub(in crate::cuda) const LOCAL_VARIABLE: &str = "__cuda_local_var_";
+const LOCAL_VARIABLE: &str = "__cuda_local_var_";
 
 /// The names that hold the file's ID, which starts with a hash of its stable path.
 const NAMES_WITH_ID: [&str; 4] = [

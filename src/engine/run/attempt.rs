@@ -182,7 +182,13 @@ impl<'a> Attempt<'a> {
                 FailureRule::NoOutputs { sign }
                     if !was_killed && finished.output.contains(sign) =>
                 {
+                    let messages = if action.is_quiet {
+                        &finished.output
+                    } else {
+                        ""
+                    };
                     return Ok(Execution {
+                        messages: messages.to_owned(),
                         peak_memory,
                         had_nothing_to_make: true,
                         ..Execution::default()

@@ -23,7 +23,9 @@ pub(super) fn inputs(
 ) -> InputSet {
     let (step, roots) = (attempt.step, attempt.observer.roots);
     let mut tied: BTreeSet<&str> = tied_roots.iter().map(String::as_str).collect();
-    let sees_paths = preprocessing.is_some() && attempt.key.sees.includes_paths();
+    let sees_paths = preprocessing.is_some()
+        && attempt.key.sees.includes_paths()
+        && step.caching != Caching::WithoutDebugPaths;
     if sees_paths || step.caching == Caching::TiedToPaths {
         for file in step.inputs.files.iter().chain(&scan.files) {
             tied.extend(roots.split_any(file).map(|(name, _)| name));

@@ -139,15 +139,16 @@ pub(in crate::engine) fn run(session: &Session<'_>, graph: &Graph) -> Result<Vec
             }
         }
     });
-    let outcomes: Vec<_> = scheduler
-        .states
-        .into_iter()
-        .filter_map(|state| state.outcome)
-        .collect();
-    for outcome in &outcomes {
-        session
-            .env
-            .warn(text::first_lines(&outcome.messages, MAX_WARNING_LINES));
+    let mut outcomes = Vec::new();
+    for (step, state) in graph.steps.iter().zip(scheduler.states) {
+        let Some(outcome) = state.outcome else {
+            continue;
+        };
+        if !step.action.is_quiet {
+            let messages = text::first_lines(&outcome.messages, MAX_WARNING_LINES);
+            session.env.warn(messages);
+        }
+        outcomes.push(outcome);
     }
     match scheduler.failure {
         Some((_, error)) => Err(error),

@@ -1,9 +1,8 @@
 //! The functions of `cuda.h` that the rig exports. A pointer parameter is a reference where the C API allows no null.
-//!
-//! All work is done before a call returns, so streams and events have nothing to do.
 
 #![allow(non_snake_case)]
 
+use std::cell::Cell;
 use std::ffi::{CStr, c_char};
 use std::mem::MaybeUninit;
 use std::slice;
@@ -13,11 +12,19 @@ use crate::driver::{Arguments, Driver, Handle, MAX_THREADS_PER_BLOCK};
 use crate::error::{self, Code, Result};
 use crate::image::Image;
 use crate::lower::Config;
+use crate::streams::{DEFAULT_STREAM, Work};
 
 /// Where a function puts its answer.
 type Out<'a, T> = &'a mut MaybeUninit<T>;
 
 static DRIVER: LazyLock<Mutex<Driver>> = LazyLock::new(|| Mutex::new(Driver::new()));
+
+/// The one context that there is.
+const PRIMARY_CONTEXT: Handle = 0x1000;
+
+thread_local! {
+    static CURRENT_CONTEXT: Cell<Handle> = const { Cell::new(0) };
+}
 
 /// Runs `body` on the driver, and returns its `CUresult`.
 fn call(body: impl FnOnce(&mut Driver) -> Result<()>) -> i32 {
@@ -38,6 +45,22 @@ fn answer<T>(out: Out<'_, T>, body: impl FnOnce(&mut Driver) -> Result<T>) -> i3
     })
 }
 
+fn need_context() -> Result<()> {
+    if CURRENT_CONTEXT.get() != PRIMARY_CONTEXT {
+        return Err(Code::InvalidContext.because("this thread has no current context"));
+    }
+    Ok(())
+}
+
+/// [`call`] for a function that works in the thread's current context.
+fn call_in_context(body: impl FnOnce(&mut Driver) -> Result<()>) -> i32 {
+    call(|driver| need_context().and_then(|()| body(driver)))
+}
+
+fn answer_in_context<T>(out: Out<'_, T>, body: impl FnOnce(&mut Driver) -> Result<T>) -> i32 {
+    answer(out, |driver| need_context().and_then(|()| body(driver)))
+}
+
 /// Functions that succeed whatever their arguments are.
 macro_rules! nothing_to_do {
     ($($name:ident),*) => {$(
@@ -47,36 +70,87 @@ macro_rules! nothing_to_do {
         }
     )*};
 }
-nothing_to_do!(
-    cuInit,
-    cuCtxSetCurrent,
-    cuCtxSynchronize,
-    cuDevicePrimaryCtxRelease_v2,
-    cuFuncSetAttribute
-);
-nothing_to_do!(cuStreamSynchronize, cuStreamWaitEvent, cuStreamDestroy_v2);
-nothing_to_do!(
-    cuEventRecord,
-    cuEventQuery,
-    cuEventSynchronize,
-    cuEventDestroy_v2
-);
+// What a stream was given still runs after it is destroyed.
+nothing_to_do!(cuInit, cuFuncSetAttribute, cuStreamDestroy_v2, cuEventDestroy_v2);
 
-/// Functions whose first parameter gets a handle that stands for nothing.
-macro_rules! empty_handle {
-    ($($name:ident),*) => {$(
-        #[unsafe(no_mangle)]
-        extern "C" fn $name(handle: Out<'_, Handle>) -> i32 {
-            answer(handle, |_| Ok(0x1000))
-        }
-    )*};
+#[unsafe(no_mangle)]
+extern "C" fn cuDevicePrimaryCtxRetain(context: Out<'_, Handle>) -> i32 {
+    answer(context, |_| Ok(PRIMARY_CONTEXT))
 }
-empty_handle!(
-    cuDevicePrimaryCtxRetain,
-    cuCtxGetCurrent,
-    cuStreamCreate,
-    cuEventCreate
-);
+
+#[unsafe(no_mangle)]
+extern "C" fn cuDevicePrimaryCtxRelease_v2() -> i32 {
+    call(Driver::synchronize_all)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuCtxSetCurrent(context: Handle) -> i32 {
+    CURRENT_CONTEXT.set(context);
+    0
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuCtxGetCurrent(context: Out<'_, Handle>) -> i32 {
+    answer(context, |_| Ok(CURRENT_CONTEXT.get()))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuCtxSynchronize() -> i32 {
+    call_in_context(Driver::synchronize_all)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuStreamCreate(stream: Out<'_, Handle>, flags: u32) -> i32 {
+    const NON_BLOCKING: u32 = 1;
+    answer_in_context(stream, |driver| {
+        // Any other stream takes turns with the default one, and being that one is the simplest way to.
+        if flags & NON_BLOCKING == 0 {
+            return Ok(DEFAULT_STREAM);
+        }
+        Ok(driver.streams.create_stream())
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuStreamSynchronize(stream: Handle) -> i32 {
+    call_in_context(|driver| driver.synchronize(stream))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuStreamWaitEvent(stream: Handle, event: Handle) -> i32 {
+    call_in_context(|driver| match *driver.streams.event(event)? {
+        Some(mark) => driver.streams.push(stream, Work::Wait(mark)),
+        None => Ok(()),
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuEventCreate(event: Out<'_, Handle>) -> i32 {
+    answer_in_context(event, |driver| Ok(driver.streams.create_event()))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuEventRecord(event: Handle, stream: Handle) -> i32 {
+    call_in_context(|driver| {
+        let end = driver.streams.end_of(stream)?;
+        *driver.streams.event(event)? = Some(end);
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuEventSynchronize(event: Handle) -> i32 {
+    call(|driver| match *driver.streams.event(event)? {
+        Some(mark) => driver.run_to(mark),
+        None => Ok(()),
+    })
+}
+
+/// A program that polls is waiting.
+#[unsafe(no_mangle)]
+extern "C" fn cuEventQuery(event: Handle) -> i32 {
+    cuEventSynchronize(event)
+}
 
 #[unsafe(no_mangle)]
 extern "C" fn cuGetErrorName(code: i32, name: Out<'_, *const c_char>) -> i32 {
@@ -121,12 +195,15 @@ extern "C" fn cuDeviceGetAttribute(value: Out<'_, u32>, attribute: i32) -> i32 {
     const WARP_SIZE: i32 = 10;
     const COMPUTE_CAPABILITY_MAJOR: i32 = 75;
     const COMPUTE_CAPABILITY_MINOR: i32 = 76;
+    const MANAGED_MEMORY: i32 = 83;
+    const CONCURRENT_MANAGED_ACCESS: i32 = 89;
     const MEMORY_POOLS_SUPPORTED: i32 = 115;
     answer(value, |driver| match attribute {
         THREADS_PER_BLOCK => Ok(MAX_THREADS_PER_BLOCK as u32),
         WARP_SIZE => Ok(32),
         COMPUTE_CAPABILITY_MAJOR => Ok(driver.settings.chip / 10),
         COMPUTE_CAPABILITY_MINOR => Ok(driver.settings.chip % 10),
+        MANAGED_MEMORY | CONCURRENT_MANAGED_ACCESS => Ok(1),
         MEMORY_POOLS_SUPPORTED => Ok(0),
         _ => {
             Err(Code::NotSupported.because(format!("the rig has no device attribute {attribute}")))
@@ -136,55 +213,73 @@ extern "C" fn cuDeviceGetAttribute(value: Out<'_, u32>, attribute: i32) -> i32 {
 
 #[unsafe(no_mangle)]
 extern "C" fn cuMemAlloc_v2(address: Out<'_, u64>, size: usize) -> i32 {
-    answer(address, |driver| driver.memory.allocate(size))
+    answer_in_context(address, |driver| driver.memory.allocate(size))
 }
 
+#[unsafe(no_mangle)]
+extern "C" fn cuMemAllocManaged(address: Out<'_, u64>, size: usize) -> i32 {
+    cuMemAlloc_v2(address, size)
+}
+
+/// CUDA does not promise that this waits for the kernels that use the memory.
 #[unsafe(no_mangle)]
 extern "C" fn cuMemFree_v2(address: u64) -> i32 {
     call(|driver| driver.memory.free(address))
 }
 
-/// Exports a function under two names. The asynchronous one has a last parameter, a stream, that is not read.
+/// Exports a function that takes a stream, and its twin that uses the default stream and waits for it.
 macro_rules! with_async_form {
-    ($name:ident, $async_name:ident, ($($param:ident: $ty:ty),*) $body:block) => {
+    ($name:ident, $async_name:ident, ($($param:ident: $ty:ty),*), |$driver:ident, $stream:ident| $body:block) => {
         #[unsafe(no_mangle)]
-        unsafe extern "C" fn $name($($param: $ty),*) -> i32 $body
+        unsafe extern "C" fn $async_name($($param: $ty,)* $stream: Handle) -> i32 {
+            call_in_context(|$driver| $body)
+        }
 
         #[unsafe(no_mangle)]
-        unsafe extern "C" fn $async_name($($param: $ty),*) -> i32 $body
+        unsafe extern "C" fn $name($($param: $ty),*) -> i32 {
+            // SAFETY: both make the same demands.
+            match unsafe { $async_name($($param,)* DEFAULT_STREAM) } {
+                0 => cuStreamSynchronize(DEFAULT_STREAM),
+                error => error,
+            }
+        }
     };
 }
 
-with_async_form!(cuMemcpyHtoD_v2, cuMemcpyHtoDAsync_v2, (to: u64, from: *const u8, size: usize) {
-    // SAFETY: the caller gives `size` bytes at `from`.
-    call(|driver| driver.memory.slice(to, size).map(|to| unsafe { from.copy_to(to.as_mut_ptr(), size) }))
+with_async_form!(cuMemcpyHtoD_v2, cuMemcpyHtoDAsync_v2, (to: u64, from: *const u8, size: usize), |driver, stream| {
+    driver.memory.slice(to, size)?;
+    // SAFETY: the caller gives `size` bytes at `from`. CUDA too takes pageable memory at once.
+    let bytes = unsafe { slice::from_raw_parts(from, size) }.to_vec();
+    driver.streams.push(stream, Work::Write { to, bytes })
 });
 
-with_async_form!(cuMemcpyDtoH_v2, cuMemcpyDtoHAsync_v2, (to: *mut u8, from: u64, size: usize) {
+with_async_form!(cuMemcpyDtoH_v2, cuMemcpyDtoHAsync_v2, (to: *mut u8, from: u64, size: usize), |driver, stream| {
+    // A copy to pageable memory returns only when it is done.
+    driver.synchronize(stream)?;
+    let from = driver.memory.slice(from, size)?;
     // SAFETY: the caller has room for `size` bytes at `to`.
-    call(|driver| driver.memory.slice(from, size).map(|from| unsafe { to.copy_from(from.as_ptr(), size) }))
+    unsafe { to.copy_from(from.as_ptr(), size) };
+    Ok(())
 });
 
-with_async_form!(cuMemcpyDtoD_v2, cuMemcpyDtoDAsync_v2, (to: u64, from: u64, size: usize) {
-    call(|driver| {
-        let bytes = driver.memory.slice(from, size)?.to_vec();
-        driver.memory.slice(to, size).map(|to| to.copy_from_slice(&bytes))
-    })
+with_async_form!(cuMemcpyDtoD_v2, cuMemcpyDtoDAsync_v2, (to: u64, from: u64, size: usize), |driver, stream| {
+    driver.streams.push(stream, Work::Copy { to, from, size })
 });
 
-with_async_form!(cuMemsetD8_v2, cuMemsetD8Async, (to: u64, value: u8, size: usize) {
-    call(|driver| driver.memory.slice(to, size).map(|to| to.fill(value)))
+with_async_form!(cuMemsetD8_v2, cuMemsetD8Async, (to: u64, value: u8, size: usize), |driver, stream| {
+    driver.memory.slice(to, size)?;
+    driver.streams.push(stream, Work::Write { to, bytes: vec![value; size] })
 });
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn cuModuleLoadData(module: Out<'_, Handle>, image: *const u8) -> i32 {
     // SAFETY: the caller gives a whole image.
-    answer(module, |driver| driver.load(&unsafe { Image::at(image) }?))
+    answer_in_context(module, |driver| driver.load(&unsafe { Image::at(image) }?))
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn cuModuleUnload(module: Handle) -> i32 {
-    call(|driver| driver.unload(module))
+    call_in_context(|driver| driver.unload(module))
 }
 
 #[unsafe(no_mangle)]
@@ -195,7 +290,7 @@ unsafe extern "C" fn cuModuleGetFunction(
 ) -> i32 {
     // SAFETY: the caller gives a C string.
     let name = unsafe { CStr::from_ptr(name) };
-    answer(function, |driver| {
+    answer_in_context(function, |driver| {
         driver.find_function(module, &name.to_string_lossy())
     })
 }
@@ -210,7 +305,7 @@ unsafe extern "C" fn cuLaunchKernel(
     block_y: u32,
     block_z: u32,
     shared_bytes: u32,
-    _stream: Handle,
+    stream: Handle,
     kernel_params: *const *const u8,
     extra: *const *const u8,
 ) -> i32 {
@@ -219,7 +314,7 @@ unsafe extern "C" fn cuLaunchKernel(
         block: [block_x, block_y, block_z],
         shared_bytes,
     };
-    call(|driver| {
+    call_in_context(|driver| {
         let (_, kernel) = driver.function(function)?;
         let arguments = if kernel.params.is_empty() {
             Arguments::Separate(Vec::new())
@@ -240,7 +335,7 @@ unsafe extern "C" fn cuLaunchKernel(
             // SAFETY: the caller gives a list in the form that `cuda.h` describes.
             Arguments::Packed(unsafe { packed_buffer(extra) }?)
         };
-        driver.launch(function, config, arguments)
+        driver.launch(function, config, stream, arguments)
     })
 }
 

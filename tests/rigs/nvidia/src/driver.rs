@@ -1,4 +1,4 @@
-//! The state of the one device: its memory, modules and functions.
+//! The state of the one device: its memory, modules, functions and streams.
 
 use crate::error::{Code, Result};
 use crate::execute::execute;
@@ -8,6 +8,7 @@ use crate::lower::Config;
 use crate::memory::Memory;
 use crate::ptx::{Kernel, Module};
 use crate::settings::Settings;
+use crate::streams::{Streams, Work};
 
 pub const MAX_THREADS_PER_BLOCK: u64 = 1024;
 
@@ -22,6 +23,15 @@ pub enum Arguments<'a> {
     Packed(&'a [u8]),
 }
 
+/// A launch that was accepted, and waits in its stream.
+pub struct Launch {
+    kernel: Kernel,
+    target: String,
+    config: Config,
+    is_packed: bool,
+    args: Vec<Vec<u8>>,
+}
+
 struct Function {
     module: Handle,
     /// Its position among the module's kernels.
@@ -31,6 +41,7 @@ struct Function {
 pub struct Driver {
     pub settings: Settings,
     pub memory: Memory,
+    pub streams: Streams,
     /// `None` once unloaded.
     modules: Vec<Option<Module>>,
     functions: Vec<Function>,
@@ -40,7 +51,8 @@ impl Driver {
     pub fn new() -> Self {
         Self {
             settings: Settings::from_env(),
-            memory: Memory::default(),
+            memory: Memory::new(),
+            streams: Streams::new(),
             modules: Vec::new(),
             functions: Vec::new(),
         }
@@ -54,7 +66,8 @@ impl Driver {
     pub fn unload(&mut self, module: Handle) -> Result<()> {
         self.module(module)?;
         self.modules[module - 1] = None;
-        Ok(())
+        // Its kernels may still be waiting.
+        self.synchronize_all()
     }
 
     fn module(&self, handle: Handle) -> Result<&Module> {
@@ -88,6 +101,7 @@ impl Driver {
         &mut self,
         function: Handle,
         config: Config,
+        stream: Handle,
         arguments: Arguments<'_>,
     ) -> Result<()> {
         let (module, kernel) = self.function(function)?;
@@ -104,18 +118,29 @@ impl Driver {
             Arguments::Separate(args) => args,
             Arguments::Packed(buffer) => unpack(&kernel, buffer, self.settings.chip)?,
         };
+        let launch = Launch {
+            kernel,
+            target,
+            config,
+            is_packed,
+            args,
+        };
+        self.streams.push(stream, Work::Launch(launch.into()))
+    }
+
+    pub fn execute(&mut self, launch: &Launch) -> Result<()> {
         let result = if self.settings.is_idle {
             Ok(0)
         } else {
-            execute(&kernel, config, &args, &mut self.memory)
+            execute(&launch.kernel, launch.config, &launch.args, &mut self.memory)
         };
         if let Some(log) = &self.settings.log {
             let record = Record {
-                kernel: &kernel.name,
-                target: &target,
-                config,
-                is_packed,
-                args: &args,
+                kernel: &launch.kernel.name,
+                target: &launch.target,
+                config: launch.config,
+                is_packed: launch.is_packed,
+                args: &launch.args,
                 finished_threads: *result.as_ref().unwrap_or(&0),
                 status: result
                     .as_ref()

@@ -8,6 +8,7 @@ pub enum Code {
     InvalidValue = 1,
     InvalidDevice = 101,
     InvalidImage = 200,
+    InvalidContext = 201,
     NoBinaryForGpu = 209,
     InvalidPtx = 218,
     UnsupportedPtxVersion = 222,
@@ -19,11 +20,12 @@ pub enum Code {
     NotSupported = 801,
 }
 
-const NAMES: [(i32, &CStr); 13] = [
+const NAMES: [(i32, &CStr); 14] = [
     (0, c"CUDA_SUCCESS"),
     (Code::InvalidValue as i32, c"CUDA_ERROR_INVALID_VALUE"),
     (Code::InvalidDevice as i32, c"CUDA_ERROR_INVALID_DEVICE"),
     (Code::InvalidImage as i32, c"CUDA_ERROR_INVALID_IMAGE"),
+    (Code::InvalidContext as i32, c"CUDA_ERROR_INVALID_CONTEXT"),
     (Code::NoBinaryForGpu as i32, c"CUDA_ERROR_NO_BINARY_FOR_GPU"),
     (Code::InvalidPtx as i32, c"CUDA_ERROR_INVALID_PTX"),
     (

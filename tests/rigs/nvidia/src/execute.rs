@@ -17,7 +17,7 @@ pub fn execute(
     memory: &mut Memory,
 ) -> Result<u64> {
     // ptoxide's memory is the device's, followed by the count of finished threads.
-    let counter = memory.bytes.len();
+    let counter = memory.bytes().len();
     let text = lower(kernel, config, counter)?;
     // ptoxide reports much by panicking.
     let mut machine = match catch_unwind(|| Context::new_with_module(&text)) {
@@ -26,7 +26,7 @@ pub fn execute(
         Err(_) => return Err(Code::IllegalInstruction.because("ptoxide cannot compile the kernel")),
     };
     let start = machine.alloc_raw(counter + size_of::<u64>(), 1);
-    machine.write_raw(start, 0, &memory.bytes);
+    machine.write_raw(start, 0, memory.bytes());
 
     let Config { grid, block, .. } = config;
     let shape = LaunchParams::func(ENTRY)
@@ -39,7 +39,7 @@ pub fn execute(
         // It has every instruction that `lower` writes, so what failed is an index into its memory.
         Err(_) => return Err(Code::IllegalAddress.because("a load or a store outside memory")),
     }
-    machine.read_raw(start, 0, &mut memory.bytes);
+    machine.read_raw(start, 0, memory.bytes());
     memory.check_gaps()?;
 
     let mut count = [0; size_of::<u64>()];

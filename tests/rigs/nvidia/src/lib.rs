@@ -10,3 +10,4 @@ mod lower;
 mod memory;
 mod ptx;
 mod settings;
+mod streams;

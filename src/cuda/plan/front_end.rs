@@ -1,0 +1,229 @@
+//! The runs of nvcc that tell the kernels' types: `-G`, as far as PTX.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::compile::keep_intermediates;
+use super::planner::Planner;
+use crate::Error;
+use crate::Result;
+use crate::cuda::archs::Offer;
+use crate::cuda::escape;
+use crate::cuda::reader::debug_ptx;
+use crate::cuda::stages::NvccStages;
+use crate::cuda::targets::{self, Language, Target};
+use crate::debug_info::{Dialect, Emitted, probe};
+use crate::embedded::cuda::{Arch, Suffix};
+use crate::engine::{Arg, Graph, Step};
+use crate::pipeline::front_end::{AllArchs, FrontEnd, Source};
+use crate::pipeline::module_names;
+use crate::product::MAX_OBJECT_SIZE;
+use crate::toolchain::flags;
+use crate::util::{fs, text};
+
+/// nvcc leaves such a parameter out of its debug info. The attribute changes no layout.
+const NO_GRID_CONSTANT: &str = "#undef __grid_constant__\n#define __grid_constant__\n";
+
+/// The user's flags that `-G` repeats or contradicts. None of them changes a type.
+const DROPPED_FLAGS: [&str; 8] = [
+    "-G",
+    "--device-debug",
+    "-lineinfo",
+    "--generate-line-info",
+    "-dlto",
+    "--dlink-time-opt",
+    "-dopt",
+    "--dopt",
+];
+
+impl FrontEnd for Planner<'_> {
+    const ARCH_MACROS: &'static [&'static str] = &["__CUDA_ARCH"];
+    const ERROR_SIGNS: &'static [&'static str] = &[
+        "detected in the compilation of",
+        "Internal Compiler Error",
+        // The host's preprocessor.
+        ": error: ",
+        "fatal error",
+    ];
+
+    fn sources(&self) -> Result<Vec<Source>> {
+        let mut sources = Vec::new();
+        for (index, source) in self.selection.sources.iter().enumerate() {
+            if source.language != Language::Cuda {
+                continue;
+            }
+            let module = if self.build.has_module_per_file() {
+                module_names::stem(&source.path)
+            } else {
+                self.build.request.name.clone()
+            };
+            let instances = self.instances.iter().find(|(path, _)| *path == source.path);
+            sources.push(Source {
+                index,
+                module,
+                dialect: Dialect::Cxx,
+                archs: text::unique(source.targets.iter().map(|target| target.via.to_string())),
+                has_fixed_archs: source.has_fixed_archs,
+                instances: instances.map(|(_, code)| code.clone()).unwrap_or_default(),
+            });
+        }
+        Ok(sources)
+    }
+
+    fn sample_archs(&self, source: &Source, tests: &str) -> Vec<String> {
+        let allowed = self.allowed_archs(source);
+        let mut plain = allowed.iter().filter(|arch| arch.suffix == Suffix::Plain);
+        let mut sample = Vec::from_iter(plain.next().into_iter().chain(plain.next_back()));
+        // The oldest and the newest take both sides of any `<` or `>=`, but miss what lies between two bounds.
+        for test in tests.lines() {
+            let is_specific = test.contains("_FEAT_") || test.contains("_SPECIFIC__");
+            let is_range = test.contains("==") || test.contains('<') && test.contains('>');
+            if !is_specific && !is_range {
+                continue;
+            }
+            let suffix = if is_specific {
+                Suffix::Specific
+            } else {
+                Suffix::Plain
+            };
+            let numbers = arch_numbers(test);
+            sample.extend(
+                allowed
+                    .iter()
+                    .filter(|arch| arch.suffix == suffix && numbers.contains(&arch.number)),
+            );
+        }
+        sample.iter().map(|arch| arch.to_string()).collect()
+    }
+
+    fn all_archs(&self, source: &Source, tests: &str) -> AllArchs {
+        let allowed = self.allowed_archs(source);
+        let newest = allowed.last().map_or(0, |arch| arch.number);
+        AllArchs {
+            archs: allowed.iter().map(Arch::to_string).collect(),
+            has_unknown: arch_numbers(tests).iter().any(|number| *number > newest),
+        }
+    }
+
+    fn step(
+        &self,
+        source: &Source,
+        arch: &str,
+        main: Option<&Path>,
+        graph: &mut Graph,
+    ) -> Result<Step> {
+        let own = &self.selection.sources[source.index];
+        let arch = Arch::parse(arch)
+            .ok_or_else(|| Error::input(format!("`{arch}` is no architecture")))?;
+        let mut kept_flags = Vec::new();
+        for flag in flags::parse(&own.flags) {
+            // `-G` gives the front end a level of its own, and it takes only one.
+            let is_level = flag.name == "-Xcicc" && flag.value.starts_with("-O");
+            if !DROPPED_FLAGS.contains(&flag.name) && !is_level {
+                kept_flags.extend_from_slice(flag.words);
+            }
+        }
+        let without_debug_flags = targets::Source {
+            flags: kept_flags,
+            ..own.clone()
+        };
+        let mut step = self.compile_command(&without_debug_flags, &[Target::direct(arch)])?;
+        step.args(["-G", "-w"]);
+        if !self.has_device_debug_info(&own.flags) {
+            step.arg("-U__CUDACC_DEBUG__");
+        }
+        if !self.build.split_archs
+            && source.archs.len() > 1
+            && source.archs.contains(&arch.to_string())
+        {
+            step.args([
+                "-U__CUDA_ARCH_LIST__",
+                &super::device::full_arch_list(&own.targets)?,
+            ]);
+        }
+
+        let prelude = self.cx.work_dir.join("types/prelude.h");
+        if graph.staged.iter().all(|(path, _)| *path != prelude) {
+            let code = [NO_GRID_CONSTANT, probe::CHAR_PROBE].concat();
+            graph.staged.push((prelude.clone(), code.into()));
+        }
+        step.arg("-include")
+            .arg(escape::include_dir(&self.cx.session.roots, &prelude)?);
+        step.inputs.files.push(prelude);
+
+        // Only on the way to a fatbin does nvcc write the stub, which has the namespaces of `extern "C"` kernels.
+        let has_comma = main.is_none() && module_names::stem(&own.path).contains(',');
+        let (phase, output) = if self.scratch_suits_fatbinary() && !has_comma {
+            keep_intermediates(&mut step);
+            ("-fatbin", "unused.fatbin")
+        } else {
+            ("-ptx", "debug.ptx")
+        };
+        self.add_source(&mut step, own, &own.path, main, phase)?;
+        step.arg("-o").arg(Arg::scratch(output));
+        step.action.splitter = Some(Arc::new(NvccStages {
+            caches_stages: false,
+        }));
+        Ok(step)
+    }
+
+    fn read_output(scratch: &Path) -> Result<Option<Emitted>> {
+        let files = fs::entries(scratch);
+        let read = |ending: &str| {
+            let file = files
+                .iter()
+                .find(|file| fs::file_name(file).ends_with(ending));
+            file.map(|file| fs::read_limited(file, MAX_OBJECT_SIZE))
+                .transpose()
+        };
+        let Some(ptx) = read(".ptx")? else {
+            return Ok(None);
+        };
+        let stub = read(".stub.c")?.unwrap_or_default();
+        debug_ptx::read(&ptx, &String::from_utf8_lossy(&stub)).map(Some)
+    }
+}
+
+impl Planner<'_> {
+    /// The virtual architectures that the toolkit has and the source allows, the oldest first.
+    fn allowed_archs(&self, source: &Source) -> Vec<Arch> {
+        let offer = &self.toolkit.offer;
+        let Offer::Toolkit { numbers, .. } = offer else {
+            return Vec::new();
+        };
+        let own = &self.selection.sources[source.index];
+        let mut archs = Vec::new();
+        for &number in numbers.iter().filter(|number| own.allows(**number)) {
+            let plain = Arch::plain(number).ptx();
+            let specific = Arch {
+                suffix: Suffix::Specific,
+                ..plain
+            };
+            archs.push(plain);
+            if offer.check(specific, "").is_ok() {
+                archs.push(specific);
+            }
+        }
+        archs
+    }
+}
+
+/// The architectures that tests name: 90 for both `__CUDA_ARCH__ == 900` and `__CUDA_ARCH_FEAT_SM90_ALL`.
+fn arch_numbers(tests: &str) -> Vec<u32> {
+    let mut numbers = Vec::new();
+    for word in tests.split(|c: char| !c.is_ascii_alphanumeric()) {
+        match word.strip_prefix("SM") {
+            Some(number) => numbers.extend(number.parse::<u32>().ok()),
+            None => {
+                let value = word.parse::<u32>().ok();
+                // A larger number on such a line is a version of CUDA.
+                numbers.extend(
+                    value
+                        .filter(|value| (300..3000).contains(value))
+                        .map(|value| value / 10),
+                );
+            }
+        }
+    }
+    numbers
+}

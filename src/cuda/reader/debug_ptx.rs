@@ -1,0 +1,134 @@
+//! PTX from `nvcc -G`, which ends in the sections of DWARF, written as lists of numbers.
+
+use std::collections::{BTreeMap, HashMap};
+
+use super::ptx;
+use crate::debug_info::{Emitted, Sections};
+use crate::pipeline::instances;
+use crate::util::os::find_bytes;
+use crate::{Error, Result};
+
+/// `stub` is the host code that nvcc's front end wrote for the same source. It may be empty.
+pub(in crate::cuda) fn read(bytes: &[u8], stub: &str) -> Result<Emitted> {
+    // The function bodies are most of the text, and only `find_bytes` is quick in a build script.
+    let start = find_bytes(bytes, b"\t.section\t.debug_").unwrap_or(bytes.len());
+    let (code, debug_info) = bytes.split_at(start);
+    let debug_info = String::from_utf8_lossy(debug_info);
+    let section = |name| {
+        assemble(&debug_info, name).ok_or_else(|| Error::object("its debug info is damaged"))
+    };
+    let mut kernels = BTreeMap::new();
+    for kernel in ptx::read(code)?.kernels {
+        kernels.insert(kernel.name, kernel.args.len());
+    }
+    Ok(Emitted {
+        sections: Sections {
+            info: section(".debug_info")?,
+            abbreviations: section(".debug_abbrev")?,
+            strings: Vec::new(),
+        },
+        kernels,
+        instances: instance_symbols(code),
+        qualified_names: qualified_names(stub),
+        has_scopes: false,
+    })
+}
+
+/// The bytes of one section. They are none if the text does not have it.
+fn assemble(text: &str, name: &str) -> Option<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let Some((_, rest)) = text.split_once(&format!(".section\t{name}")) else {
+        return Some(bytes);
+    };
+    let (_, rest) = rest.split_once('{')?;
+    let (body, _) = rest.split_once('}')?;
+    for line in body.lines() {
+        let Some((directive, values)) = line.trim_start().split_once(' ') else {
+            continue;
+        };
+        let width = match directive {
+            ".b8" => 1,
+            ".b16" => 2,
+            ".b32" => 4,
+            ".b64" => 8,
+            _ => continue,
+        };
+        for value in values.split(',') {
+            // Anything else is an address in the code, or the start of a section.
+            let number = value.trim().parse::<i128>().unwrap_or(0);
+            bytes.extend_from_slice(&number.to_le_bytes()[..width]);
+        }
+    }
+    Some(bytes)
+}
+
+/// From lines such as `.global .align 8 .u64 kernelsmith_instance_0_ops = _Z5scaleIfEvPT_;`.
+fn instance_symbols(mut code: &[u8]) -> BTreeMap<usize, String> {
+    let mut symbols = BTreeMap::new();
+    while let Some(at) = find_bytes(code, instances::MARK.as_bytes()) {
+        let end = find_bytes(&code[at..], b"\n").map_or(code.len(), |length| at + length);
+        let line = String::from_utf8_lossy(&code[at..end]);
+        if let Some((variable, value)) = line.split_once(" = ")
+            && let Some(number) = instances::number_in(variable)
+        {
+            symbols.insert(number, value.trim_end().trim_end_matches(';').to_owned());
+        }
+        code = &code[end..];
+    }
+    symbols
+}
+
+/// From calls such as `__cudaRegisterEntry(handle, ((void ( *)(int))ns::fill), fill, (-1));`.
+fn qualified_names(stub: &str) -> HashMap<String, String> {
+    let mut names = HashMap::new();
+    for rest in stub.split("__cudaRegisterEntry(").skip(1) {
+        let call = rest.split(';').next().unwrap_or_default();
+        let mut arguments = call.rsplitn(3, ", ").skip(1);
+        let (Some(symbol), Some(before)) = (arguments.next(), arguments.next()) else {
+            continue;
+        };
+        if let Some((_, name)) = before.trim_end_matches(')').rsplit_once(')') {
+            let name = name.replace("_NV_ANON_NAMESPACE::", "");
+            names.insert(symbol.to_owned(), name.trim_start_matches("::").to_owned());
+        }
+    }
+    names
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::debug_info::{self, Dialect};
+    use crate::launchers::signatures::Signatures;
+    use crate::launchers::{self, Wanted};
+    use crate::util::fuzz;
+
+    fn signatures_in(ptx: &[u8]) -> Option<Signatures> {
+        let description = debug_info::read(&read(ptx, "").ok()?, Dialect::Cxx);
+        Some(description.ok()?.signatures)
+    }
+
+    #[test]
+    fn fuzzed_input_does_no_harm() {
+        let samples = fuzz::fixtures(&[".debug-ptx"]);
+        fuzz::text(&samples, |text| signatures_in(text.as_bytes()).is_some());
+
+        // The stored form, and the Rust that is generated from whatever it may hold.
+        let stored = signatures_in(&samples[0]).unwrap().to_text();
+        assert!(stored.contains("\nstruct\t"), "{stored}");
+        let dir = tempfile::tempdir().unwrap();
+        fuzz::records(&[stored.into()], |text| {
+            let Some(signatures) = Signatures::parse(text) else {
+                return false;
+            };
+            let wanted = [crate::Launchers::Cudarc, crate::Launchers::Raw].map(|kind| Wanted {
+                builder: "b".into(),
+                kind,
+                modules: vec![String::new()],
+                signatures: signatures.clone(),
+                symbols: BTreeMap::new(),
+            });
+            launchers::write(&dir.path().join("b.rs"), "b.rs", wanted.iter()).is_ok()
+        });
+    }
+}

@@ -1,0 +1,51 @@
+//! What a [probe](super::probe) had the compiler say.
+
+use std::collections::HashMap;
+
+use super::entries::{Entries, Entry, Id};
+use super::probe::{CHAR, LAYOUT};
+use crate::product::cpp_names;
+
+pub(super) struct Answer {
+    pub align: u32,
+    /// With its namespaces. There is none in C, nor for a very long one.
+    pub name: Option<String>,
+    /// Of an enum.
+    pub integer: Option<Id>,
+}
+
+/// By the type that each is about.
+pub(super) fn read(entries: &Entries) -> HashMap<Id, Answer> {
+    let mut answers = HashMap::new();
+    for (symbol, params) in entries.functions() {
+        if symbol.contains(LAYOUT) {
+            answers.extend(read_one(entries, &symbol, &params));
+        }
+    }
+    answers
+}
+
+fn read_one(entries: &Entries, symbol: &str, params: &[&Entry]) -> Option<(Id, Answer)> {
+    let target = |index: usize| entries.target_of(params.get(index)?.kind);
+    let answer = Answer {
+        align: entries.children(target(1)?).next()?.count?,
+        name: template_argument(symbol),
+        integer: target(2).map(|integer| integer.id),
+    };
+    Some((target(0)?.id, answer))
+}
+
+/// The `T` of `kernelsmith_layout<T>::kernelsmith_ask`.
+fn template_argument(symbol: &str) -> Option<String> {
+    let function = cpp_names::of(symbol).into_iter().next()?;
+    let (_, rest) = function.split_once('<')?;
+    let (argument, _) = rest.rsplit_once('>')?;
+    Some(argument.trim().to_owned())
+}
+
+/// The type that `char` stands for, if the compiler was asked.
+pub(super) fn plain_char(entries: &Entries) -> Option<&Entry> {
+    let mut variables = entries.with_tag(gimli::DW_TAG_variable);
+    let variable = variables.find(|variable| variable.name == CHAR)?;
+    entries.peel(variable.kind).entry
+}

@@ -1,0 +1,83 @@
+//! Kernels' signatures, from the DWARF that a device compiler writes.
+//!
+//! DWARF has every size and offset, but not every alignment. nvcc's also lacks namespaces, the
+//! integer behind an enum, and the fields of a struct that is only pointed to. For each such gap the
+//! reader gives a [`Question`]. The source is then compiled again with a [`probe`] after it, whose
+//! debug info holds the answers. A type with no answer gets no Rust form.
+
+mod answers;
+mod entries;
+pub(crate) mod probe;
+mod routes;
+mod structs;
+mod types;
+
+use std::collections::{BTreeMap, HashMap};
+
+use self::entries::Entries;
+use self::routes::Routes;
+use self::types::TypeReader;
+use crate::Result;
+use crate::launchers::signatures::Signatures;
+use crate::product::{cpp_names, symbols};
+
+pub(crate) use entries::Sections;
+pub(crate) use probe::Dialect;
+
+/// What one run of a compiler wrote, once the vendor's container is taken off.
+#[derive(Debug, Default)]
+pub(crate) struct Emitted {
+    pub sections: Sections,
+    /// Each kernel's symbol, and how many parameters its code takes.
+    pub kernels: BTreeMap<String, usize>,
+    /// The symbol of each instance from `instantiate`, by its number.
+    pub instances: BTreeMap<usize, String>,
+    /// The C++ name of each `extern "C"` kernel, where the DWARF has no namespaces.
+    pub qualified_names: HashMap<String, String>,
+    /// Whether types stand in their namespaces and classes, so that the probe can name them.
+    pub has_scopes: bool,
+}
+
+/// Expressions that all have the type in question. If one does not compile, the next is tried.
+pub(crate) type Question = Vec<String>;
+
+#[derive(Debug, Default)]
+pub(crate) struct Description {
+    /// By their stable symbols, with no module.
+    pub signatures: Signatures,
+    pub questions: Vec<Question>,
+}
+
+pub(crate) fn read(emitted: &Emitted, dialect: Dialect) -> Result<Description> {
+    let entries = Entries::read(&emitted.sections)?;
+    let mut reader = TypeReader::new(&entries, emitted.has_scopes);
+    let functions = entries.functions();
+    let mut signatures = Signatures::default();
+    for (symbol, &count) in &emitted.kernels {
+        let is_instance = emitted.instances.values().any(|own| own == symbol);
+        if !is_instance && cpp_names::is_of_vendors_library(symbol) {
+            continue;
+        }
+        let stable = symbols::stable(symbol);
+        let declared = functions
+            .get(stable.as_str())
+            .filter(|all| all.len() == count);
+        let Some(declared) = declared else {
+            signatures.leave_out(&stable, "the compiler did not tell its parameters");
+            continue;
+        };
+        let qualified_name = emitted.qualified_names.get(symbol);
+        let kernel = routes::kernel_expression(&stable, qualified_name, dialect);
+        let mut params = Vec::new();
+        for (index, param) in declared.iter().enumerate() {
+            let routes = Routes::of_parameter(kernel.as_deref(), index);
+            params.push((param.name.clone(), reader.form(param.kind, &routes)));
+        }
+        signatures.declare(&stable, params);
+    }
+    signatures.structs = reader.structs;
+    Ok(Description {
+        signatures,
+        questions: reader.questions,
+    })
+}

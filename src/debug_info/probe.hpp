@@ -1,0 +1,44 @@
+// What the questions of probe.rs use. The source's macros are still defined here, so each name has a prefix.
+#line 3 "kernelsmith_probe"
+#ifdef __NVCC__
+// Private members and bases have layouts too.
+#pragma nv_diag_suppress 265, 269, 410
+#endif
+
+// The type of a kernel's parameter, by its number.
+template <int kernelsmith_N, class kernelsmith_First, class... kernelsmith_Rest>
+struct kernelsmith_nth : kernelsmith_nth<kernelsmith_N - 1, kernelsmith_Rest...> {};
+template <class kernelsmith_First, class... kernelsmith_Rest>
+struct kernelsmith_nth<0, kernelsmith_First, kernelsmith_Rest...> {
+    typedef kernelsmith_First kernelsmith_type;
+};
+template <int kernelsmith_N, class... kernelsmith_All>
+__host__ __device__ typename kernelsmith_nth<kernelsmith_N, kernelsmith_All...>::kernelsmith_type &
+kernelsmith_parameter(void (*)(kernelsmith_All...));
+
+// An enum's integer. A plain enum counts as the `int` that it is promoted to, if that has its size.
+template <class kernelsmith_T, bool = __is_enum(kernelsmith_T)>
+struct kernelsmith_integer {
+    typedef void kernelsmith_type;
+};
+template <class kernelsmith_T>
+struct kernelsmith_integer<kernelsmith_T, true> {
+    template <class kernelsmith_E>
+    static __host__ __device__ auto kernelsmith_pick(char (*)[sizeof(+kernelsmith_E()) == sizeof(kernelsmith_E) ? 1 : -1])
+        -> decltype(+kernelsmith_E());
+    template <class kernelsmith_E>
+    static __host__ __device__ __underlying_type(kernelsmith_T) kernelsmith_pick(...);
+    typedef decltype(kernelsmith_pick<kernelsmith_T>(0)) kernelsmith_type;
+};
+
+template <class kernelsmith_T>
+struct kernelsmith_layout {
+    // The addition makes nvcc keep the fields of a struct that is only pointed to.
+    static __device__ kernelsmith_T *kernelsmith_ask(
+        kernelsmith_T *kernelsmith_type, char (*kernelsmith_alignment)[alignof(kernelsmith_T)],
+        typename kernelsmith_integer<kernelsmith_T>::kernelsmith_type *kernelsmith_number) {
+        return kernelsmith_type + 1;
+    }
+};
+template <class kernelsmith_T>
+__host__ __device__ kernelsmith_layout<kernelsmith_T> kernelsmith_layout_of(const volatile kernelsmith_T &);

@@ -1,0 +1,230 @@
+//! From the types of DWARF to those that Rust has.
+
+use std::collections::HashMap;
+
+use super::Question;
+use super::answers::{self, Answer};
+use super::entries::{Entries, Entry, Id, Peeled};
+use super::routes::Routes;
+use crate::launchers::types::{Form, MAX_DEPTH, Structs, Type};
+
+/// The address classes of AMD's region, local and private memory, whose pointers have 32 bits.
+const NARROW_ADDRESSES: [u64; 3] = [2, 3, 5];
+
+pub(super) struct TypeReader<'a> {
+    pub entries: &'a Entries,
+    pub has_scopes: bool,
+    pub answers: HashMap<Id, Answer>,
+    plain_char: Option<&'a Entry>,
+    pub structs: Structs,
+    pub questions: Vec<Question>,
+    /// The structs, vectors and enums that have been read. Each is asked about only once.
+    known: HashMap<Id, Form>,
+    /// The struct whose field is being read.
+    pub owner: Option<Id>,
+    /// What to call a struct that has no name and no typedef.
+    pub name_from_field: String,
+    depth: usize,
+}
+
+impl<'a> TypeReader<'a> {
+    pub fn new(entries: &'a Entries, has_scopes: bool) -> Self {
+        Self {
+            entries,
+            has_scopes,
+            answers: answers::read(entries),
+            plain_char: answers::plain_char(entries),
+            structs: Structs::default(),
+            questions: Vec::new(),
+            known: HashMap::new(),
+            owner: None,
+            name_from_field: String::new(),
+            depth: 0,
+        }
+    }
+
+    /// `routes` lead to a value of the type.
+    pub fn form(&mut self, id: Option<Id>, routes: &Routes) -> Form {
+        let peeled = self.entries.peel(id);
+        let Some(entry) = peeled.entry else {
+            return Err("`void`".into());
+        };
+        if let Some(known) = self.known.get(&entry.id) {
+            return known.clone();
+        }
+        self.nested(|reader| reader.read(entry, &peeled, routes))
+    }
+
+    /// Bounds the recursion, whatever the entries are.
+    pub fn nested<T>(
+        &mut self,
+        read: impl FnOnce(&mut Self) -> Result<T, String>,
+    ) -> Result<T, String> {
+        if self.depth >= MAX_DEPTH {
+            return Err("a type that nests too deeply".into());
+        }
+        self.depth += 1;
+        let result = read(self);
+        self.depth -= 1;
+        result
+    }
+
+    fn read(&mut self, entry: &'a Entry, peeled: &Peeled<'a>, routes: &Routes) -> Form {
+        let typedef = peeled.typedefs.last().copied();
+        let form = match entry.tag {
+            gimli::DW_TAG_base_type => return self.number(entry, peeled),
+            gimli::DW_TAG_pointer_type => return self.pointer(entry, routes),
+            gimli::DW_TAG_array_type if !entry.is_vector => return self.array(entry, routes),
+            gimli::DW_TAG_array_type => self.vector(entry, typedef, routes),
+            gimli::DW_TAG_enumeration_type => self.enumeration(entry, routes),
+            gimli::DW_TAG_structure_type | gimli::DW_TAG_class_type => {
+                self.structure(entry, typedef, routes)
+            }
+            gimli::DW_TAG_union_type => Err(union_in_words(entry, typedef)),
+            gimli::DW_TAG_reference_type | gimli::DW_TAG_rvalue_reference_type => {
+                Err("a reference".into())
+            }
+            gimli::DW_TAG_ptr_to_member_type => Err("a pointer to a member".into()),
+            _ => Err(format!("the type `{}`", entry.name)),
+        };
+        self.known.insert(entry.id, form.clone());
+        form
+    }
+
+    /// Has the next probe ask about the type at the end of `routes`.
+    pub fn ask(&mut self, routes: &Routes) {
+        if !routes.0.is_empty() {
+            self.questions.push(routes.0.clone());
+        }
+    }
+
+    fn number(&self, entry: &Entry, peeled: &Peeled<'_>) -> Form {
+        let entry = match self.plain_char {
+            Some(real) if entry.name == "char" => real,
+            _ => entry,
+        };
+        let bits = u64::from(entry.size.unwrap_or(0)) * 8;
+        let name = match entry.encoding {
+            Some(gimli::DW_ATE_boolean) if bits == 8 => "bool".into(),
+            Some(gimli::DW_ATE_float) if entry.name == "__bf16" => "bf16".into(),
+            Some(gimli::DW_ATE_float) => format!("f{bits}"),
+            Some(gimli::DW_ATE_signed | gimli::DW_ATE_signed_char) => format!("i{bits}"),
+            Some(gimli::DW_ATE_unsigned | gimli::DW_ATE_unsigned_char | gimli::DW_ATE_UTF) => {
+                format!("u{bits}")
+            }
+            _ => String::new(),
+        };
+        let mut typedefs = peeled.typedefs.iter();
+        if name == "u64"
+            && typedefs.any(|typedef| matches!(&*typedef.name, "size_t" | "std::size_t"))
+        {
+            return Type::scalar("usize");
+        }
+        Type::scalar(&name).map_err(|_| format!("the type `{}`", entry.name))
+    }
+
+    fn pointer(&mut self, entry: &Entry, routes: &Routes) -> Form {
+        let is_narrow = entry
+            .address_class
+            .is_some_and(|class| NARROW_ADDRESSES.contains(&class));
+        if is_narrow || entry.size.is_some_and(|size| size != 8) {
+            return Err("a pointer to local memory".into());
+        }
+        if let Some(target) = self.entries.peel(entry.kind).entry {
+            if target.tag == gimli::DW_TAG_subroutine_type {
+                return Err("a pointer to a function".into());
+            }
+            if target.name.starts_with("opencl_") {
+                return Err("an OpenCL object".into());
+            }
+        }
+        let is_const = self.is_const(entry.kind);
+        // A struct's key is a digest of its fields, so it cannot hold its own.
+        if self.leads_to_owner(entry.kind) {
+            return Ok(Type::pointer(None, is_const));
+        }
+        let target = self.form(entry.kind, &routes.to_target());
+        Ok(Type::pointer(target.ok(), is_const))
+    }
+
+    /// An array is `const` if its elements are.
+    fn is_const(&self, mut id: Option<Id>) -> bool {
+        for _ in 0..MAX_DEPTH {
+            let peeled = self.entries.peel(id);
+            match peeled.entry {
+                _ if peeled.is_const => return true,
+                Some(array) if array.tag == gimli::DW_TAG_array_type => id = array.kind,
+                _ => break,
+            }
+        }
+        false
+    }
+
+    /// Whether fields and pointers lead from this type back to the struct that is being read.
+    fn leads_to_owner(&self, start: Option<Id>) -> bool {
+        let Some(owner) = self.owner else {
+            return false;
+        };
+        let mut seen = std::collections::HashSet::new();
+        let mut pending = vec![start];
+        while let Some(id) = pending.pop() {
+            let Some(entry) = self.entries.get(id).filter(|entry| seen.insert(entry.id)) else {
+                continue;
+            };
+            if entry.id == owner {
+                return true;
+            }
+            pending.push(entry.kind);
+            pending.extend(self.members(entry).iter().map(|member| member.kind));
+        }
+        false
+    }
+
+    fn array(&mut self, entry: &Entry, routes: &Routes) -> Form {
+        let mut counts = Vec::new();
+        let mut routes = routes.clone();
+        for dimension in self.entries.children(entry) {
+            if counts.len() == MAX_DEPTH {
+                return Err("a type that nests too deeply".into());
+            }
+            counts.push(dimension.count.ok_or("an array of unknown length")?);
+            routes = routes.to_target();
+        }
+        let mut array = self.form(entry.kind, &routes)?;
+        for count in counts.into_iter().rev() {
+            array = Type::Array(Box::new(array), count);
+        }
+        Ok(array)
+    }
+
+    fn enumeration(&mut self, entry: &Entry, routes: &Routes) -> Form {
+        let answer = self.answers.get(&entry.id);
+        let Some(integer) = entry.kind.or(answer.and_then(|answer| answer.integer)) else {
+            self.ask(routes);
+            return Err("an enum whose integer the compiler did not confirm".into());
+        };
+        let form = self.form(Some(integer), &Routes::default())?;
+        let (size, _) = self.structs.layout(&form);
+        if entry.size.is_some_and(|own| own != size) {
+            return Err("an enum that has another size than its integer".into());
+        }
+        Ok(form)
+    }
+}
+
+fn union_in_words(union: &Entry, typedef: Option<&Entry>) -> String {
+    match typedef {
+        _ if has_own_name(union) => format!("the union `{}`", union.name),
+        Some(typedef) => format!("the union `{}`", typedef.name),
+        None => "a union".into(),
+    }
+}
+
+/// nvcc makes up a name where the source gives none.
+pub(super) fn has_own_name(entry: &Entry) -> bool {
+    let number = entry.name.strip_prefix("__C");
+    let is_numbered = number.is_some_and(|number| number.parse::<u64>().is_ok());
+    // As in `Outer::{unnamed type#1}`.
+    let is_unnamed = entry.name.ends_with('}') || entry.name.starts_with("_Z");
+    !entry.name.is_empty() && !is_unnamed && !is_numbered
+}

@@ -1,0 +1,85 @@
+//! From the reports of all sources and architectures to one signature for each kernel.
+
+use std::collections::btree_map::Entry;
+
+use super::Source;
+use super::job::Job;
+use crate::launchers::signatures::{Param, Signature};
+use crate::pipeline::context::Context;
+use crate::pipeline::request::Request;
+use crate::pipeline::signatures::Described;
+use crate::product::cpp_names;
+use crate::util::text;
+
+const MAX_ERROR_LINES: usize = 5;
+
+pub(super) fn merge(
+    cx: &Context<'_>,
+    request: &Request,
+    sources: &[Source],
+    jobs: &[Job<'_>],
+    described: &mut Described,
+) {
+    for job in jobs {
+        let module = &job.source.module;
+        let Some(report) = &job.report else {
+            if job.is_built() {
+                described.failed.insert(module.clone());
+                cx.env.warn(format!(
+                    "{} does not compile with debug info, which tells its kernels' types:\n{}",
+                    cx.env.show(&cx.sources[job.source.index]),
+                    text::first_lines(&job.messages, MAX_ERROR_LINES)
+                ));
+            }
+            continue;
+        };
+        for ((_, symbol), signature) in &report.signatures.kernels {
+            let all = &mut described.signatures;
+            all.take_structs(&report.signatures.structs, signature);
+            match all.kernels.entry((module.clone(), symbol.clone())) {
+                Entry::Occupied(mut earlier) => reconcile(earlier.get_mut(), signature),
+                Entry::Vacant(place) => {
+                    place.insert(Signature {
+                        names: cpp_names::of(symbol),
+                        params: signature.params.clone(),
+                    });
+                }
+            }
+        }
+        for (&number, symbol) in &report.instances {
+            described
+                .instances
+                .insert((number, module.clone(), symbol.clone()));
+        }
+    }
+    // The first instance gives the best name.
+    for (number, module, symbol) in described.instances.iter().rev() {
+        let key = (module.clone(), symbol.clone());
+        if let Some(signature) = described.signatures.kernels.get_mut(&key)
+            && let Some((name, _)) = request.instances.get(*number)
+        {
+            signature.names.insert(0, name.clone());
+        }
+    }
+    for source in sources {
+        let mut own = jobs.iter().filter(|job| job.source.index == source.index);
+        if !own.any(|job| job.report.is_some()) {
+            described.incomplete.insert(source.module.clone());
+        }
+    }
+}
+
+/// One method serves all architectures, so all must give its parameters the same types.
+fn reconcile(kept: &mut Signature, other: &Signature) {
+    let kinds =
+        |params: &[Param]| -> Vec<_> { params.iter().map(|param| param.kind.clone()).collect() };
+    match (&kept.params, &other.params) {
+        (Err(_), _) => {}
+        (Ok(_), Err(reason)) => kept.params = Err(reason.clone()),
+        (Ok(first), Ok(second)) => {
+            if kinds(first) != kinds(second) {
+                kept.params = Err("its parameters differ between architectures".into());
+            }
+        }
+    }
+}

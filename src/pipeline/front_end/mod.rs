@@ -1,0 +1,219 @@
+//! Asking the device compiler for the kernels' types, in steps that make no code.
+//!
+//! Each source is described for the architectures that are built, since a layout can differ between
+//! them. A source that tests the architecture is also described for others that a user could choose,
+//! so that all users get the same methods.
+
+mod job;
+mod merge;
+mod report;
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+
+use self::job::Job;
+use super::context::Context;
+use super::request::Request;
+use super::signatures::{Described, Query};
+use crate::Result;
+use crate::debug_info::{Dialect, Emitted};
+use crate::engine::{Engine, Graph, Step};
+use crate::util::fs;
+
+const MAX_SOURCE_SIZE: u64 = 64 << 20;
+
+/// A source with device code.
+pub(crate) struct Source {
+    /// Among the builder's sources.
+    pub index: usize,
+    pub module: String,
+    pub dialect: Dialect,
+    /// Those that are built. There are none if it needs a newer one.
+    pub archs: Vec<String>,
+    /// Whether the crate's author has named them, so that no user can choose others.
+    pub has_fixed_archs: bool,
+    /// The code that asks for its instances.
+    pub instances: String,
+}
+
+/// Every architecture on which a source may have other kernels.
+pub(crate) struct AllArchs {
+    pub archs: Vec<String>,
+    /// Whether the source has code for one that this compiler does not know.
+    pub has_unknown: bool,
+}
+
+/// A vendor's compiler. Each `tests` holds the lines that mention one of [`Self::ARCH_MACROS`].
+pub(crate) trait FrontEnd {
+    /// How the macros start that tell architectures apart.
+    const ARCH_MACROS: &[&str];
+    /// What the compiler prints when the fault is the source's, and not the machine's.
+    const ERROR_SIGNS: &[&str];
+
+    fn sources(&self) -> Result<Vec<Source>>;
+
+    /// The few architectures that show a source's kernels, the oldest that it allows first.
+    fn sample_archs(&self, source: &Source, tests: &str) -> Vec<String>;
+
+    fn all_archs(&self, source: &Source, tests: &str) -> AllArchs;
+
+    /// A compile with debug info. With `main`, the source is included before that file.
+    fn step(
+        &self,
+        source: &Source,
+        arch: &str,
+        main: Option<&Path>,
+        graph: &mut Graph,
+    ) -> Result<Step>;
+
+    /// What that step left in its scratch directory. `None` if the compiler did not run.
+    fn read_output(scratch: &Path) -> Result<Option<Emitted>>;
+}
+
+pub(crate) fn describe<F: FrontEnd>(
+    cx: &Context<'_>,
+    request: &Request,
+    front_end: &F,
+    query: &Query<'_>,
+) -> Result<Described> {
+    let wants_types = request.launchers.is_some();
+    let mut sources = front_end.sources()?;
+    if !wants_types && !query.is_check {
+        sources.retain(|source| !source.instances.is_empty());
+    }
+    let mut run = Run {
+        cx,
+        request,
+        front_end,
+        is_check: query.is_check,
+        jobs: Vec::new(),
+        described: Described::default(),
+        tests: HashMap::new(),
+    };
+    for source in &sources {
+        run.add(source, &source.archs);
+        if source.archs.is_empty() && wants_types {
+            let mut oldest = front_end.sample_archs(source, "");
+            oldest.truncate(1);
+            run.add(source, &oldest);
+        }
+    }
+    run.finish_jobs()?;
+    if wants_types {
+        run.describe_samples(&sources)?;
+        run.look_for_stored_kernels(&sources, query)?;
+    }
+    merge::merge(cx, request, &sources, &run.jobs, &mut run.described);
+    Ok(run.described)
+}
+
+struct Run<'a, F> {
+    cx: &'a Context<'a>,
+    request: &'a Request,
+    front_end: &'a F,
+    is_check: bool,
+    jobs: Vec<Job<'a>>,
+    described: Described,
+    /// The lines of each file that test the architecture.
+    tests: HashMap<PathBuf, String>,
+}
+
+impl<'a, F: FrontEnd> Run<'a, F> {
+    /// Adds a job for each of `archs` that has none yet.
+    fn add(&mut self, source: &'a Source, archs: &[String]) {
+        for arch in archs {
+            let mut earlier = self
+                .jobs
+                .iter()
+                .filter(|job| job.source.index == source.index);
+            if earlier.clone().all(|job| job.arch != *arch) {
+                // The questions are mostly the same, and asking them at once saves a run.
+                let questions = earlier.next().map(Job::asked).unwrap_or_default();
+                self.jobs.push(Job::new(source, arch, questions));
+            }
+        }
+    }
+
+    /// Runs the compiler until no job has a question left.
+    fn finish_jobs(&mut self) -> Result<()> {
+        loop {
+            let mut open: Vec<_> = self.jobs.iter_mut().filter(|job| !job.is_done).collect();
+            if open.is_empty() {
+                return Ok(());
+            }
+            let mut graph = Graph::default();
+            for job in &open {
+                let mut step = job.step(self.cx, self.front_end, self.is_check, &mut graph)?;
+                step.limits = self.request.limits;
+                graph.steps.push(step);
+            }
+            let outcomes = Engine::new(self.cx.session).run(&graph)?;
+            for (job, outcome) in open.iter_mut().zip(&outcomes) {
+                job.take(self.cx, outcome, self.request.launchers.is_some())?;
+            }
+            self.described.graph.extend(graph);
+            self.described.outcomes.extend(outcomes);
+        }
+    }
+
+    fn describe_samples(&mut self, sources: &'a [Source]) -> Result<()> {
+        for source in sources {
+            // Such a source has no objects, and its methods must not depend on that.
+            let is_open = !source.has_fixed_archs || source.archs.is_empty();
+            if is_open && !self.all_tests(source).is_empty() {
+                let own_tests = self.tests_in(&self.cx.sources[source.index]);
+                self.add(source, &self.front_end.sample_archs(source, &own_tests));
+            }
+        }
+        self.finish_jobs()
+    }
+
+    /// A stored kernel that was not found is either deleted, or only for some other architecture.
+    fn look_for_stored_kernels(&mut self, sources: &'a [Source], query: &Query<'_>) -> Result<()> {
+        let mut found = BTreeSet::new();
+        for job in &self.jobs {
+            for symbol in job.symbols() {
+                found.insert((job.source.module.clone(), symbol.clone()));
+            }
+        }
+        let stored = query.stored.iter().flat_map(|stored| stored.kernels.keys());
+        let missing = stored.filter(|key| !found.contains(key));
+        let modules: BTreeSet<_> = missing.map(|(module, _)| module).collect();
+        for source in sources
+            .iter()
+            .filter(|source| modules.contains(&source.module))
+        {
+            let tests = self.all_tests(source);
+            if tests.is_empty() {
+                continue;
+            }
+            let all = self.front_end.all_archs(source, &tests);
+            self.add(source, &all.archs);
+            if all.has_unknown {
+                self.described.incomplete.insert(source.module.clone());
+            }
+        }
+        self.finish_jobs()
+    }
+
+    /// The tests in a source and in those of its headers that are the user's.
+    fn all_tests(&mut self, source: &Source) -> String {
+        let jobs = self
+            .jobs
+            .iter()
+            .filter(|job| job.source.index == source.index);
+        let mut files: BTreeSet<_> = jobs.flat_map(|job| job.users_files.clone()).collect();
+        files.insert(self.cx.sources[source.index].clone());
+        files.iter().map(|file| self.tests_in(file)).collect()
+    }
+
+    fn tests_in(&mut self, file: &Path) -> String {
+        let tests = self.tests.entry(file.to_owned()).or_insert_with(|| {
+            // The compiler reports a file that cannot be read.
+            let text = fs::read_text(file, MAX_SOURCE_SIZE).unwrap_or_default();
+            let is_test = |line: &&str| F::ARCH_MACROS.iter().any(|name| line.contains(name));
+            text.split_inclusive('\n').filter(is_test).collect()
+        });
+        tests.clone()
+    }
+}

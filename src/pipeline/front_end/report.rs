@@ -1,0 +1,68 @@
+//! What one compile's debug info says, in the form in which it is cached.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use crate::debug_info::{self, Dialect, Emitted, Question};
+use crate::launchers::signatures::Signatures;
+use crate::product::{MAX_OBJECT_SIZE, symbols};
+use crate::util::fs;
+use crate::util::record::{self, Writer};
+use crate::{Error, Result};
+
+#[derive(Default)]
+pub(super) struct Report {
+    pub signatures: Signatures,
+    /// The stable symbol of each instance, by its number.
+    pub instances: BTreeMap<usize, String>,
+    pub questions: Vec<Question>,
+}
+
+impl Report {
+    pub fn of(emitted: &Emitted, dialect: Dialect) -> Result<Self> {
+        let description = debug_info::read(emitted, dialect)?;
+        let mut instances = BTreeMap::new();
+        for (&number, symbol) in &emitted.instances {
+            instances.insert(number, symbols::stable(symbol));
+        }
+        Ok(Self {
+            signatures: description.signatures,
+            instances,
+            questions: description.questions,
+        })
+    }
+
+    pub fn to_text(&self) -> String {
+        let mut writer = Writer::default();
+        writer.line(&["signatures", &self.signatures.to_text()]);
+        for (number, symbol) in &self.instances {
+            writer.line(&["instance", &number.to_string(), symbol]);
+        }
+        for question in &self.questions {
+            writer.list(&["question"], question);
+        }
+        writer.seal()
+    }
+
+    pub fn read(file: &Path) -> Result<Self> {
+        let mut report = Self::default();
+        let parsed = record::read(&fs::read_text(file, MAX_OBJECT_SIZE)?, |line| {
+            match *line {
+                ["signatures", text] => report.signatures = Signatures::parse(text)?,
+                ["instance", number, symbol] => {
+                    report.instances.insert(number.parse().ok()?, symbol.into());
+                }
+                ["question", ref routes @ ..] => {
+                    let routes = routes.iter().map(|route| route.to_string());
+                    report.questions.push(routes.collect());
+                }
+                _ => return None,
+            }
+            Some(())
+        });
+        match parsed {
+            Some(()) => Ok(report),
+            None => Err(Error::object(format!("{} is damaged", file.display()))),
+        }
+    }
+}
