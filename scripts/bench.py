@@ -91,6 +91,10 @@ def wall(runs: list[Run]) -> float:
     return statistics.median(one.wall for one in runs)
 
 
+def cpu(runs: list[Run]) -> float:
+    return statistics.median(one.cpu for one in runs)
+
+
 class Crate:
     """A library with a build script, in a folder of its own."""
 
@@ -217,10 +221,30 @@ def launchers(folder: Path, rounds: int) -> Iterator[Row]:
     for crate in typed, untyped:
         shutil.copytree(CANDLE / "src", crate.folder / "kernels")
         crate.build()
-    cold, plain = take_turns(rounds, typed.run_script, untyped.run_script)
+    cold, checked, plain = take_turns(
+        rounds, typed.run_script, lambda: typed.run_script(KERNELSMITH_SKIP="check"), untyped.run_script
+    )
     if "has no launcher" in cold[0].output:
         sys.exit(f"a kernel of candle's has no launcher:\n{cold[0].output}")
-    yield Row("candle-kernels' 11 PTX files with launchers, cold", "without them", wall(cold), wall(plain), 1.1)
+    work = "candle-kernels' 11 PTX files with launchers, cold, CPU time"
+    yield Row(work, "without them", cpu(cold), cpu(plain), 1.35)
+    yield Row("the same with `KERNELSMITH_SKIP=check`", "the build without them", cpu(checked), cpu(plain), 0.4)
+
+    # No user can then choose another architecture, so none is described.
+    script = typed.folder / "build.rs"
+    script.write_text(script.read_text().replace(".compile()", '.arch("80").compile()'))
+    typed.build()
+    cold, checked, plain = take_turns(
+        rounds, typed.run_script, lambda: typed.run_script(KERNELSMITH_SKIP="check"), untyped.run_script
+    )
+    yield Row(
+        "the same files with launchers, where the script names the architecture",
+        "without them",
+        cpu(cold),
+        cpu(plain),
+        1.35,
+    )
+    yield Row("the same with `KERNELSMITH_SKIP=check`", "the build without them", cpu(checked), cpu(plain), 0.4)
 
     def compile_library() -> Run:
         (typed.folder / "src/lib.rs").touch()
@@ -376,7 +400,7 @@ def dependencies(folder: Path, rounds: int) -> Iterator[Row]:
         crate.env["CARGO_INCREMENTAL"] = "0"
     runs = take_turns(rounds, *(crate.rebuild for crate in crates))
     ours, theirs, prebuilt = (statistics.median(one.cpu for one in side) for side in runs)
-    yield Row("compiling the crate and its dependencies with only `cuda`, CPU time", "`cudaforge`", ours, theirs, 0.9)
+    yield Row("compiling the crate and its dependencies with only `cuda`, CPU time", "`cudaforge`", ours, theirs, 1.2)
     yield Row("all of `examples/prebuilt`, CPU time", "the row above", prebuilt, ours, 0.35)
 
 

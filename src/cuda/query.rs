@@ -91,7 +91,7 @@ impl CudaExt {
     fn describe_toolkit(&self, session: &Session<'_>) -> Result<Toolkit> {
         let mut cx = pipeline::context(session, self)?;
         let prebuilt = pipeline::preview(&mut cx, self)?;
-        let needs_none = prebuilt.is_some() || pipeline::reason_to_skip(session.env)?.is_some();
+        let needs_none = prebuilt.is_some() || pipeline::Skip::read(session.env)?.is_some();
         let (mut toolkit, mut offer) = (Toolkit::nowhere(), Offer::Prebuilt(Vec::new()));
         #[cfg(feature = "cuda")]
         if !session.env.is_docs_rs() {

@@ -9,7 +9,7 @@ use super::archs::Offer;
 use super::{CudaExt, CudaOutput, archs, variables};
 use crate::embedded::cuda::{Arch, Suffix, is_same_chip};
 use crate::pipeline::Context;
-use crate::pipeline::{Backend, reason_to_skip};
+use crate::pipeline::{Backend, Skip};
 use crate::toolchain::flags;
 use crate::toolchain::flags::Kind;
 use crate::{Error, Result};
@@ -227,7 +227,7 @@ fn portable(build: &CudaExt, cx: &Context<'_>, offer: &Offer) -> Result<Option<T
     let Offer::Toolkit { numbers, .. } = offer else {
         return Ok(None);
     };
-    if build.request.require_arch && reason_to_skip(cx.env)?.is_none() {
+    if build.request.require_arch && Skip::read(cx.env)?.is_none() {
         return Err(Backend::arch_variables(build).none_named(&build.request, "86"));
     }
     if needs_machine_code(build) {

@@ -7,6 +7,7 @@
 
 mod answers;
 mod entries;
+mod parameters;
 pub(crate) mod probe;
 mod routes;
 mod structs;
@@ -15,6 +16,7 @@ mod types;
 use std::collections::{BTreeMap, HashMap};
 
 use self::entries::Entries;
+use self::parameters::{Parameter, TypeLists};
 use self::routes::Routes;
 use self::types::TypeReader;
 use crate::Result;
@@ -52,6 +54,7 @@ pub(crate) fn read(emitted: &Emitted, dialect: Dialect) -> Result<Description> {
     let entries = Entries::read(&emitted.sections)?;
     let mut reader = TypeReader::new(&entries, emitted.has_scopes);
     let functions = entries.functions();
+    let type_lists = TypeLists::new(&entries);
     let mut signatures = Signatures::default();
     for (symbol, &count) in &emitted.kernels {
         let is_instance = emitted.instances.values().any(|own| own == symbol);
@@ -59,15 +62,20 @@ pub(crate) fn read(emitted: &Emitted, dialect: Dialect) -> Result<Description> {
             continue;
         }
         let stable = symbols::stable(symbol);
-        let declared = functions
-            .get(stable.as_str())
-            .filter(|all| all.len() == count);
-        let Some(declared) = declared else {
+        let qualified_name = emitted.qualified_names.get(symbol);
+        let kernel = routes::kernel_expression(&stable, qualified_name, dialect);
+        let listed = functions.get(&stable).map_or(&[][..], Vec::as_slice);
+        let declared = if listed.len() == count {
+            Some(listed.iter().copied().map(Parameter::of).collect())
+        } else {
+            type_lists.complete(&stable, listed)
+        };
+        let Some(declared) = declared.filter(|all| all.len() == count) else {
+            let question = kernel.map(|kernel| parameters::question(&stable, &kernel));
+            reader.ask(&Routes(Vec::from_iter(question)));
             signatures.leave_out(&stable, "the compiler did not tell its parameters");
             continue;
         };
-        let qualified_name = emitted.qualified_names.get(symbol);
-        let kernel = routes::kernel_expression(&stable, qualified_name, dialect);
         let mut params = Vec::new();
         for (index, param) in declared.iter().enumerate() {
             let routes = Routes::of_parameter(kernel.as_deref(), index);

@@ -42,3 +42,20 @@ struct kernelsmith_layout {
 };
 template <class kernelsmith_T>
 __host__ __device__ kernelsmith_layout<kernelsmith_T> kernelsmith_layout_of(const volatile kernelsmith_T &);
+
+// The types of all of a kernel's parameters, after a tag that says which kernel it is.
+template <class...>
+struct kernelsmith_list {};
+template <class kernelsmith_First, class... kernelsmith_Rest>
+struct kernelsmith_list<kernelsmith_First, kernelsmith_Rest...> {
+    kernelsmith_First *kernelsmith_first;
+    kernelsmith_list<kernelsmith_Rest...> kernelsmith_rest;
+};
+template <class kernelsmith_Tag, class... kernelsmith_All>
+struct kernelsmith_signature {
+    kernelsmith_Tag *kernelsmith_tag;
+    kernelsmith_list<kernelsmith_All...> kernelsmith_types;
+};
+template <class kernelsmith_Tag, class... kernelsmith_All>
+__host__ __device__ kernelsmith_signature<kernelsmith_Tag, kernelsmith_All...> &
+kernelsmith_signature_of(void (*)(kernelsmith_All...));

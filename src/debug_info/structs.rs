@@ -57,8 +57,9 @@ impl<'a> TypeReader<'a> {
             .size
             .filter(|size| *size != 0 && !entry.is_declaration)
         else {
-            // clang tells every definition that it has, and nvcc only those that the code needs.
-            if !self.has_scopes {
+            // nvcc tells only the definitions that the code needs. clang tells all, but a template's
+            // instance has none until something needs it.
+            if !self.has_scopes || name.ends_with('>') {
                 self.ask(&routes);
             }
             return Err(format!("`{name}`, whose definition is not known"));

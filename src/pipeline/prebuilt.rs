@@ -93,10 +93,10 @@ pub(super) fn verify(folder: &Folder, cx: &Context<'_>, backend: &dyn Backend) -
     Ok(Verdict::Use(product.into()))
 }
 
-/// Whether the folder's signatures come from a release that worked layouts out by itself.
-pub(super) fn has_unconfirmed_signatures(folder: &Folder) -> bool {
+/// Earlier releases worked layouts out by themselves, and got some wrong.
+pub(super) fn has_confirmed_signatures(folder: &Folder) -> bool {
     let manifest = folder.manifest.as_ref();
-    manifest.is_some_and(|manifest| manifest.version < FIRST_PROVEN_VERSION)
+    manifest.is_some_and(|manifest| manifest.version >= FIRST_PROVEN_VERSION)
 }
 
 fn describe_char_change(

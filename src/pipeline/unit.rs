@@ -1,22 +1,15 @@
 //! One builder's way through a build: compiled, taken from a prebuilt folder, or skipped.
 
-use super::backend::{ReadBack, context};
+use super::backend::context;
+use super::origin::Origin;
 use super::prebuilt::Verdict;
-use super::signatures::{self, Candidates, Described, Query};
+use super::signatures::{self, Candidates, Query};
+use super::skip::Skip;
 use super::{Backend, Context, imports, leftovers, one_runtime, prebuilt};
 use crate::engine::{Graph, Outcome, Session};
-use crate::env::BuildEnv;
 use crate::prebuilt::{Folder, Mode};
-use crate::product::{ModuleInfo, Part, Product, budget};
+use crate::product::{Part, budget};
 use crate::{Error, ErrorKind, Result};
-
-enum Origin {
-    Steps(ReadBack),
-    Ready(Product),
-    Skipped(String),
-    /// Only the compiler's front end runs.
-    Checked,
-}
 
 pub(super) struct Unit<'a> {
     backend: &'a dyn Backend,
@@ -25,8 +18,6 @@ pub(super) struct Unit<'a> {
     origin: Origin,
     /// The folder to update, or to compare a compile with.
     prebuilt: Option<Folder>,
-    /// Whether a compiler, if there is one, overrules the signatures of the folder that is used.
-    doubts_signatures: bool,
 }
 
 impl<'a> Unit<'a> {
@@ -35,9 +26,8 @@ impl<'a> Unit<'a> {
             backend,
             cx: context(session, backend)?,
             graph: Graph::default(),
-            origin: Origin::Ready(Product::default()),
+            origin: Origin::NoSources,
             prebuilt: None,
-            doubts_signatures: false,
         })
     }
 
@@ -52,8 +42,10 @@ impl<'a> Unit<'a> {
             match prebuilt::verify(&folder, &unit.cx, backend)? {
                 Verdict::Use(product) => {
                     return Ok(Self {
-                        origin: Origin::Ready(*product),
-                        doubts_signatures: prebuilt::has_unconfirmed_signatures(&folder),
+                        origin: Origin::Prebuilt {
+                            product: *product,
+                            is_confirmed: prebuilt::has_confirmed_signatures(&folder),
+                        },
                         ..unit
                     });
                 }
@@ -110,18 +102,18 @@ impl<'a> Unit<'a> {
     /// `mismatch` says why the prebuilt folder cannot be used.
     fn plan(&mut self, mismatch: Option<Error>) -> Result<Origin> {
         let (env, request) = (self.cx.env, self.backend.request());
-        if let Some(why) = reason_to_skip(env)? {
+        if let Some(skip) = Skip::read(env)? {
             // The variable is meant for editors, and is easily left set when a program is shipped.
-            if env.cargo_var("PROFILE") == Some("release") && !env.is_docs_rs() {
+            if env.cargo_var("PROFILE") == Some("release") && skip != Skip::ForDocs {
                 env.warn(format!(
                     "this release build has no code for `{}`: unset KERNELSMITH_SKIP to compile it",
                     request.name
                 ));
             }
-            if is_check(env) && !env.is_docs_rs() {
+            if skip == Skip::AllButCheck {
                 return Ok(Origin::Checked);
             }
-            return Ok(Origin::Skipped(why.into()));
+            return Ok(Origin::Skipped(skip.reason().into()));
         }
         let may_skip =
             request.skip_if_missing && !self.prebuilt.as_ref().is_some_and(Folder::is_updating);
@@ -163,52 +155,20 @@ impl<'a> Unit<'a> {
             mut graph,
             origin,
             prebuilt,
-            doubts_signatures,
         } = self;
         cx.outcomes = outcomes.to_vec();
         let request = backend.request();
         let skipped = match &origin {
             Origin::Skipped(why) => Some(why.clone()),
-            Origin::Checked => Some(SKIPPED_BY_VARIABLE.into()),
-            Origin::Steps(_) | Origin::Ready(_) => None,
+            Origin::Checked => Some(Skip::AllButCheck.reason().into()),
+            Origin::Steps(_) | Origin::Prebuilt { .. } | Origin::NoSources => None,
         };
         let checked_in = signatures::checked_in(&cx, request, skipped.is_some())?;
         let query = Query {
             is_check: matches!(origin, Origin::Checked),
             stored: checked_in.as_ref(),
         };
-        let mut described = None;
-        let compiled = match origin {
-            Origin::Steps(read_back) => {
-                let mut product = read_back(&cx)?;
-                // These go into a prebuilt folder too, since a build that only reads one cannot demangle.
-                #[cfg(any(feature = "amdgpu", feature = "cuda"))]
-                crate::product::cpp_names::add(product.objects_mut());
-                if request.needs_signatures() {
-                    let described = described.insert(backend.describe(&cx, &query)?);
-                    described.add_to(&cx, request, &mut product)?;
-                }
-                product
-            }
-            #[allow(unused_mut)]
-            Origin::Ready(mut product) => {
-                #[cfg(any(feature = "amdgpu", feature = "cuda"))]
-                crate::product::cpp_names::add(product.objects_mut());
-                if doubts_signatures
-                    && request.launchers.is_some()
-                    && reason_to_skip_all(cx.env)?.is_none()
-                {
-                    described = confirm_signatures(&cx, backend, &query, &product);
-                }
-                product
-            }
-            Origin::Skipped(_) => empty_modules(&cx, backend, Product::default())?,
-            Origin::Checked => {
-                described = check(&cx, backend, &query)?;
-                let planned = described.as_ref().map(|own| own.planned.clone());
-                empty_modules(&cx, backend, planned.unwrap_or_default())?
-            }
-        };
+        let (compiled, mut described) = origin.product(&cx, backend, &query)?;
         let mut outcomes = outcomes.to_vec();
         if let Some(described) = &mut described {
             graph.extend(std::mem::take(&mut described.graph));
@@ -254,77 +214,5 @@ impl<'a> Unit<'a> {
             },
             launchers,
         ))
-    }
-}
-
-/// The modules that a build would make, with no code.
-fn empty_modules(cx: &Context<'_>, backend: &dyn Backend, mut product: Product) -> Result<Product> {
-    for name in backend.module_names(cx)? {
-        let objects = Vec::new();
-        product.modules.push(ModuleInfo { name, objects });
-    }
-    Ok(product)
-}
-
-/// Runs the front end in place of the compile. With no toolchain, the builder is only skipped.
-fn check(cx: &Context<'_>, backend: &dyn Backend, query: &Query<'_>) -> Result<Option<Described>> {
-    cx.check_includes(&cx.includes)?;
-    match backend.describe(cx, query) {
-        Ok(described) => Ok(Some(described)),
-        Err(error) if error.kind() == ErrorKind::ToolchainMissing => {
-            let name = &backend.request().name;
-            cx.env
-                .warn(format!("`{name}` was not checked: {}", error.headline()));
-            Ok(None)
-        }
-        Err(error) => Err(error),
-    }
-}
-
-/// The signatures of a prebuilt folder's code. A crate that ships one need not compile here, so no failure counts.
-fn confirm_signatures(
-    cx: &Context<'_>,
-    backend: &dyn Backend,
-    query: &Query<'_>,
-    product: &Product,
-) -> Option<Described> {
-    let mut described = backend.describe(cx, query).ok()?;
-    if !described.failed.is_empty() {
-        return None;
-    }
-    described.compare_with(product);
-    Some(described)
-}
-
-const SKIP: &str = "KERNELSMITH_SKIP";
-const SKIPPED_BY_VARIABLE: &str = "nothing is compiled when KERNELSMITH_SKIP is set";
-
-fn is_check(env: &BuildEnv) -> bool {
-    env.var(SKIP)
-        .is_some_and(|value| value.trim().eq_ignore_ascii_case("check"))
-}
-
-/// Why no code is made in this build, if that is so.
-pub(crate) fn reason_to_skip(env: &BuildEnv) -> Result<Option<&'static str>> {
-    if is_check(env) && !env.is_docs_rs() {
-        return Ok(Some(SKIPPED_BY_VARIABLE));
-    }
-    reason_to_skip_all(env)
-}
-
-/// Why not even the compiler's front end runs, if that is so.
-fn reason_to_skip_all(env: &BuildEnv) -> Result<Option<&'static str>> {
-    if env.is_docs_rs() {
-        return Ok(Some("nothing is compiled when DOCS_RS is set"));
-    }
-    if is_check(env) {
-        return Ok(None);
-    }
-    let switch = env.var_switch(SKIP);
-    match switch
-        .map_err(|error| Error::input(error.headline()).help("set it to `on`, `check` or `off`"))?
-    {
-        Some(true) => Ok(Some(SKIPPED_BY_VARIABLE)),
-        _ => Ok(None),
     }
 }

@@ -76,3 +76,40 @@ fn a_signatures_file_gives_its_launchers_to_a_skipped_build() {
     assert_has(&text, &["no CUDA code"]);
     assert!(!text.contains("out of date"), "{text}");
 }
+
+/// The release stored `negate` at offset 2, where the kernel reads it at 1.
+#[test]
+#[ignore = "needs nvcc 13"]
+fn a_compiler_overrules_a_stored_layout() {
+    let main = r#"kernelsmith::include_launchers!("ops");
+        fn main() {
+            println!("negate at {}", std::mem::offset_of!(Unary, negate));
+            let ops = Ops::select("sm_90", (13, 0)).unwrap();
+            println!("{:?}", ops.clear(&mut kernelsmith::launch::DevicePointer::null()).unwrap().symbol());
+        }"#;
+    for (kept, refusal) in [
+        (r#"prebuilt("prebuilt")"#, "must be renewed"),
+        (
+            r#"signatures("ops.signatures")"#,
+            "ops.signatures is out of date",
+        ),
+    ] {
+        let mut project = Project::new();
+        copy_tree(&fixture("released/37bd66e-wrong-layout"), &project.root);
+        let build = format!(
+            r#"CudaExt::new("ops").file("ops.cu").archs(["80", "90"]).output(CudaOutput::Ptx)
+                .launchers(Launchers::Raw).{kept}.compile()?;"#
+        );
+        project.env("CUDA_HOME", required("KERNELSMITH_TEST_CUDA13"));
+        project.make_crate(&[], &build, main);
+        assert_has(
+            succeeds(&mut project.cargo("run")),
+            &["negate at 1", "5clearEPf"],
+        );
+        assert_has(
+            fails(project.cargo("run").env("KERNELSMITH_PREBUILT", "check")),
+            &[refusal],
+        );
+        succeeds(project.cargo("check").env("DOCS_RS", "1"));
+    }
+}

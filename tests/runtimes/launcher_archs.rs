@@ -21,9 +21,17 @@ extern "C" __global__ void ada() {}
 extern "C" __global__ void hopper() {}
 #endif
 extern "C" __global__ void differs(Real *p) {}
+struct Large { int values[100]; };
+extern "C" __global__ void guarded(size_t n, Large large, int *p) {
+#if __CUDA_ARCH__ >= 800
+    *p = large.values[n];
+#endif
+}
 "#;
 const HEADER: &str =
     "#if __CUDA_ARCH__ >= 1000\nextern \"C\" __global__ void blackwell() {}\n#endif\n";
+
+const GUARDED: &str = "guarded(n: usize, large: Large, p: &mut DevicePointer<i32>)";
 
 fn ptx(files: &[&str]) -> CudaExt {
     let mut build = CudaExt::new("gpu");
@@ -53,6 +61,7 @@ fn cudas_methods_are_the_same_for_every_chip() {
                 "ada()",
                 "blackwell()",
                 "everywhere()",
+                GUARDED,
                 "hopper()",
                 "needs_hopper(n: i32)",
                 "old()"
@@ -80,6 +89,7 @@ fn cudas_methods_are_the_same_for_every_chip() {
         [
             "differs(p: &mut DevicePointer<f64>)",
             "everywhere()",
+            GUARDED,
             "needs_hopper(n: i32)"
         ]
     );

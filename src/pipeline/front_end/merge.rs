@@ -73,13 +73,17 @@ pub(super) fn merge(
 fn reconcile(kept: &mut Signature, other: &Signature) {
     let kinds =
         |params: &[Param]| -> Vec<_> { params.iter().map(|param| param.kind.clone()).collect() };
-    match (&kept.params, &other.params) {
+    match (&mut kept.params, &other.params) {
         (Err(_), _) => {}
         (Ok(_), Err(reason)) => kept.params = Err(reason.clone()),
-        (Ok(first), Ok(second)) => {
-            if kinds(first) != kinds(second) {
-                kept.params = Err("its parameters differ between architectures".into());
+        (Ok(first), Ok(second)) if kinds(first) == kinds(second) => {
+            // nvcc may not name a parameter where the code does not use it.
+            for (first, second) in first.iter_mut().zip(second) {
+                if first.name.is_empty() {
+                    first.name.clone_from(&second.name);
+                }
             }
         }
+        (Ok(_), Ok(_)) => kept.params = Err("its parameters differ between architectures".into()),
     }
 }
