@@ -215,6 +215,7 @@ fn conda_a_second_machine_gets_nvccs_results_too_and_no_stale_one() {
         .file("k/k.cu")
         .include("inc")
         .arch("8.0+PTX")
+        .launchers(kernelsmith::Launchers::Raw)
         .clone();
     let fatbin = |project: &Project| {
         std::fs::read(&project.kernels().add(&build).compile().unwrap().files()[0]).unwrap()

@@ -28,7 +28,9 @@ fn project() -> Project {
     project.env("CUDA_HOME", required("KERNELSMITH_TEST_CUDA13"));
     project.write("include/sub/n.h", "#define N 1111\n")
         .write("k/a.c", "#include \"sub/n.h\"\n[[clang::amdgpu_kernel]] void in_c(int *p) { *p = N; }\n")
-        .write("k/a.cu", "#include \"sub/n.h\"\nextern \"C\" __global__ void in_cuda(int *p, long n) { *p = N + n; }\n");
+        .write("k/a.cu", "#include \"sub/n.h\"\nextern \"C\" __global__ void in_cuda(int *p, long n) { *p = N + n; }\n\
+            namespace ns { enum class Mode : char { A }; struct alignas(16) Job { Mode mode; long n; };\n\
+            extern \"C\" __global__ void with_struct(const Job *job) {} }\n");
     project
 }
 
@@ -87,7 +89,14 @@ fn kernels_build_follow_a_header_and_come_from_the_cache() {
     );
     assert_has(
         fs::read_to_string(project.out().join("kernelsmith/all.launchers.rs")).unwrap(),
-        &["fn in_c(", "n: i32"],
+        &[
+            "fn in_c(",
+            "fn in_cuda(",
+            "    n: i32",
+            "job: &DevicePointer<NsJob>",
+            "align(16)",
+            "offset_of!(NsJob, n) == 4",
+        ],
     );
     let first = objects();
 
