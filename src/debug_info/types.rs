@@ -73,7 +73,9 @@ impl<'a> TypeReader<'a> {
         let typedef = peeled.typedefs.last().copied();
         let form = match entry.tag {
             gimli::DW_TAG_base_type => return self.number(entry, peeled),
-            gimli::DW_TAG_pointer_type => return self.pointer(entry, routes),
+            gimli::DW_TAG_pointer_type => return self.pointer(entry, &routes.to_target()),
+            // It is passed as an address. An expression of its type is already its target.
+            gimli::DW_TAG_reference_type => return self.pointer(entry, routes),
             gimli::DW_TAG_array_type if !entry.is_vector => return self.array(entry, routes),
             gimli::DW_TAG_array_type => self.vector(entry, typedef, routes),
             gimli::DW_TAG_enumeration_type => self.enumeration(entry, routes),
@@ -81,9 +83,6 @@ impl<'a> TypeReader<'a> {
                 self.structure(entry, typedef, routes)
             }
             gimli::DW_TAG_union_type => Err(union_in_words(entry, typedef)),
-            gimli::DW_TAG_reference_type | gimli::DW_TAG_rvalue_reference_type => {
-                Err("a reference".into())
-            }
             gimli::DW_TAG_ptr_to_member_type => Err("a pointer to a member".into()),
             _ => Err(format!("the type `{}`", entry.name)),
         };
@@ -123,7 +122,7 @@ impl<'a> TypeReader<'a> {
         Type::scalar(&name).map_err(|_| format!("the type `{}`", entry.name))
     }
 
-    fn pointer(&mut self, entry: &Entry, routes: &Routes) -> Form {
+    fn pointer(&mut self, entry: &Entry, to_target: &Routes) -> Form {
         let is_narrow = entry
             .address_class
             .is_some_and(|class| NARROW_ADDRESSES.contains(&class));
@@ -143,7 +142,7 @@ impl<'a> TypeReader<'a> {
         if self.leads_to_owner(entry.kind) {
             return Ok(Type::pointer(None, is_const));
         }
-        let target = self.form(entry.kind, &routes.to_target());
+        let target = self.form(entry.kind, to_target);
         Ok(Type::pointer(target.ok(), is_const))
     }
 

@@ -22,6 +22,8 @@ pub(crate) mod module_names;
 mod one_runtime;
 mod origin;
 mod prebuilt;
+#[cfg(any(feature = "amdgpu", feature = "cuda"))]
+mod prose;
 mod request;
 mod setters;
 mod setup;

@@ -386,6 +386,7 @@ struct Unary { Empty op; bool negate; float alpha; };
 enum __attribute__((packed)) Tiny { TINY };
 struct AfterEnum { Tiny kind; char next; };
 struct int4_t { unsigned char bits; };
+struct Referred { short s; };
 struct Opaque;
 struct Base { struct Inner { short s; } f; };
 struct Hides : Base { double f; };
@@ -418,6 +419,7 @@ __global__ void with_vtable(Virtual *v) {}
 __global__ void debug_macro(Mode *m) {}
 __global__ void loose(Loose l) {}
 __global__ void constant(const __grid_constant__ Unary u, int n) {}
+__global__ void reference(const Referred &from, int &to) {}
 __global__ void text(const char *s, signed char c) {}
 }
 namespace ns { struct Inside { int i; }; extern "C" __global__ void in_namespace(Inside i) {} }
@@ -434,6 +436,7 @@ fn assert_hard_cases(code: &str, char_type: &str) {
             "in_namespace(i: NsInside)",
             "opaque(handle: &mut DevicePointer<::core::ffi::c_void>, n: Nameless, s: Stat)",
             "own_vector(p: &DevicePointer<Int4T>)",
+            "reference(from: &DevicePointer<Referred>, to: &mut DevicePointer<i32>)",
             "secretive(s: Secretive, shared: Shared)",
             &format!("text(s: &DevicePointer<{char_type}>, c: i8)"),
             "unary(u: Unary, e: AfterEnum)",
