@@ -401,7 +401,7 @@ def dependencies(folder: Path, rounds: int) -> Iterator[Row]:
     runs = take_turns(rounds, *(crate.rebuild for crate in crates))
     ours, theirs, prebuilt = (statistics.median(one.cpu for one in side) for side in runs)
     yield Row("compiling the crate and its dependencies with only `cuda`, CPU time", "`cudaforge`", ours, theirs, 1.2)
-    yield Row("all of `examples/prebuilt`, CPU time", "the row above", prebuilt, ours, 0.35)
+    yield Row("all of `examples/prebuilt`, CPU time", "the row above", prebuilt, ours, 0.65)
 
 
 def scale(folder: Path, rounds: int) -> Iterator[Row]:

@@ -30,8 +30,8 @@ pub enum ErrorKind {
 /// suggested fix.
 ///
 /// `Debug` prints the same text as `Display`, so `fn main() -> kernelsmith::Result<()>` reads well.
-#[derive(Clone)]
-#[cfg_attr(feature = "default", derive(thiserror::Error))]
+#[derive(Clone, thiserror::Error)]
+#[error("{headline}{}", indented(.paragraphs))]
 pub struct Error {
     kind: ErrorKind,
     headline: String,
@@ -39,12 +39,17 @@ pub struct Error {
 }
 
 /// What follows the headline. A cause is part of the message, so `source()` does not repeat it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, thiserror::Error)]
 enum Paragraph {
+    #[error("{0}")]
     Detail(String),
+    #[error("{0}")]
     ToolOutput(String),
+    #[error("command: {0}")]
     Command(String),
+    #[error("{0}: {1}")]
     Cause(&'static str, Error),
+    #[error("help: {0}")]
     Help(String),
 }
 
@@ -148,27 +153,6 @@ fn indented(paragraphs: &[Paragraph]) -> String {
     }
     message
 }
-
-impl fmt::Display for Paragraph {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Detail(text) | Self::ToolOutput(text) => f.write_str(text),
-            Self::Command(command) => write!(f, "command: {command}"),
-            Self::Cause(introduction, cause) => write!(f, "{introduction}: {cause}"),
-            Self::Help(text) => write!(f, "help: {text}"),
-        }
-    }
-}
-
-impl fmt::Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}{}", self.headline, indented(&self.paragraphs))
-    }
-}
-
-// Whoever picks features does so to compile less, and is spared the procedural macro.
-#[cfg(not(feature = "default"))]
-impl std::error::Error for Error {}
 
 impl fmt::Debug for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -1,58 +1,88 @@
-//! Compile GPU kernels and CMake projects from `build.rs`, and embed the results.
+//! Compile GPU kernels from `build.rs`, embed them, and launch them through typed functions.
+//!
+//! ```no_run
+//! // build.rs
+//! # #[cfg(feature = "cuda")] {
+//! use kernelsmith::{CudaExt, Launchers};
+//!
+//! CudaExt::new("gpu").file("cuda/ops.cu").launchers(Launchers::Cudarc).compile()?;
+//! # }
+//! # Ok::<(), kernelsmith::Error>(())
+//! ```
+//!
+//! Each source becomes a type, with a method for each kernel. A missing argument, a wrong type or a
+//! shared reference for an output does not compile.
+//!
+//! ```ignore
+//! // The program, for `__global__ void saxpy(int n, float a, const float *x, float *y)`.
+//! kernelsmith::include_launchers!("gpu");
+//!
+//! let ops = Ops::load(&context)?;
+//! unsafe { ops.saxpy(&stream, config, n, 2.0, &x, &mut y) }?;
+//! ```
 //!
 //! **New here? Read [getting started](manual::getting_started).** The rest of the [`manual`] has
 //! guides, troubleshooting and reference pages.
 //!
-//! The crate has two sides, so list it twice:
-//!
-//! ```toml
-//! [build-dependencies]
-//! kernelsmith = "0.1"
-//!
-//! [dependencies]
-//! kernelsmith = { version = "0.1", default-features = false } # no_std, no dependencies
-//! ```
-//!
 //! # At build time
 //!
-//! In `build.rs`, give a builder its sources and call `compile`.
+//! List the crate under `[build-dependencies]`. Give a builder its sources, and call `compile`. It
+//! returns [`Artifacts`], whose types end in `Info`, or an [`Error`]. [`Kernels`] runs several kernel
+//! builders at once.
 //!
-//! | Builder | Feature | Compiles |
-//! |---|---|---|
-//! | [`CudaExt`] | `cuda` | CUDA, into fatbins, cubins, PTX or libraries |
-//! | [`AmdgpuBuild`] | `amdgpu` | C, OpenCL C and HIP for AMD GPUs |
-//! | [`AscendKernel`] | `ascend` | Ascend C operators and kernels |
-//! | [`CMakeRuntime`] | `cmake` | A CMake project, which it also links |
-//!
-//! [`Kernels`] runs several kernel builders at once. A build returns [`Artifacts`], whose types end
-//! in `Info`, or an [`Error`].
+//! [`CudaExt`] compiles CUDA into fatbins, cubins, PTX or libraries.
 //!
 //! ```no_run
-//! # #[cfg(all(feature = "amdgpu", feature = "cuda"))]
-//! # mod build {
-//! use kernelsmith::{AmdgpuBuild, CudaExt, Kernels};
+//! # #[cfg(feature = "cuda")] {
+//! use kernelsmith::{CudaExt, CudaOutput};
 //!
-//! fn main() -> kernelsmith::Result<()> {
-//!     Kernels::new("gpu")
-//!         .add(AmdgpuBuild::new("blit").files(["amd/*.c"]).archs(["gfx90a", "gfx110X-all"]))
-//!         .add(CudaExt::new("ops").file("cuda/saxpy.cu").archs(["8.0", "9.0+PTX"]))
-//!         .compile()?;
-//!     Ok(())
-//! }
+//! CudaExt::new("ops").files(["cuda/*.cu"]).output(CudaOutput::StaticLib).compile()?;
 //! # }
-//! # fn main() {}
+//! # Ok::<(), kernelsmith::Error>(())
+//! ```
+//!
+//! [`AmdgpuBuild`] compiles C, OpenCL C and HIP for AMD GPUs.
+//!
+//! ```no_run
+//! # #[cfg(feature = "amdgpu")] {
+//! use kernelsmith::{AmdgpuBuild, Launchers};
+//!
+//! AmdgpuBuild::new("blit").file("amd/blit.hip").arch("gfx942").launchers(Launchers::Raw).compile()?;
+//! # }
+//! # Ok::<(), kernelsmith::Error>(())
+//! ```
+//!
+//! [`AscendKernel`] compiles Ascend C operators and kernels.
+//!
+//! ```no_run
+//! # #[cfg(feature = "ascend")] {
+//! kernelsmith::AscendKernel::new("add").file("npu/add.cpp").arch("ascend910b").compile()?;
+//! # }
+//! # Ok::<(), kernelsmith::Error>(())
+//! ```
+//!
+//! [`CMakeRuntime`] builds a CMake project, and links it.
+//!
+//! ```no_run
+//! # #[cfg(feature = "cmake")] {
+//! kernelsmith::CMakeRuntime::new("runtime", "native").link_target("core").compile()?;
+//! # }
+//! # Ok::<(), kernelsmith::Error>(())
 //! ```
 //!
 //! # At run time
 //!
-//! These types need no feature. [`include_kernels!`] declares a static [`Module`] for each thing
-//! that was built, here `BLIT` and `SAXPY`. [`Module::select`] picks the best [`CodeObject`] for a
+//! List the crate under `[dependencies]` too, with `default-features = false`. It is then `no_std`,
+//! and has no dependencies.
+//!
+//! [`include_launchers!`] declares the typed functions. [`include_kernels!`] declares a static
+//! [`Module`] for each thing that was built. [`Module::select`] picks the best [`CodeObject`] for a
 //! device. That has the bytes to load, and describes each [`Kernel`] and its [`Arg`]s.
 //!
 //! # Features
 //!
-//! The four builders are on by default, as is `decompress`, which reads compressed bundles and
-//! fatbins. These are optional:
+//! The four builders are on by default, as `cuda`, `amdgpu`, `ascend` and `cmake`. So is `decompress`,
+//! which reads compressed bundles and fatbins. These are optional:
 //!
 //! - `bindgen` generates Rust bindings for C headers, with [`Bindings`].
 //! - `python-pass` runs LLVM passes that are written in Python, with [`PythonPass`].

@@ -4,12 +4,10 @@ use std::fs::File;
 use std::io;
 use std::path::Path;
 
-#[cfg(feature = "_build")]
 pub(crate) fn digest(bytes: &[u8]) -> String {
     blake3::hash(bytes).to_hex().to_string()
 }
 
-#[cfg(feature = "_build")]
 pub(crate) fn digest_file(path: &Path) -> io::Result<String> {
     let mut hasher = blake3::Hasher::new();
     hasher.update_reader(File::open(path)?)?;
@@ -18,12 +16,4 @@ pub(crate) fn digest_file(path: &Path) -> io::Result<String> {
 
 pub(crate) fn is_digest(text: &str) -> bool {
     text.len() == 64 && text.bytes().all(|byte| byte.is_ascii_hexdigit())
-}
-
-#[cfg(not(feature = "_build"))]
-pub(crate) use super::plain_blake3::digest;
-
-#[cfg(not(feature = "_build"))]
-pub(crate) fn digest_file(path: &Path) -> std::io::Result<String> {
-    Ok(digest(&std::fs::read(path)?))
 }

@@ -10,8 +10,6 @@ pub(crate) mod lfs;
 pub(crate) mod os;
 #[cfg(any(feature = "cmake", feature = "bindgen", feature = "python-pass"))]
 pub(crate) mod panics;
-#[cfg(any(test, not(feature = "_build")))]
-mod plain_blake3;
 pub(crate) mod process;
 pub(crate) mod record;
 pub(crate) mod text;

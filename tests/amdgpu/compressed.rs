@@ -126,15 +126,25 @@ fn a_header_that_lies_or_is_too_new_is_refused() {
     }
 }
 
-#[cfg(not(feature = "decompress"))]
 #[test]
 #[ignore = "needs LLVM 22"]
 fn without_the_feature_the_error_names_it() {
     let project = project();
-    import(&project, &bundle(&project, &["gfx1100"], None)).unwrap();
-    let error = import(&project, &bundle(&project, &["gfx1100"], Some(3))).unwrap_err();
+    project.make_crate(
+        &["amdgpu"],
+        r#"AmdgpuBuild::new("k").objects(["imported.co"]).compile()?;"#,
+        "fn main() {}",
+    );
+    let manifest = std::fs::read_to_string(project.path("Cargo.toml")).unwrap();
+    project.write(
+        "Cargo.toml",
+        manifest.replace(", features = [", ", default-features = false, features = ["),
+    );
+    project.write("imported.co", bundle(&project, &["gfx1100"], None));
+    succeeds(&mut project.cargo("check"));
+    project.write("imported.co", bundle(&project, &["gfx1100"], Some(3)));
     assert_has(
-        error,
+        fails(&mut project.cargo("check")),
         &["imported.co: it is compressed", "add `decompress`"],
     );
 }

@@ -157,8 +157,10 @@ fn a_crate_sees_the_toolkit_and_the_architectures() {
 
 #[test]
 #[ignore = "needs nvcc 13, and cudarc from the registry"]
-fn the_example_launches_or_says_that_there_is_no_gpu() {
-    let project = project();
+fn the_example_says_that_there_is_no_gpu() {
+    let mut project = project();
+    // A real driver then has none either. `tests/runtimes` has the launch.
+    project.env("CUDA_VISIBLE_DEVICES", "-1");
     let text = succeeds(&mut project.make_example("cuda-launch").cargo("run -q"));
     assert_has(
         &text,
@@ -167,13 +169,5 @@ fn the_example_launches_or_says_that_there_is_no_gpu() {
             "ptx: embedded for compute_75",
         ],
     );
-    let has_gpu = Path::new("/dev/nvidiactl").exists();
-    assert_has(
-        &text,
-        &[if has_gpu {
-            "gave the right result"
-        } else {
-            "no GPU, so nothing was launched"
-        }],
-    );
+    assert_has(&text, &["no GPU, so nothing was launched"]);
 }

@@ -1,6 +1,7 @@
 //! `examples/cuda-launch`, through cudarc, on the stand-in NVIDIA driver.
 
 use crate::nvidia_rig::NvidiaRig;
+use crate::support::os::symlink;
 use crate::support::{Project, REPO, assert_has, fails, required, succeeds};
 
 /// The example, built by nvcc 13.0 for its default architectures.
@@ -120,28 +121,33 @@ fn the_first_pages_of_the_manual_launch_their_kernel() {
         succeeds(rig.attach(&mut project.cargo("run -q"))),
         &["[12.0, 14.0, 16.0]"],
     );
+}
 
-    for file in ["// cuda/saxpy.cu", "// build.rs"] {
-        assert_eq!(code_block("README.md", file), code_block(guide, file));
+#[test]
+#[ignore = "needs nvcc 13, and cudarc and ptoxide from the registry"]
+fn the_readmes_own_commands_launch_its_kernel() {
+    let toolkit = required("KERNELSMITH_TEST_CUDA13");
+    let mut project = Project::new();
+    // The wheels stand in for those that the README installs.
+    project
+        .env("CUDA_HOME", &toolkit)
+        .env("VIRTUAL_ENV", &toolkit);
+    project.write("keep", "");
+    symlink(REPO, project.path("kernelsmith")).unwrap();
+    let run = |start: &str, dir: &str| {
+        let mut shell = project.command("bash");
+        shell.current_dir(project.path(dir));
+        succeeds(shell.args(["-e", "-c", &code_block("README.md", start)]))
+    };
+    run("cargo new", "");
+    for file in ["cuda/saxpy.cu", "build.rs", "src/main.rs"] {
+        project.write(
+            format!("saxpy/{file}"),
+            code_block("README.md", &format!("// {file}")),
+        );
     }
-    let readme = code_block("README.md", "// src/lib.rs");
-    let (items, launch) = readme.split_once("\n\n").unwrap();
-    project.write(
-        "src/main.rs",
-        format!(
-            "use cudarc::driver::*;
-        {items}
-        fn main() -> Result<(), Box<dyn std::error::Error>> {{
-            let context = CudaContext::new(0)?;
-            let stream = context.default_stream();
-            let (n, a, config) = (1, 2.0_f32, LaunchConfig::for_num_elems(1));
-            let (x, mut y) = (stream.clone_htod(&[3.0_f32])?, stream.clone_htod(&[1.0_f32])?);
-            {launch}
-            Ok(())
-        }}"
-        ),
+    assert_has(
+        run("cargo build --manifest-path", "saxpy"),
+        &["[12.0, 14.0, 16.0]"],
     );
-    let rig = NvidiaRig::new("12.0", "13.0");
-    succeeds(rig.attach(&mut project.cargo("run -q")));
-    assert_eq!(rig.launches()[0].floats(3), [7.0]);
 }
