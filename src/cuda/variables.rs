@@ -57,6 +57,16 @@ pub(super) fn arch_flags(env: &BuildEnv, name: &str) -> Vec<String> {
     split_off_archs(&env.var(name).unwrap_or_default()).arch_flags
 }
 
+/// The words of [`PREPEND_FLAGS`] or [`APPEND_FLAGS`], with their quotes.
+pub(super) fn words(flags: &str) -> impl Iterator<Item = &str> {
+    let mut is_quoted = false;
+    let ends_word = move |c: char| {
+        is_quoted ^= c == '"';
+        c.is_whitespace() && !is_quoted
+    };
+    flags.split(ends_word).filter(|word| !word.is_empty())
+}
+
 struct SplitFlags {
     arch_flags: Vec<String>,
     /// As it was written, since nvcc's rules for quotes are not a shell's.
@@ -72,12 +82,7 @@ fn split_off_archs(flags: &str) -> SplitFlags {
         "-gencode",
         "--generate-code",
     ];
-    let mut is_quoted = false;
-    let ends_word = |c: char| {
-        is_quoted ^= c == '"';
-        c.is_whitespace() && !is_quoted
-    };
-    let mut words = flags.split(ends_word).filter(|word| !word.is_empty());
+    let mut words = words(flags);
     let mut arch_flags = Vec::new();
     let mut rest = Vec::new();
     while let Some(word) = words.next() {

@@ -17,9 +17,9 @@ pub(super) struct Answer {
 /// By the type that each is about.
 pub(super) fn read(entries: &Entries) -> HashMap<Id, Answer> {
     let mut answers = HashMap::new();
-    for (symbol, params) in entries.functions() {
+    for (symbol, function) in entries.functions() {
         if symbol.contains(LAYOUT) {
-            answers.extend(read_one(entries, &symbol, &params));
+            answers.extend(read_one(entries, &symbol, &function.params));
         }
     }
     answers

@@ -56,6 +56,7 @@ pub(super) struct Entry {
     pub encoding: Option<DwAte>,
     pub address_class: Option<u64>,
     pub is_declaration: bool,
+    pub is_external: bool,
     pub is_bit_field: bool,
     pub is_vector: bool,
 }
@@ -67,6 +68,12 @@ pub(super) struct Peeled<'a> {
     pub is_const: bool,
     /// From the outside in.
     pub typedefs: Vec<&'a Entry>,
+}
+
+pub(super) struct Function<'a> {
+    pub params: Vec<&'a Entry>,
+    /// Whether another file can have a different one of its name.
+    pub is_local: bool,
 }
 
 pub(super) struct Entries(HashMap<Id, Entry>);
@@ -90,8 +97,8 @@ impl Entries {
         parent.children.iter().filter_map(|id| self.0.get(id))
     }
 
-    /// The parameters of each function that has code, by its stable symbol.
-    pub fn functions(&self) -> HashMap<String, Vec<&Entry>> {
+    /// Each function that has code, by its stable symbol.
+    pub fn functions(&self) -> HashMap<String, Function<'_>> {
         let mut functions = HashMap::new();
         for function in self.with_tag(gimli::DW_TAG_subprogram) {
             // A copy of an inlined function repeats an entry that we read anyway.
@@ -107,7 +114,12 @@ impl Entries {
             let params = self
                 .children(function)
                 .filter(|child| child.tag == gimli::DW_TAG_formal_parameter);
-            functions.insert(symbols::stable(symbol), params.collect());
+            let found = Function {
+                params: params.collect(),
+                is_local: !declaration.is_external
+                    || is_mangled_as_local(symbol, &declaration.name),
+            };
+            functions.insert(symbols::stable(symbol), found);
         }
         functions
     }
@@ -149,6 +161,12 @@ impl Entries {
         }
         name
     }
+}
+
+/// clang calls every kernel external, since the runtime must find it. Its symbol still tells.
+fn is_mangled_as_local(symbol: &str, name: &str) -> bool {
+    let name = name.split('<').next().unwrap_or(name);
+    symbol.contains("_GLOBAL__N_") || symbol.contains(&format!("L{}{name}", name.len()))
 }
 
 fn read_units(sections: &Sections) -> gimli::Result<HashMap<Id, Entry>> {
@@ -207,6 +225,7 @@ impl Entry {
             encoding: None,
             address_class: None,
             is_declaration: false,
+            is_external: false,
             is_bit_field: false,
             is_vector: false,
         }
@@ -251,6 +270,7 @@ impl Entry {
             gimli::DW_AT_encoding => self.encoding = attribute.u8_value().map(DwAte),
             gimli::DW_AT_address_class => self.address_class = attribute.udata_value(),
             gimli::DW_AT_declaration => self.is_declaration = true,
+            gimli::DW_AT_external => self.is_external = true,
             gimli::DW_AT_bit_size => self.is_bit_field = true,
             gimli::DW_AT_GNU_vector => self.is_vector = true,
             _ => {}

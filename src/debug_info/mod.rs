@@ -47,6 +47,8 @@ pub(crate) type Question = Vec<String>;
 pub(crate) struct Description {
     /// By their stable symbols, with no module.
     pub signatures: Signatures,
+    /// The stable symbols of the kernels that are local to their file.
+    pub locals: Vec<String>,
     pub questions: Vec<Question>,
 }
 
@@ -55,6 +57,7 @@ pub(crate) fn read(emitted: &Emitted, dialect: Dialect) -> Result<Description> {
     let mut reader = TypeReader::new(&entries, emitted.has_scopes);
     let functions = entries.functions();
     let type_lists = TypeLists::new(&entries);
+    let mut locals = Vec::new();
     let mut signatures = Signatures::default();
     for (symbol, &count) in &emitted.kernels {
         let is_instance = emitted.instances.values().any(|own| own == symbol);
@@ -63,22 +66,29 @@ pub(crate) fn read(emitted: &Emitted, dialect: Dialect) -> Result<Description> {
         }
         let stable = symbols::stable(symbol);
         let qualified_name = emitted.qualified_names.get(symbol);
-        let kernel = routes::kernel_expression(&stable, qualified_name, dialect);
-        let listed = functions.get(&stable).map_or(&[][..], Vec::as_slice);
+        let kernel = routes::kernel_expressions(&stable, qualified_name, dialect);
+        let function = functions.get(&stable);
+        if function.is_some_and(|function| function.is_local) {
+            locals.push(stable.clone());
+        }
+        let listed = function.map_or(&[][..], |function| &function.params);
         let declared = if listed.len() == count {
             Some(listed.iter().copied().map(Parameter::of).collect())
         } else {
             type_lists.complete(&stable, listed)
         };
         let Some(declared) = declared.filter(|all| all.len() == count) else {
-            let question = kernel.map(|kernel| parameters::question(&stable, &kernel));
-            reader.ask(&Routes(Vec::from_iter(question)));
+            let question = kernel
+                .iter()
+                .map(|kernel| parameters::question(&stable, kernel));
+            reader.ask(&Routes(question.collect()));
             signatures.leave_out(&stable, "the compiler did not tell its parameters");
             continue;
         };
         let mut params = Vec::new();
         for (index, param) in declared.iter().enumerate() {
-            let routes = Routes::of_parameter(kernel.as_deref(), index);
+            let routes = Routes::of_parameter(&kernel, index);
+            reader.name_from_field = "unnamed".into();
             params.push((param.name.clone(), reader.form(param.kind, &routes)));
         }
         signatures.declare(&stable, params);
@@ -86,6 +96,7 @@ pub(crate) fn read(emitted: &Emitted, dialect: Dialect) -> Result<Description> {
     signatures.structs = reader.structs;
     Ok(Description {
         signatures,
+        locals,
         questions: reader.questions,
     })
 }

@@ -31,11 +31,24 @@ struct kernelsmith_integer<kernelsmith_T, true> {
     typedef decltype(kernelsmith_pick<kernelsmith_T>(0)) kernelsmith_type;
 };
 
+// nvcc keeps a typedef's own alignment in a template's argument. A pointer to a member drops it.
+template <class kernelsmith_T>
+__host__ __device__ kernelsmith_T kernelsmith_class_of(int kernelsmith_T::*);
+template <class kernelsmith_T, bool = __is_class(kernelsmith_T)>
+struct kernelsmith_plain {
+    typedef kernelsmith_T kernelsmith_type;
+};
+template <class kernelsmith_T>
+struct kernelsmith_plain<kernelsmith_T, true> {
+    typedef decltype(kernelsmith_class_of((int kernelsmith_T::*)0)) kernelsmith_type;
+};
+
 template <class kernelsmith_T>
 struct kernelsmith_layout {
     // The addition makes nvcc keep the fields of a struct that is only pointed to.
     static __device__ kernelsmith_T *kernelsmith_ask(
-        kernelsmith_T *kernelsmith_type, char (*kernelsmith_alignment)[alignof(kernelsmith_T)],
+        kernelsmith_T *kernelsmith_type,
+        char (*kernelsmith_alignment)[alignof(typename kernelsmith_plain<kernelsmith_T>::kernelsmith_type)],
         typename kernelsmith_integer<kernelsmith_T>::kernelsmith_type *kernelsmith_number) {
         return kernelsmith_type + 1;
     }

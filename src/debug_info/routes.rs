@@ -4,17 +4,17 @@ use super::Dialect;
 use crate::product::cpp_names;
 
 /// Each costs a run of the compiler if those before it fail.
-const MAX_ROUTES: usize = 2;
+const MAX_ROUTES: usize = 3;
 
 /// Expressions of one type, the most promising first.
 #[derive(Clone, Default)]
 pub(super) struct Routes(pub Vec<String>);
 
 impl Routes {
-    /// `kernel` comes from [`kernel_expression`].
-    pub fn of_parameter(kernel: Option<&str>, index: usize) -> Self {
-        let route = kernel.map(|kernel| format!("kernelsmith_parameter<{index}>({kernel})"));
-        Self(Vec::from_iter(route))
+    /// `kernel` comes from [`kernel_expressions`].
+    pub fn of_parameter(kernel: &[String], index: usize) -> Self {
+        let route = |kernel| format!("kernelsmith_parameter<{index}>({kernel})");
+        Self(kernel.iter().map(route).collect())
     }
 
     /// These routes, after one that names the type.
@@ -43,21 +43,24 @@ impl Routes {
     }
 }
 
-/// An expression whose type is a pointer to this kernel.
-pub(super) fn kernel_expression(
+/// Expressions whose type is a pointer to this kernel.
+pub(super) fn kernel_expressions(
     symbol: &str,
     qualified_name: Option<&String>,
     dialect: Dialect,
-) -> Option<String> {
+) -> Vec<String> {
     if dialect == Dialect::C {
-        return None;
+        return Vec::new();
     }
-    // A name may be overloaded, and its template arguments may be hard to write. The parameters are enough.
-    if symbol.starts_with("_Z") {
-        return Some(format!("(void (*){})0", cpp_names::parameters(symbol)?));
+    if !symbol.starts_with("_Z") {
+        return vec![format!(
+            "::{}",
+            qualified_name.map_or(symbol, String::as_str)
+        )];
     }
-    Some(format!(
-        "::{}",
-        qualified_name.map_or(symbol, String::as_str)
-    ))
+    // The name fails where it is overloaded, and the parameters where one of them cannot be written.
+    match cpp_names::in_code(symbol) {
+        Some((name, parameters)) => vec![format!("(void (*){parameters})0"), format!("::{name}")],
+        None => Vec::new(),
+    }
 }

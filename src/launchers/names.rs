@@ -46,6 +46,8 @@ impl Scope {
 /// Each run of punctuation becomes one `_`. A letter outside ASCII becomes its code, as in `u00e9`.
 fn identifier(text: &str) -> String {
     let mut words = Vec::new();
+    // Or else `shift<1>` and `shift<-1>` would be told apart only by their order.
+    let text = text.replace("<-", "<minus ").replace(" -", " minus ");
     for word in text
         .split(|c: char| c.is_ascii() && !c.is_ascii_alphanumeric() && c != '_')
         .filter(|word| !word.is_empty())

@@ -16,6 +16,8 @@ use crate::{Error, ErrorKind, Result};
 const MAX_FILE_SIZE: u64 = 1 << 30;
 const RENEW: &str = "run `KERNELSMITH_PREBUILT=update cargo build`";
 
+pub(super) const NAMESAKES: &str = "two of the module's sources have a local kernel of that name";
+
 /// What the compiler's front end is run for.
 pub(crate) struct Query<'a> {
     /// Whether it stands in for the compile, and so reports the user's errors.
@@ -111,8 +113,7 @@ impl Described {
         };
         let sizes = params.iter().map(|param| structs.layout(&param.kind).0);
         if is_repeat {
-            signature.params =
-                Err("two of the module's sources have a local kernel of that name".into());
+            signature.params = Err(NAMESAKES.into());
         } else if !sizes.eq(kernel.args.iter().map(|arg| arg.size)) {
             signature.params =
                 Err("the sizes of its parameters are not those in the object".into());

@@ -57,17 +57,25 @@ pub(crate) fn of(symbol: &str) -> Vec<String> {
     names.iter().map(|name| without_casts(name)).collect()
 }
 
-/// A function's parameters as C++ has them, with their parentheses.
-pub(crate) fn parameters(symbol: &str) -> Option<String> {
+/// A function's name, and its parameters with their parentheses, as a compiler takes them.
+pub(crate) fn in_code(symbol: &str) -> Option<(String, String)> {
     let [name, full] = &demangle(symbol, MAX_LENGTH_FOR_CODE)[..] else {
         return None;
     };
-    full.strip_prefix(name).map(str::to_owned)
+    // The demangler writes C's keyword, and always after a star or another qualifier.
+    let mut parameters = full.strip_prefix(name)?.to_owned();
+    for before in ["*", "const", "volatile"] {
+        parameters = parameters.replace(
+            &format!("{before} restrict"),
+            &format!("{before} __restrict"),
+        );
+    }
+    Some((name.clone(), parameters))
 }
 
 /// A mangled type, as C++ has it.
 pub(crate) fn type_name(mangled: &str) -> Option<String> {
-    let in_parentheses = parameters(&format!("_Z1f{mangled}"))?;
+    let (_, in_parentheses) = in_code(&format!("_Z1f{mangled}"))?;
     let name = in_parentheses.strip_prefix('(')?.strip_suffix(')')?;
     Some(name.to_owned())
 }

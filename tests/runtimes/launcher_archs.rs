@@ -17,6 +17,10 @@ typedef double Real;
 #if __CUDA_ARCH__ == 890
 extern "C" __global__ void ada() {}
 #endif
+#if __CUDA_ARCH__ >= 800 && \
+    __CUDA_ARCH__ < 860
+extern "C" __global__ void ampere() {}
+#endif
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
 extern "C" __global__ void hopper() {}
 #endif
@@ -28,8 +32,7 @@ extern "C" __global__ void guarded(size_t n, Large large, int *p) {
 #endif
 }
 "#;
-const HEADER: &str =
-    "#if __CUDA_ARCH__ >= 1000\nextern \"C\" __global__ void blackwell() {}\n#endif\n";
+const HEADER: &str = "#if __CUDA_ARCH__ >= 1200\n#elif __CUDA_ARCH__ >= 1000\nextern \"C\" __global__ void blackwell() {}\n#endif\n";
 
 const GUARDED: &str = "guarded(n: usize, large: Large, p: &mut DevicePointer<i32>)";
 
@@ -59,6 +62,7 @@ fn cudas_methods_are_the_same_for_every_chip() {
             methods_in(&code),
             [
                 "ada()",
+                "ampere()",
                 "blackwell()",
                 "everywhere()",
                 GUARDED,
@@ -87,6 +91,7 @@ fn cudas_methods_are_the_same_for_every_chip() {
     assert_eq!(
         methods_in(&launchers_of(&project, build.arch("80"))),
         [
+            "ampere()",
             "differs(p: &mut DevicePointer<f64>)",
             "everywhere()",
             GUARDED,

@@ -43,6 +43,16 @@ fn nvcc_checks() {
     let typed = untyped.clone().launchers(Launchers::Raw).clone();
     let mut project = cuda_project();
     assert_checks(&mut project, "ops.cu", &typed, &untyped);
+    project.write("warns.cu", "__global__ void k() { int unused; }");
+    let mut strict = CudaExt::new("strict");
+    strict
+        .file("warns.cu")
+        .arch("80")
+        .flag("--Werror=all-warnings");
+    assert_has(
+        project.kernels().add(&strict).compile().unwrap_err(),
+        &["unused"],
+    );
     let library = project
         .kernels()
         .add(untyped.output(CudaOutput::StaticLib))

@@ -186,9 +186,9 @@ impl Generator {
 /// The size and alignment of each type, and then the offset and size of each of its fields.
 fn oracle_source(shapes: &[Shape]) -> String {
     let mut values = Vec::new();
-    for number in 0..shapes.len() {
+    for (number, shape) in shapes.iter().enumerate() {
         values.push(format!("sizeof(T{number}), alignof(T{number})"));
-        for field in &shapes[number].fields {
+        for field in &shape.fields {
             values.push(format!(
                 "__builtin_offsetof(T{number}, {field}), sizeof(((T{number} *)0)->{field})"
             ));
@@ -422,6 +422,18 @@ __global__ void constant(const __grid_constant__ Unary u, int n) {}
 __global__ void reference(const Referred &from, int &to) {}
 __global__ void text(const char *s, signed char c) {}
 }
+struct Four { int a, b, c, d; };
+typedef Four __attribute__((aligned(16))) AlignedFour;
+__global__ void aligned_first(AlignedFour four) {}
+__global__ void aligned_not(Four four) {}
+struct Batch { short s; };
+__global__ void batched(const Batch *__restrict__ const *__restrict__ all) {}
+struct Beside { short s; };
+template <int N, class A> __global__ void computed(A a, decltype(a + a) sum, Beside beside) {}
+template __global__ void computed<-1>(int, int, Beside);
+struct hidden { short s; };
+int hidden(int);
+__global__ void behind_function(struct hidden h) {}
 namespace ns { struct Inside { int i; }; extern "C" __global__ void in_namespace(Inside i) {} }
 "#;
 
@@ -429,7 +441,12 @@ fn assert_hard_cases(code: &str, char_type: &str) {
     assert_eq!(
         crate::launchers::methods_in(code),
         [
+            "aligned_first(four: Four)",
+            "aligned_not(four: Four)",
+            "batched(all: &DevicePointer<DevicePointer<Batch>>)",
+            "behind_function(h: Hidden)",
             "chain(first: &DevicePointer<Chain1>)",
+            "computed_minus_1_int(a: i32, sum: i32, beside: Beside)",
             "constant(u: Unary, n: i32)",
             "debug_macro(m: &mut DevicePointer<f32>)",
             "hides(h: Hides)",
@@ -450,6 +467,7 @@ fn assert_hard_cases(code: &str, char_type: &str) {
             "offset_of!(Unary, negate) == 1)",
             "offset_of!(AfterEnum, next) == 1)",
             "size_of::<Int4T>() == 1)",
+            "#[repr(C, align(4))]\npub struct Four ",
             "pub f: BaseInner,",
             "pub next: DevicePointer<Chain2>,",
             "#[repr(C, align(16))]\npub struct Chain2 ",
@@ -473,6 +491,7 @@ fn hard_cases_are_right_with_nvcc() {
         .arch("80")
         .flags(["-lineinfo", "-std=c++20"])
         .launchers(kernelsmith::Launchers::Raw);
+    project.env("NVCC_APPEND_FLAGS", "-Xcicc -O3 -dopt on");
     let toolkits = ["KERNELSMITH_TEST_CUDA13", "KERNELSMITH_TEST_CUDA_NEWEST"];
     for ((target, char_type), toolkit) in TARGETS.into_iter().zip(toolkits) {
         project.env("CUDA_HOME", required(toolkit));

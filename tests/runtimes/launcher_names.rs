@@ -57,7 +57,7 @@ fn local_names_give_one_method_in_every_build() {
 #[test]
 #[ignore = "needs clang 22"]
 fn so_they_do_with_clang_unless_two_sources_share_one() {
-    let project = Project::new();
+    let mut project = Project::new();
     let twin = "static __global__ void twin() {}\nstatic void *keep_twin __attribute__((used)) = (void *)twin;\n";
     // What `hip_runtime.h` declares for the host.
     let launch = "extern \"C\" int hipLaunchKernel(...);\n";
@@ -71,6 +71,8 @@ fn so_they_do_with_clang_unless_two_sources_share_one() {
         .launchers(Launchers::Raw);
     let code = launchers_of(&project, &build);
     assert_eq!(methods_in(&code), METHODS);
+    let checked = launchers_of(project.env("KERNELSMITH_SKIP", "check"), &build);
+    assert_eq!(methods_in(&checked), METHODS);
     assert_has(
         code,
         &["`twin()` has no launcher, since two of the module's sources"],
@@ -168,8 +170,8 @@ fn any_name_compiles_in_edition_2018() {
 
 #[test]
 #[ignore = "needs nvcc 13, cuBLAS's headers and the sources of llama-cpp-sys-2"]
-fn ported_crates_binbcast_has_a_method_for_each_kernel() {
-    let ports = std::env::var("KERNELSMITH_TEST_PORTS").unwrap();
+fn ggmls_binbcast_has_a_method_for_each_kernel() {
+    let ports = required("KERNELSMITH_TEST_PORTS").display().to_string();
     let llama = ports
         .lines()
         .find_map(|line| line.strip_prefix("llama-cpp-sys-2="))

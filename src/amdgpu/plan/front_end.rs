@@ -8,17 +8,16 @@ use crate::amdgpu::{archs, debug_object, wanted};
 use crate::debug_info::{Dialect, Emitted};
 use crate::engine::{Arg, Graph, Step};
 use crate::pipeline::Backend;
-use crate::pipeline::front_end::{AllArchs, FrontEnd, Source};
+use crate::pipeline::front_end::{AllArchs, ArchTests, FrontEnd, Source};
 use crate::product::MAX_OBJECT_SIZE;
 use crate::util::fs;
 
 const OBJECT: &str = "debug.o";
 
 /// They follow the user's flags, and undo any that would change the debug info or the kind of output.
-const FLAGS: [&str; 13] = [
+const FLAGS: [&str; 12] = [
     "-c",
     "-O0",
-    "-w",
     "-ferror-limit=0",
     "-g",
     "-gdwarf-4",
@@ -76,33 +75,19 @@ impl FrontEnd for Clang<'_> {
                 },
                 archs: self.targets.to_vec(),
                 has_fixed_archs,
+                flags: self.planner.flags[index].clone(),
                 instances: instances.map(|(_, code)| code.clone()).unwrap_or_default(),
             });
         }
         Ok(sources)
     }
 
-    fn sample_archs(&self, source: &Source, tests: &str) -> Vec<String> {
-        self.all_archs(source, tests).archs
+    fn sample_archs(&self, _source: &Source, tests: &ArchTests) -> Vec<String> {
+        self.named_in(&tests.beside_kernels).archs
     }
 
-    fn all_archs(&self, _source: &Source, tests: &str) -> AllArchs {
-        let mut named: Vec<_> = SAMPLE.map(String::from).into();
-        for word in tests.split(|c: char| !c.is_ascii_alphanumeric() && c != '_') {
-            if let Some((_, chip)) = GENERATIONS.iter().find(|(name, _)| *name == word) {
-                named.push(chip.to_string());
-            } else if word.starts_with("__gfx") && word.ends_with("__") {
-                // As in `__gfx942__` and `__gfx11_generic__`.
-                named.push(word.trim_matches('_').replace('_', "-"));
-            }
-        }
-        let known = &self.planner.toolchain.processors;
-        let (archs, unknown): (Vec<_>, Vec<_>) =
-            named.into_iter().partition(|name| known.contains(name));
-        AllArchs {
-            archs,
-            has_unknown: !unknown.is_empty(),
-        }
+    fn all_archs(&self, _source: &Source, tests: &ArchTests) -> AllArchs {
+        self.named_in(&tests.all)
     }
 
     fn step(
@@ -153,5 +138,27 @@ impl FrontEnd for Clang<'_> {
             return Ok(None);
         }
         debug_object::read(&fs::read_limited(&file, MAX_OBJECT_SIZE)?).map(Some)
+    }
+}
+
+impl Clang<'_> {
+    /// [`SAMPLE`], and each chip whose macro is tested.
+    fn named_in(&self, tests: &str) -> AllArchs {
+        let mut named: Vec<_> = SAMPLE.map(String::from).into();
+        for word in tests.split(|c: char| !c.is_ascii_alphanumeric() && c != '_') {
+            if let Some((_, chip)) = GENERATIONS.iter().find(|(name, _)| *name == word) {
+                named.push(chip.to_string());
+            } else if word.starts_with("__gfx") && word.ends_with("__") {
+                // As in `__gfx942__` and `__gfx11_generic__`.
+                named.push(word.trim_matches('_').replace('_', "-"));
+            }
+        }
+        let known = &self.planner.toolchain.processors;
+        let (archs, unknown): (Vec<_>, Vec<_>) =
+            named.into_iter().partition(|name| known.contains(name));
+        AllArchs {
+            archs,
+            has_unknown: !unknown.is_empty(),
+        }
     }
 }

@@ -3,19 +3,20 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use super::arch_sample;
 use super::compile::keep_intermediates;
 use super::planner::Planner;
 use crate::Error;
 use crate::Result;
 use crate::cuda::archs::Offer;
-use crate::cuda::escape;
 use crate::cuda::reader::debug_ptx;
 use crate::cuda::stages::NvccStages;
 use crate::cuda::targets::{self, Language, Target};
+use crate::cuda::{escape, variables};
 use crate::debug_info::{Dialect, Emitted, probe};
 use crate::embedded::cuda::{Arch, Suffix};
 use crate::engine::{Arg, Graph, Step};
-use crate::pipeline::front_end::{AllArchs, FrontEnd, Source};
+use crate::pipeline::front_end::{AllArchs, ArchTests, FrontEnd, Source};
 use crate::pipeline::module_names;
 use crate::product::MAX_OBJECT_SIZE;
 use crate::toolchain::flags;
@@ -64,44 +65,31 @@ impl FrontEnd for Planner<'_> {
                 dialect: Dialect::Cxx,
                 archs: text::unique(source.targets.iter().map(|target| target.via.to_string())),
                 has_fixed_archs: source.has_fixed_archs,
+                flags: self.all_flags(&source.flags),
                 instances: instances.map(|(_, code)| code.clone()).unwrap_or_default(),
             });
         }
         Ok(sources)
     }
 
-    fn sample_archs(&self, source: &Source, tests: &str) -> Vec<String> {
-        let allowed = self.allowed_archs(source);
-        let mut plain = allowed.iter().filter(|arch| arch.suffix == Suffix::Plain);
-        let mut sample = Vec::from_iter(plain.next().into_iter().chain(plain.next_back()));
-        // The oldest and the newest take both sides of any `<` or `>=`, but miss what lies between two bounds.
-        for test in tests.lines() {
-            let is_specific = test.contains("_FEAT_") || test.contains("_SPECIFIC__");
-            let is_range = test.contains("==") || test.contains('<') && test.contains('>');
-            if !is_specific && !is_range {
-                continue;
-            }
-            let suffix = if is_specific {
-                Suffix::Specific
-            } else {
-                Suffix::Plain
-            };
-            let numbers = arch_numbers(test);
-            sample.extend(
-                allowed
-                    .iter()
-                    .filter(|arch| arch.suffix == suffix && numbers.contains(&arch.number)),
-            );
-        }
-        sample.iter().map(|arch| arch.to_string()).collect()
+    fn sample_archs(&self, source: &Source, tests: &ArchTests) -> Vec<String> {
+        let built: Vec<_> = source
+            .archs
+            .iter()
+            .filter_map(|arch| Arch::parse(arch))
+            .collect();
+        let sample = arch_sample::choose(&self.allowed_archs(source), &built, tests);
+        sample.iter().map(Arch::to_string).collect()
     }
 
-    fn all_archs(&self, source: &Source, tests: &str) -> AllArchs {
+    fn all_archs(&self, source: &Source, tests: &ArchTests) -> AllArchs {
         let allowed = self.allowed_archs(source);
         let newest = allowed.last().map_or(0, |arch| arch.number);
         AllArchs {
             archs: allowed.iter().map(Arch::to_string).collect(),
-            has_unknown: arch_numbers(tests).iter().any(|number| *number > newest),
+            has_unknown: arch_sample::arch_numbers(&tests.all)
+                .iter()
+                .any(|number| *number > newest),
         }
     }
 
@@ -115,20 +103,22 @@ impl FrontEnd for Planner<'_> {
         let own = &self.selection.sources[source.index];
         let arch = Arch::parse(arch)
             .ok_or_else(|| Error::input(format!("`{arch}` is no architecture")))?;
-        let mut kept_flags = Vec::new();
-        for flag in flags::parse(&own.flags) {
-            // `-G` gives the front end a level of its own, and it takes only one.
-            let is_level = flag.name == "-Xcicc" && flag.value.starts_with("-O");
-            if !DROPPED_FLAGS.contains(&flag.name) && !is_level {
-                kept_flags.extend_from_slice(flag.words);
-            }
-        }
-        let without_debug_flags = targets::Source {
-            flags: kept_flags,
+        let for_debug_info = targets::Source {
+            flags: without_debug_flags(own.flags.iter().map(String::as_str)),
             ..own.clone()
         };
-        let mut step = self.compile_command(&without_debug_flags, &[Target::direct(arch)])?;
-        step.args(["-G", "-w"]);
+        let mut step = self.compile_command(&for_debug_info, &[Target::direct(arch)])?;
+        for (name, flags) in variables::values(
+            self.cx.env,
+            [variables::PREPEND_FLAGS, variables::APPEND_FLAGS],
+        ) {
+            step.action.env.retain(|(other, _)| *other != name);
+            step.env(
+                &name,
+                without_debug_flags(variables::words(&flags)).join(" "),
+            );
+        }
+        step.arg("-G");
         if !self.has_device_debug_info(&own.flags) {
             step.arg("-U__CUDACC_DEBUG__");
         }
@@ -208,22 +198,23 @@ impl Planner<'_> {
     }
 }
 
-/// The architectures that tests name: 90 for both `__CUDA_ARCH__ == 900` and `__CUDA_ARCH_FEAT_SM90_ALL`.
-fn arch_numbers(tests: &str) -> Vec<u32> {
-    let mut numbers = Vec::new();
-    for word in tests.split(|c: char| !c.is_ascii_alphanumeric()) {
-        match word.strip_prefix("SM") {
-            Some(number) => numbers.extend(number.parse::<u32>().ok()),
-            None => {
-                let value = word.parse::<u32>().ok();
-                // A larger number on such a line is a version of CUDA.
-                numbers.extend(
-                    value
-                        .filter(|value| (300..3000).contains(value))
-                        .map(|value| value / 10),
-                );
-            }
+/// The words without those that `-G` repeats or contradicts.
+fn without_debug_flags<'a>(words: impl IntoIterator<Item = &'a str>) -> Vec<String> {
+    let mut kept = Vec::new();
+    let mut words = words.into_iter();
+    while let Some(word) = words.next() {
+        let (option, mut value) = word.split_once('=').unwrap_or((word, ""));
+        let mut flag = vec![word.to_owned()];
+        let takes_next = option == word && (flags::is_forwarder(word) || word.ends_with("-dopt"));
+        if takes_next && let Some(next) = words.next() {
+            value = next;
+            flag.push(next.to_owned());
+        }
+        // `-G` gives the front end a level of its own, and it takes only one.
+        let is_level = option == "-Xcicc" && value.starts_with("-O");
+        if !DROPPED_FLAGS.contains(&option) && !is_level {
+            kept.extend(flag);
         }
     }
-    numbers
+    kept
 }

@@ -1,5 +1,6 @@
 //! The steps of a CUDA build.
 
+mod arch_sample;
 mod compile;
 mod device;
 mod editors;

@@ -10,12 +10,13 @@ use crate::debug_info::{Dialect, Question, probe};
 use crate::engine::{Caching, FailureRule, Graph, Hook, Outcome, Step};
 use crate::inputs::UsersFiles;
 use crate::pipeline::context::Context;
-use crate::util::fs;
+use crate::util::{fs, text};
 
 /// Raise this whenever the same debug info gives another report, or a warm cache hides the change.
-const READER_REVISION: u32 = 3;
+const READER_REVISION: u32 = 4;
 /// Each pointer to a struct that holds another may take one. What is still open then has no Rust form.
 const MAX_ROUNDS: usize = 8;
+pub(super) const MAX_ERROR_LINES: usize = 5;
 const REPORT: &str = "types";
 
 pub(super) struct Job<'a> {
@@ -118,6 +119,11 @@ impl<'a> Job<'a> {
         }));
         // Otherwise the real compile has reported the user's errors, and a failure here only costs launchers.
         let stands_for_compile = is_check && self.is_built() && self.round == 0;
+        // With `-w` a check and a build share their results, but a warning may be an error.
+        let has_fatal_warnings = self.source.flags.iter().any(|flag| flag.contains("Werror"));
+        if !(stands_for_compile && has_fatal_warnings) {
+            step.action.args.insert(0, "-w".into());
+        }
         if !stands_for_compile {
             let rules = F::ERROR_SIGNS
                 .iter()
@@ -138,6 +144,12 @@ impl<'a> Job<'a> {
             self.answered.clone_from(&self.asked);
             self.report.insert(report).questions.clone()
         } else {
+            let shown = cx.env.show(&cx.sources[self.source.index]);
+            let errors = text::first_lines(&self.messages, MAX_ERROR_LINES);
+            cx.session.verbose(format_args!(
+                "a check of {shown} for {} failed:\n{errors}",
+                self.arch
+            ));
             let Some(open) = self.drop_faulty_questions() else {
                 self.is_done = true;
                 return Ok(());

@@ -1,17 +1,16 @@
 //! From the reports of all sources and architectures to one signature for each kernel.
 
+use std::collections::HashMap;
 use std::collections::btree_map::Entry;
 
 use super::Source;
-use super::job::Job;
+use super::job::{Job, MAX_ERROR_LINES};
 use crate::launchers::signatures::{Param, Signature};
 use crate::pipeline::context::Context;
 use crate::pipeline::request::Request;
-use crate::pipeline::signatures::Described;
+use crate::pipeline::signatures::{Described, NAMESAKES};
 use crate::product::cpp_names;
 use crate::util::text;
-
-const MAX_ERROR_LINES: usize = 5;
 
 pub(super) fn merge(
     cx: &Context<'_>,
@@ -52,6 +51,7 @@ pub(super) fn merge(
                 .insert((number, module.clone(), symbol.clone()));
         }
     }
+    leave_out_namesakes(jobs, described);
     // The first instance gives the best name.
     for (number, module, symbol) in described.instances.iter().rev() {
         let key = (module.clone(), symbol.clone());
@@ -65,6 +65,22 @@ pub(super) fn merge(
         let mut own = jobs.iter().filter(|job| job.source.index == source.index);
         if !own.any(|job| job.report.is_some()) {
             described.incomplete.insert(source.module.clone());
+        }
+    }
+}
+
+/// Two sources of one module may each have a local kernel of one name, and a method cannot say which it means.
+fn leave_out_namesakes(jobs: &[Job<'_>], described: &mut Described) {
+    let mut owners = HashMap::new();
+    for job in jobs {
+        for symbol in job.report.iter().flat_map(|report| &report.locals) {
+            let key = (job.source.module.clone(), symbol.clone());
+            let owner = *owners.entry(key.clone()).or_insert(job.source.index);
+            if owner != job.source.index
+                && let Some(signature) = described.signatures.kernels.get_mut(&key)
+            {
+                signature.params = Err(NAMESAKES.into());
+            }
         }
     }
 }

@@ -4,6 +4,7 @@
 //! them. A source that tests the architecture is also described for others that a user could choose,
 //! so that all users get the same methods.
 
+mod arch_tests;
 mod job;
 mod merge;
 mod report;
@@ -12,15 +13,15 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use self::job::Job;
+
 use super::context::Context;
 use super::request::Request;
 use super::signatures::{Described, Query};
 use crate::Result;
 use crate::debug_info::{Dialect, Emitted};
 use crate::engine::{Engine, Graph, Step};
-use crate::util::fs;
 
-const MAX_SOURCE_SIZE: u64 = 64 << 20;
+pub(crate) use arch_tests::ArchTests;
 
 /// A source with device code.
 pub(crate) struct Source {
@@ -32,6 +33,8 @@ pub(crate) struct Source {
     pub archs: Vec<String>,
     /// Whether the crate's author has named them, so that no user can choose others.
     pub has_fixed_archs: bool,
+    /// The user's flags for it.
+    pub flags: Vec<String>,
     /// The code that asks for its instances.
     pub instances: String,
 }
@@ -43,7 +46,7 @@ pub(crate) struct AllArchs {
     pub has_unknown: bool,
 }
 
-/// A vendor's compiler. Each `tests` holds the lines that mention one of [`Self::ARCH_MACROS`].
+/// A vendor's compiler.
 pub(crate) trait FrontEnd {
     /// How the macros start that tell architectures apart.
     const ARCH_MACROS: &[&str];
@@ -52,10 +55,10 @@ pub(crate) trait FrontEnd {
 
     fn sources(&self) -> Result<Vec<Source>>;
 
-    /// The few architectures that show a source's kernels, the oldest that it allows first.
-    fn sample_archs(&self, source: &Source, tests: &str) -> Vec<String>;
+    /// The few architectures that show a source's kernels, beside those that are built.
+    fn sample_archs(&self, source: &Source, tests: &ArchTests) -> Vec<String>;
 
-    fn all_archs(&self, source: &Source, tests: &str) -> AllArchs;
+    fn all_archs(&self, source: &Source, tests: &ArchTests) -> AllArchs;
 
     /// A compile with debug info. With `main`, the source is included before that file.
     fn step(
@@ -93,9 +96,10 @@ pub(crate) fn describe<F: FrontEnd>(
     for source in &sources {
         run.add(source, &source.archs);
         if source.archs.is_empty() && wants_types {
-            let mut oldest = front_end.sample_archs(source, "");
-            oldest.truncate(1);
-            run.add(source, &oldest);
+            run.add(
+                source,
+                &front_end.sample_archs(source, &ArchTests::default()),
+            );
         }
     }
     run.finish_jobs()?;
@@ -114,8 +118,8 @@ struct Run<'a, F> {
     is_check: bool,
     jobs: Vec<Job<'a>>,
     described: Described,
-    /// The lines of each file that test the architecture.
-    tests: HashMap<PathBuf, String>,
+    /// Those of each file that has been read.
+    tests: HashMap<PathBuf, ArchTests>,
 }
 
 impl<'a, F: FrontEnd> Run<'a, F> {
@@ -160,9 +164,12 @@ impl<'a, F: FrontEnd> Run<'a, F> {
         for source in sources {
             // Such a source has no objects, and its methods must not depend on that.
             let is_open = !source.has_fixed_archs || source.archs.is_empty();
-            if is_open && !self.all_tests(source).is_empty() {
-                let own_tests = self.tests_in(&self.cx.sources[source.index]);
-                self.add(source, &self.front_end.sample_archs(source, &own_tests));
+            if !is_open {
+                continue;
+            }
+            let tests = self.tests_of(source);
+            if !tests.all.is_empty() {
+                self.add(source, &self.front_end.sample_archs(source, &tests));
             }
         }
         self.finish_jobs()
@@ -183,8 +190,8 @@ impl<'a, F: FrontEnd> Run<'a, F> {
             .iter()
             .filter(|source| modules.contains(&source.module))
         {
-            let tests = self.all_tests(source);
-            if tests.is_empty() {
+            let tests = self.tests_of(source);
+            if tests.all.is_empty() {
                 continue;
             }
             let all = self.front_end.all_archs(source, &tests);
@@ -197,23 +204,27 @@ impl<'a, F: FrontEnd> Run<'a, F> {
     }
 
     /// The tests in a source and in those of its headers that are the user's.
-    fn all_tests(&mut self, source: &Source) -> String {
+    fn tests_of(&mut self, source: &Source) -> ArchTests {
         let jobs = self
             .jobs
             .iter()
             .filter(|job| job.source.index == source.index);
         let mut files: BTreeSet<_> = jobs.flat_map(|job| job.users_files.clone()).collect();
-        files.insert(self.cx.sources[source.index].clone());
-        files.iter().map(|file| self.tests_in(file)).collect()
-    }
-
-    fn tests_in(&mut self, file: &Path) -> String {
-        let tests = self.tests.entry(file.to_owned()).or_insert_with(|| {
-            // The compiler reports a file that cannot be read.
-            let text = fs::read_text(file, MAX_SOURCE_SIZE).unwrap_or_default();
-            let is_test = |line: &&str| F::ARCH_MACROS.iter().any(|name| line.contains(name));
-            text.split_inclusive('\n').filter(is_test).collect()
-        });
-        tests.clone()
+        let path = &self.cx.sources[source.index];
+        files.insert(path.clone());
+        let mut tests = ArchTests::default();
+        for file in files {
+            let is_source = file == *path;
+            let known = self.tests.entry(file);
+            let own = known.or_insert_with_key(|file| ArchTests::read(file, F::ARCH_MACROS));
+            tests.all += &own.all;
+            // A source may make its kernels with a header's macros.
+            tests.beside_kernels += if is_source {
+                &own.all
+            } else {
+                &own.beside_kernels
+            };
+        }
+        tests
     }
 }

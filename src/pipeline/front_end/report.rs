@@ -15,6 +15,8 @@ pub(super) struct Report {
     pub signatures: Signatures,
     /// The stable symbol of each instance, by its number.
     pub instances: BTreeMap<usize, String>,
+    /// The stable symbols of the kernels that are local to the source.
+    pub locals: Vec<String>,
     pub questions: Vec<Question>,
 }
 
@@ -28,6 +30,7 @@ impl Report {
         Ok(Self {
             signatures: description.signatures,
             instances,
+            locals: description.locals,
             questions: description.questions,
         })
     }
@@ -37,6 +40,9 @@ impl Report {
         writer.line(&["signatures", &self.signatures.to_text()]);
         for (number, symbol) in &self.instances {
             writer.line(&["instance", &number.to_string(), symbol]);
+        }
+        for symbol in &self.locals {
+            writer.line(&["local", symbol]);
         }
         for question in &self.questions {
             writer.list(&["question"], question);
@@ -52,6 +58,7 @@ impl Report {
                 ["instance", number, symbol] => {
                     report.instances.insert(number.parse().ok()?, symbol.into());
                 }
+                ["local", symbol] => report.locals.push(symbol.into()),
                 ["question", ref routes @ ..] => {
                     let routes = routes.iter().map(|route| route.to_string());
                     report.questions.push(routes.collect());

@@ -71,7 +71,12 @@ macro_rules! nothing_to_do {
     )*};
 }
 // What a stream was given still runs after it is destroyed.
-nothing_to_do!(cuInit, cuFuncSetAttribute, cuStreamDestroy_v2, cuEventDestroy_v2);
+nothing_to_do!(
+    cuInit,
+    cuFuncSetAttribute,
+    cuStreamDestroy_v2,
+    cuEventDestroy_v2
+);
 
 #[unsafe(no_mangle)]
 extern "C" fn cuDevicePrimaryCtxRetain(context: Out<'_, Handle>) -> i32 {

@@ -132,7 +132,12 @@ impl Driver {
         let result = if self.settings.is_idle {
             Ok(0)
         } else {
-            execute(&launch.kernel, launch.config, &launch.args, &mut self.memory)
+            execute(
+                &launch.kernel,
+                launch.config,
+                &launch.args,
+                &mut self.memory,
+            )
         };
         if let Some(log) = &self.settings.log {
             let record = Record {

@@ -16,7 +16,14 @@ const FILLER: u8 = 0xa5;
 const CAPACITY: usize = 1 << 32;
 
 unsafe extern "C" {
-    fn mmap(address: usize, size: usize, protection: i32, flags: i32, file: i32, offset: i64) -> *mut u8;
+    fn mmap(
+        address: usize,
+        size: usize,
+        protection: i32,
+        flags: i32,
+        file: i32,
+        offset: i64,
+    ) -> *mut u8;
 }
 
 pub struct Memory {

@@ -85,9 +85,15 @@ impl Driver {
                 return Ok(());
             }
             stream.finished += 1;
-            match stream.waiting.pop_front().expect("a mark lies within its stream") {
+            match stream
+                .waiting
+                .pop_front()
+                .expect("a mark lies within its stream")
+            {
                 Work::Launch(launch) => self.execute(&launch)?,
-                Work::Write { to, bytes } => self.memory.slice(to, bytes.len())?.copy_from_slice(&bytes),
+                Work::Write { to, bytes } => {
+                    self.memory.slice(to, bytes.len())?.copy_from_slice(&bytes)
+                }
                 Work::Copy { to, from, size } => {
                     let bytes = self.memory.slice(from, size)?.to_vec();
                     self.memory.slice(to, size)?.copy_from_slice(&bytes);
