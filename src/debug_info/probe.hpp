@@ -3,6 +3,10 @@
 #ifdef __NVCC__
 // Private members and bases have layouts too.
 #pragma nv_diag_suppress 265, 269, 410
+#define KERNELSMITH_ANYWHERE
+#else
+// clang asks where a function can run even if nothing calls it.
+#define KERNELSMITH_ANYWHERE __host__ __device__
 #endif
 
 // The type of a kernel's parameter, by its number.
@@ -13,7 +17,7 @@ struct kernelsmith_nth<0, kernelsmith_First, kernelsmith_Rest...> {
     typedef kernelsmith_First kernelsmith_type;
 };
 template <int kernelsmith_N, class... kernelsmith_All>
-__host__ __device__ typename kernelsmith_nth<kernelsmith_N, kernelsmith_All...>::kernelsmith_type &
+KERNELSMITH_ANYWHERE typename kernelsmith_nth<kernelsmith_N, kernelsmith_All...>::kernelsmith_type &
 kernelsmith_parameter(void (*)(kernelsmith_All...));
 
 // An enum's integer. A plain enum counts as the `int` that it is promoted to, if that has its size.
@@ -24,16 +28,16 @@ struct kernelsmith_integer {
 template <class kernelsmith_T>
 struct kernelsmith_integer<kernelsmith_T, true> {
     template <class kernelsmith_E>
-    static __host__ __device__ auto kernelsmith_pick(char (*)[sizeof(+kernelsmith_E()) == sizeof(kernelsmith_E) ? 1 : -1])
+    static KERNELSMITH_ANYWHERE auto kernelsmith_pick(char (*)[sizeof(+kernelsmith_E()) == sizeof(kernelsmith_E) ? 1 : -1])
         -> decltype(+kernelsmith_E());
     template <class kernelsmith_E>
-    static __host__ __device__ __underlying_type(kernelsmith_T) kernelsmith_pick(...);
+    static KERNELSMITH_ANYWHERE __underlying_type(kernelsmith_T) kernelsmith_pick(...);
     typedef decltype(kernelsmith_pick<kernelsmith_T>(0)) kernelsmith_type;
 };
 
 // nvcc keeps a typedef's own alignment in a template's argument. A pointer to a member drops it.
 template <class kernelsmith_T>
-__host__ __device__ kernelsmith_T kernelsmith_class_of(int kernelsmith_T::*);
+KERNELSMITH_ANYWHERE kernelsmith_T kernelsmith_class_of(int kernelsmith_T::*);
 template <class kernelsmith_T, bool = __is_class(kernelsmith_T)>
 struct kernelsmith_plain {
     typedef kernelsmith_T kernelsmith_type;
@@ -54,7 +58,7 @@ struct kernelsmith_layout {
     }
 };
 template <class kernelsmith_T>
-__host__ __device__ kernelsmith_layout<kernelsmith_T> kernelsmith_layout_of(const volatile kernelsmith_T &);
+KERNELSMITH_ANYWHERE kernelsmith_layout<kernelsmith_T> kernelsmith_layout_of(const volatile kernelsmith_T &);
 
 // The types of all of a kernel's parameters, after a tag that says which kernel it is.
 template <class...>
@@ -70,5 +74,5 @@ struct kernelsmith_signature {
     kernelsmith_list<kernelsmith_All...> kernelsmith_types;
 };
 template <class kernelsmith_Tag, class... kernelsmith_All>
-__host__ __device__ kernelsmith_signature<kernelsmith_Tag, kernelsmith_All...> &
+KERNELSMITH_ANYWHERE kernelsmith_signature<kernelsmith_Tag, kernelsmith_All...> &
 kernelsmith_signature_of(void (*)(kernelsmith_All...));

@@ -12,7 +12,7 @@ pub(super) enum Origin {
     NoSources,
     Steps(ReadBack),
     Prebuilt {
-        product: Product,
+        product: Box<Product>,
         /// Otherwise a compiler, if there is one, overrules its signatures.
         is_confirmed: bool,
     },
@@ -50,10 +50,10 @@ impl Origin {
                 is_confirmed,
             } => {
                 if is_confirmed || request.launchers.is_none() {
-                    return Ok((product, None));
+                    return Ok((*product, None));
                 }
                 let described = confirm_signatures(cx, backend, query, &product)?;
-                Ok((product, described))
+                Ok((*product, described))
             }
             Self::Skipped(_) => Ok((with_empty_modules(cx, backend, Product::default())?, None)),
             Self::Checked => {

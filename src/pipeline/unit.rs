@@ -43,7 +43,7 @@ impl<'a> Unit<'a> {
                 Verdict::Use(product) => {
                     return Ok(Self {
                         origin: Origin::Prebuilt {
-                            product: *product,
+                            product,
                             is_confirmed: prebuilt::has_confirmed_signatures(&folder),
                         },
                         ..unit
