@@ -53,7 +53,7 @@ impl<'a> Job<'a> {
         }
     }
 
-    pub fn asked(&self) -> Vec<String> {
+    pub fn answered(&self) -> Vec<String> {
         self.answered.clone()
     }
 
@@ -117,13 +117,13 @@ impl<'a> Job<'a> {
                 Report::of(&emitted, dialect)?.to_text(),
             )
         }));
-        // Otherwise the real compile has reported the user's errors, and a failure here only costs launchers.
         let stands_for_compile = is_check && self.is_built() && self.round == 0;
         // With `-w` a check and a build share their results, but a warning may be an error.
         let has_fatal_warnings = self.source.flags.iter().any(|flag| flag.contains("Werror"));
         if !(stands_for_compile && has_fatal_warnings) {
             step.action.args.insert(0, "-w".into());
         }
+        // The real compile reports the user's errors, so a failure here only costs launchers.
         if !stands_for_compile {
             let rules = F::ERROR_SIGNS
                 .iter()

@@ -13,7 +13,6 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use self::job::Job;
-
 use super::context::Context;
 use super::request::Request;
 use super::signatures::{Described, Query};
@@ -132,7 +131,7 @@ impl<'a, F: FrontEnd> Run<'a, F> {
                 .filter(|job| job.source.index == source.index);
             if earlier.clone().all(|job| job.arch != *arch) {
                 // The questions are mostly the same, and asking them at once saves a run.
-                let questions = earlier.next().map(Job::asked).unwrap_or_default();
+                let questions = earlier.next().map(Job::answered).unwrap_or_default();
                 self.jobs.push(Job::new(source, arch, questions));
             }
         }
@@ -162,7 +161,7 @@ impl<'a, F: FrontEnd> Run<'a, F> {
 
     fn describe_samples(&mut self, sources: &'a [Source]) -> Result<()> {
         for source in sources {
-            // Such a source has no objects, and its methods must not depend on that.
+            // A source that is not built at all still needs its methods.
             let is_open = !source.has_fixed_archs || source.archs.is_empty();
             if !is_open {
                 continue;
