@@ -25,6 +25,7 @@ use crate::product::{cpp_names, symbols};
 
 pub(crate) use entries::Sections;
 pub(crate) use probe::Dialect;
+pub(crate) use routes::Question;
 
 /// What one run of a compiler wrote, once the vendor's container is taken off.
 #[derive(Debug, Default)]
@@ -39,9 +40,6 @@ pub(crate) struct Emitted {
     /// Whether types stand in their namespaces and classes, so that the probe can name them.
     pub has_scopes: bool,
 }
-
-/// Expressions that all have the type in question. If one does not compile, the next is tried.
-pub(crate) type Question = Vec<String>;
 
 #[derive(Debug, Default)]
 pub(crate) struct Description {

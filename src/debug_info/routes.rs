@@ -3,6 +3,9 @@
 use super::Dialect;
 use crate::product::cpp_names;
 
+/// Expressions that all have the type in question. If one does not compile, the next is tried.
+pub(crate) type Question = Vec<String>;
+
 /// Each costs a run of the compiler if those before it fail.
 const MAX_ROUTES: usize = 3;
 

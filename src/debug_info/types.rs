@@ -2,10 +2,9 @@
 
 use std::collections::HashMap;
 
-use super::Question;
 use super::answers::{self, Answer};
 use super::entries::{Entries, Entry, Id, Peeled};
-use super::routes::Routes;
+use super::routes::{Question, Routes};
 use crate::launchers::types::{Form, MAX_DEPTH, Structs, Type};
 
 /// The address classes of AMD's region, local and private memory, whose pointers have 32 bits.

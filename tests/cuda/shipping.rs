@@ -57,7 +57,7 @@ fn a_packaged_crate_needs_no_toolkit_no_cutlass_and_only_the_light_feature() {
     succeeds(user.cargo("check").env("DOCS_RS", "1"));
     let tree = succeeds(&mut user.cargo("tree"));
     assert!(
-        tree.contains("glob") && !tree.contains("proc-macro"),
+        tree.contains("glob") && !tree.contains("gimli") && !tree.contains("jobserver"),
         "{tree}"
     );
 

@@ -100,3 +100,60 @@ fn a_crate_has_its_cfgs_and_unaided_by_a_toolkit_is_only_skipped() {
         &["`on`, `check` or `off`"],
     );
 }
+
+#[test]
+#[ignore = "needs nvcc 13"]
+fn an_error_that_another_build_passed_over_still_fails_the_check() {
+    let mut project = cuda_project();
+    let source = "#ifdef __CUDA_ARCH__\nstatic_assert(__CUDA_ARCH__ >= 800, \"too old\");\n#endif\n__global__ void k() {}";
+    let mut build = CudaExt::new("gpu");
+    build.file("ops.cu").launchers(Launchers::Raw);
+    project
+        .env("KERNELSMITH_SKIP", "check")
+        .write("ops.cu", source);
+    assert_eq!(
+        methods_in(&launchers_of(project.env("CUDA_COMPUTE_CAP", "80"), &build)),
+        ["k()"]
+    );
+    let error = project
+        .env("CUDA_COMPUTE_CAP", "75")
+        .kernels()
+        .add(&build)
+        .compile();
+    assert_has(error.unwrap_err(), &["ops.cu", "too old"]);
+}
+
+#[test]
+#[ignore = "needs nvcc 13"]
+fn a_comment_checks_nothing_again_unless_a_type_sees_it() {
+    let mut project = cuda_project();
+    let mut build = CudaExt::new("gpu");
+    build.file("ops.cu").arch("80").launchers(Launchers::Raw);
+    project
+        .env("KERNELSMITH_SKIP", "check")
+        .write("ops.cu", SOURCE);
+    launchers_of(&project, &build);
+    project.write("ops.cu", format!("// A comment.\n{SOURCE}"));
+    assert_eq!(
+        project.kernels().add(&build).compile().unwrap().steps_run(),
+        0
+    );
+
+    for (source, field) in [
+        (SOURCE.replace("double b", "float b"), "pub b: f32"),
+        (
+            SOURCE.replace("char a", "char a[__LINE__]"),
+            "pub a: [i8; 1]",
+        ),
+        (
+            SOURCE.replace("char a", "\nchar a[__LINE__]"),
+            "pub a: [i8; 2]",
+        ),
+        (SOURCE.replace("Pair pair", "Pair renamed"), "renamed: Pair"),
+    ] {
+        assert_has(
+            launchers_of(project.write("ops.cu", source), &build),
+            &[field],
+        );
+    }
+}

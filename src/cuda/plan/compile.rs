@@ -303,7 +303,7 @@ impl Planner<'_> {
     /// Has nvcc itself say what a compile depends on.
     pub(super) fn ask_nvcc(&self, step: &mut Step) {
         step.args(["-MD", "-MF"]).depfile_arg(NvccDepfile);
-        step.action.driver = Some(Arc::new(NvccDriver));
+        step.action.driver = Some(Arc::new(NvccDriver::default()));
         step.action.splitter = Some(Arc::new(NvccStages {
             caches_stages: true,
         }));
@@ -434,7 +434,7 @@ impl Planner<'_> {
                 .map(|dir| Arg::from("-L").then(escape::listed_path(&self.cx.session.roots, dir))),
         );
         step.inputs.files.push(runtime);
-        step.action.driver = Some(Arc::new(NvccDriver));
+        step.action.driver = Some(Arc::new(NvccDriver::default()));
         tracking::key_variables(self.cx.env, &mut step, &["LIBRARY_PATH"]);
         step.arg("-dlink");
         if !self.build.output.is_library() {

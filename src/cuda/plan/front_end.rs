@@ -10,7 +10,7 @@ use crate::Error;
 use crate::Result;
 use crate::cuda::archs::Offer;
 use crate::cuda::reader::debug_ptx;
-use crate::cuda::stages::NvccStages;
+use crate::cuda::stages::{NvccDriver, NvccStages};
 use crate::cuda::targets::{self, Language, Target};
 use crate::cuda::{escape, variables};
 use crate::debug_info::{Dialect, Emitted, probe};
@@ -151,6 +151,9 @@ impl FrontEnd for Planner<'_> {
         };
         self.add_source(&mut step, own, &own.path, main, phase)?;
         step.arg("-o").arg(Arg::scratch(output));
+        step.action.driver = Some(Arc::new(NvccDriver {
+            keeps_only_types: true,
+        }));
         step.action.splitter = Some(Arc::new(NvccStages {
             caches_stages: false,
         }));

@@ -31,8 +31,14 @@ const HARMLESS: &[&str] = &[
     "-w -v --verbose --display_error_number --diag_suppress* -warn-* --warn-* --disable-warnings",
 ];
 
-#[derive(Debug)]
-pub(in crate::cuda) struct NvccDriver;
+/// What `-G` adds. It puts lines and paths in the code, and changes no type.
+const DEBUG_OPTIONS: [&str; 3] = ["-g", "--debug_mode", "--ident"];
+
+#[derive(Debug, Default)]
+pub(in crate::cuda) struct NvccDriver {
+    /// Whether the step keeps only the types from the debug info, and none of the code.
+    pub keeps_only_types: bool,
+}
 
 impl Driver for NvccDriver {
     fn expand(&self, run: &PlannedRun<'_>) -> Result<Expansion, Reason> {
@@ -46,7 +52,13 @@ impl Driver for NvccDriver {
             add_command(&mut expansion, run.env, &command);
             if is_own_program(&command[0]) {
                 expansion.words_for_code.extend_from_slice(&command);
-                expansion.sees = expansion.sees.max(seen_by_stage(&command[1..]));
+                let mut args = command[1..].to_vec();
+                if self.keeps_only_types {
+                    args.retain(|arg| {
+                        !DEBUG_OPTIONS.contains(&arg.split('=').next().unwrap_or(arg))
+                    });
+                }
+                expansion.sees = expansion.sees.max(seen_by_stage(&args));
             } else {
                 last_for_host = Some(command);
             }

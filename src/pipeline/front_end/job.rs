@@ -4,13 +4,13 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use super::report::Report;
-use super::{FrontEnd, Source};
-use crate::Result;
+use super::vendor::{FrontEnd, Source};
 use crate::debug_info::{Dialect, Question, probe};
 use crate::engine::{Caching, FailureRule, Graph, Hook, Outcome, Step};
 use crate::inputs::UsersFiles;
 use crate::pipeline::context::Context;
 use crate::util::{fs, text};
+use crate::{Error, ErrorKind, Result};
 
 /// Raise this whenever the same debug info gives another report, or a warm cache hides the change.
 const READER_REVISION: u32 = 4;
@@ -117,7 +117,7 @@ impl<'a> Job<'a> {
                 Report::of(&emitted, dialect)?.to_text(),
             )
         }));
-        let stands_for_compile = is_check && self.is_built() && self.round == 0;
+        let stands_for_compile = self.stands_for_compile(is_check);
         // With `-w` a check and a build share their results, but a warning may be an error.
         let has_fatal_warnings = self.source.flags.iter().any(|flag| flag.contains("Werror"));
         if !(stands_for_compile && has_fatal_warnings) {
@@ -131,6 +131,25 @@ impl<'a> Job<'a> {
             step.action.failure_rules.splice(..0, rules);
         }
         Ok(step)
+    }
+
+    fn stands_for_compile(&self, is_check: bool) -> bool {
+        is_check && self.is_built() && self.round == 0
+    }
+
+    /// The cache may hold the failure from a build that did not need this architecture, and so went on.
+    pub fn refuse_failed_check(
+        &self,
+        cx: &Context<'_>,
+        outcome: &Outcome,
+        is_check: bool,
+    ) -> Result<()> {
+        if !self.stands_for_compile(is_check) || self.dir(cx).join(REPORT).is_file() {
+            return Ok(());
+        }
+        let shown = cx.env.show(&cx.sources[self.source.index]);
+        let headline = format!("could not check {shown} for {}", self.arch);
+        Err(Error::new(ErrorKind::ToolFailed, headline).detail(&outcome.messages))
     }
 
     /// Takes the result of [`Self::step`], and decides whether another compile is needed.

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::collections::btree_map::Entry;
 
-use super::Source;
 use super::job::{Job, MAX_ERROR_LINES};
+use super::vendor::Source;
 use crate::launchers::signatures::{Param, Signature};
 use crate::pipeline::context::Context;
 use crate::pipeline::request::Request;

@@ -8,69 +8,20 @@ mod arch_tests;
 mod job;
 mod merge;
 mod report;
+mod vendor;
 
 use std::collections::{BTreeSet, HashMap};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use self::job::Job;
 use super::context::Context;
 use super::request::Request;
 use super::signatures::{Described, Query};
 use crate::Result;
-use crate::debug_info::{Dialect, Emitted};
-use crate::engine::{Engine, Graph, Step};
+use crate::engine::{Engine, Graph};
 
 pub(crate) use arch_tests::ArchTests;
-
-/// A source with device code.
-pub(crate) struct Source {
-    /// Among the builder's sources.
-    pub index: usize,
-    pub module: String,
-    pub dialect: Dialect,
-    /// Those that are built. There are none if it needs a newer one.
-    pub archs: Vec<String>,
-    /// Whether the crate's author has named them, so that no user can choose others.
-    pub has_fixed_archs: bool,
-    /// The user's flags for it.
-    pub flags: Vec<String>,
-    /// The code that asks for its instances.
-    pub instances: String,
-}
-
-/// Every architecture on which a source may have other kernels.
-pub(crate) struct AllArchs {
-    pub archs: Vec<String>,
-    /// Whether the source has code for one that this compiler does not know.
-    pub has_unknown: bool,
-}
-
-/// A vendor's compiler.
-pub(crate) trait FrontEnd {
-    /// How the macros start that tell architectures apart.
-    const ARCH_MACROS: &[&str];
-    /// What the compiler prints when the fault is the source's, and not the machine's.
-    const ERROR_SIGNS: &[&str];
-
-    fn sources(&self) -> Result<Vec<Source>>;
-
-    /// The few architectures that show a source's kernels, beside those that are built.
-    fn sample_archs(&self, source: &Source, tests: &ArchTests) -> Vec<String>;
-
-    fn all_archs(&self, source: &Source, tests: &ArchTests) -> AllArchs;
-
-    /// A compile with debug info. With `main`, the source is included before that file.
-    fn step(
-        &self,
-        source: &Source,
-        arch: &str,
-        main: Option<&Path>,
-        graph: &mut Graph,
-    ) -> Result<Step>;
-
-    /// What that step left in its scratch directory. `None` if the compiler did not run.
-    fn read_output(scratch: &Path) -> Result<Option<Emitted>>;
-}
+pub(crate) use vendor::{AllArchs, FrontEnd, Source};
 
 pub(crate) fn describe<F: FrontEnd>(
     cx: &Context<'_>,
@@ -152,6 +103,7 @@ impl<'a, F: FrontEnd> Run<'a, F> {
             }
             let outcomes = Engine::new(self.cx.session).run(&graph)?;
             for (job, outcome) in open.iter_mut().zip(&outcomes) {
+                job.refuse_failed_check(self.cx, outcome, self.is_check)?;
                 job.take(self.cx, outcome, self.request.launchers.is_some())?;
             }
             self.described.graph.extend(graph);
