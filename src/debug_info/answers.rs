@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::entries::{Entries, Entry, Id};
+use super::entries::{Entries, Entry, Function, Id};
 use super::probe::{CHAR, LAYOUT};
 use crate::product::cpp_names;
 
@@ -15,11 +15,14 @@ pub(super) struct Answer {
 }
 
 /// By the type that each is about.
-pub(super) fn read(entries: &Entries) -> HashMap<Id, Answer> {
+pub(super) fn read(
+    entries: &Entries,
+    functions: &HashMap<String, Function<'_>>,
+) -> HashMap<Id, Answer> {
     let mut answers = HashMap::new();
-    for (symbol, function) in entries.functions() {
+    for (symbol, function) in functions {
         if symbol.contains(LAYOUT) {
-            answers.extend(read_one(entries, &symbol, &function.params));
+            answers.extend(read_one(entries, symbol, &function.params));
         }
     }
     answers

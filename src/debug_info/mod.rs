@@ -45,6 +45,8 @@ pub(crate) struct Emitted {
 pub(crate) struct Description {
     /// By their stable symbols, with no module.
     pub signatures: Signatures,
+    /// The stable symbol of each instance, by its number.
+    pub instances: BTreeMap<usize, String>,
     /// The stable symbols of the kernels that are local to their file.
     pub locals: Vec<String>,
     pub questions: Vec<Question>,
@@ -52,8 +54,9 @@ pub(crate) struct Description {
 
 pub(crate) fn read(emitted: &Emitted, dialect: Dialect) -> Result<Description> {
     let entries = Entries::read(&emitted.sections)?;
-    let mut reader = TypeReader::new(&entries, emitted.has_scopes);
     let functions = entries.functions();
+    let answers = answers::read(&entries, &functions);
+    let mut reader = TypeReader::new(&entries, answers, emitted.has_scopes);
     let type_lists = TypeLists::new(&entries);
     let mut locals = Vec::new();
     let mut signatures = Signatures::default();
@@ -92,8 +95,13 @@ pub(crate) fn read(emitted: &Emitted, dialect: Dialect) -> Result<Description> {
         signatures.declare(&stable, params);
     }
     signatures.structs = reader.structs;
+    let mut instances = BTreeMap::new();
+    for (&number, symbol) in &emitted.instances {
+        instances.insert(number, symbols::stable(symbol));
+    }
     Ok(Description {
         signatures,
+        instances,
         locals,
         questions: reader.questions,
     })

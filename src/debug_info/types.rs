@@ -27,11 +27,11 @@ pub(super) struct TypeReader<'a> {
 }
 
 impl<'a> TypeReader<'a> {
-    pub fn new(entries: &'a Entries, has_scopes: bool) -> Self {
+    pub fn new(entries: &'a Entries, answers: HashMap<Id, Answer>, has_scopes: bool) -> Self {
         Self {
             entries,
             has_scopes,
-            answers: answers::read(entries),
+            answers,
             plain_char: answers::plain_char(entries),
             structs: Structs::default(),
             questions: Vec::new(),

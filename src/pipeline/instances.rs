@@ -1,16 +1,14 @@
 //! Instances of kernel templates. A small file asks for them, and the user's source is included before it.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::context::Context;
-use super::prose::without_prose;
+use super::prose::{read_source, without_prose};
 use super::request::Request;
 use crate::util::fs::RealPath;
 use crate::util::{fs, text};
 use crate::{Error, Result};
-
-const MAX_SOURCE_SIZE: u64 = 64 << 20;
 
 /// The start of the name of the variable that holds an instance's address. The instance's number follows.
 pub(crate) const MARK: &str = "kernelsmith_instance_";
@@ -26,8 +24,8 @@ pub(crate) fn plan(
     cx: &Context<'_>,
     request: &Request,
     sources: &[&Path],
-) -> Result<Vec<(PathBuf, String)>> {
-    let mut planned: Vec<(PathBuf, String)> = Vec::new();
+) -> Result<BTreeMap<PathBuf, String>> {
+    let mut planned = BTreeMap::<PathBuf, String>::new();
     for (number, (name, instance)) in request.instances.iter().enumerate() {
         if !text::is_identifier(name)
             || request.instances[..number]
@@ -60,10 +58,7 @@ __device__ void *{device} = {address};
 #endif
 "
             );
-            match planned.iter_mut().find(|(known, _)| known == source) {
-                Some((_, earlier)) => *earlier += &code,
-                None => planned.push((source.into(), code)),
-            }
+            *planned.entry(source.into()).or_default() += &code;
         }
     }
     Ok(planned)
@@ -143,9 +138,9 @@ fn included_by(cx: &Context<'_>, file: &Path, line: &str) -> Option<PathBuf> {
     header.real_path().ok()
 }
 
-/// A file's code. The compiler reports one that cannot be read.
+/// A file's code.
 fn read(file: &Path) -> String {
-    without_prose(&fs::read_text(file, MAX_SOURCE_SIZE).unwrap_or_default())
+    without_prose(&read_source(file))
 }
 
 fn opens(code: &str, namespace: &str) -> bool {

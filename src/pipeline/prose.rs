@@ -1,5 +1,16 @@
 //! Telling a source's code from the text in it that only looks like code.
 
+use std::path::Path;
+
+use crate::util::fs;
+
+const MAX_SOURCE_SIZE: u64 = 64 << 20;
+
+/// It is empty if the file cannot be read, which the compiler reports.
+pub(super) fn read_source(file: &Path) -> String {
+    fs::read_text(file, MAX_SOURCE_SIZE).unwrap_or_default()
+}
+
 /// Takes out the comments, the strings and what `#if 0` turns off, all of which may name a template.
 pub(super) fn without_prose(text: &str) -> String {
     let mut code = String::new();

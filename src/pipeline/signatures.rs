@@ -61,22 +61,29 @@ impl Described {
     }
 
     fn name_instances(&self, request: &Request, product: &mut Product) -> Result<()> {
+        let mut names = BTreeMap::<_, Vec<&String>>::new();
         for (number, (name, instance)) in request.instances.iter().enumerate().rev() {
             let mut is_found = false;
             for (_, module, symbol) in self.instances.iter().filter(|own| own.0 == number) {
                 is_found = true;
-                let modules = product.modules.iter_mut().filter(|own| own.name == *module);
-                let objects = modules.flat_map(|module| &mut module.objects);
-                for kernel in objects.flat_map(|object| &mut object.kernels) {
-                    if symbols::stable(&kernel.name) == *symbol {
-                        kernel.other_names.insert(0, name.clone());
-                    }
-                }
+                names.entry((module, symbol)).or_default().push(name);
             }
             // A source that needs a newer architecture may not be compiled at all.
             if !is_found && self.incomplete.is_empty() {
                 let headline = format!("instantiate(): `{instance}` gave no kernel");
                 return Err(Error::input(headline).help("name a `__global__` template"));
+            }
+        }
+        for module in &mut product.modules {
+            for kernel in module
+                .objects
+                .iter_mut()
+                .flat_map(|object| &mut object.kernels)
+            {
+                let symbol = symbols::stable(&kernel.name);
+                for &name in names.get(&(&module.name, &symbol)).into_iter().flatten() {
+                    kernel.other_names.insert(0, name.clone());
+                }
             }
         }
         Ok(())

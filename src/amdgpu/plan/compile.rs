@@ -1,6 +1,6 @@
 //! The commands of clang: one source to bitcode.
 
-use crate::amdgpu::{AmdgpuBuild, wanted};
+use crate::amdgpu::{AmdgpuBuild, archs, wanted};
 use crate::env::Search;
 use crate::toolchain::preprocess::ask_compiler;
 use crate::toolchain::rocm::DeviceLibs;
@@ -100,6 +100,15 @@ impl Planner<'_> {
         )
     }
 
+    /// The device libraries that a target links, if there are any for it.
+    pub(super) fn libs_for(&self, target: &str) -> Result<Option<Vec<PathBuf>>> {
+        let Some(libs) = &self.libs else {
+            return Ok(None);
+        };
+        let version = self.object_version(target);
+        libs.for_target(archs::processor(target), version, &self.build.request.flags)
+    }
+
     pub(super) fn compile(
         &self,
         index: usize,
@@ -146,7 +155,7 @@ impl Planner<'_> {
 
     /// The file that asks for a source's instances.
     pub(super) fn instance_file(&self, source: &Path) -> Option<PathBuf> {
-        if self.instances.iter().all(|(known, _)| known != source) {
+        if !self.instances.contains_key(source) {
             return None;
         }
         let name = self.cx.intermediate_name(source) + ".instances.hip";

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::planner::{Language, Planner};
 use crate::Result;
-use crate::amdgpu::{archs, debug_object, wanted};
+use crate::amdgpu::{debug_object, wanted};
 use crate::debug_info::{Dialect, Emitted};
 use crate::engine::{Arg, Graph, Step};
 use crate::pipeline::Backend;
@@ -63,8 +63,7 @@ impl FrontEnd for Clang<'_> {
                 continue;
             }
             let module = modules.get(index).filter(|_| build.module_per_file);
-            let mut instances = self.planner.instances.iter();
-            let instances = instances.find(|(path, _)| *path == cx.sources[index]);
+            let instances = self.planner.instances.get(&cx.sources[index]);
             sources.push(Source {
                 index,
                 module: module.unwrap_or(&build.request.name).clone(),
@@ -76,7 +75,7 @@ impl FrontEnd for Clang<'_> {
                 archs: self.targets.to_vec(),
                 has_fixed_archs,
                 flags: self.planner.flags[index].clone(),
-                instances: instances.map(|(_, code)| code.clone()).unwrap_or_default(),
+                instances: instances.cloned().unwrap_or_default(),
             });
         }
         Ok(sources)
@@ -98,16 +97,7 @@ impl FrontEnd for Clang<'_> {
         _graph: &mut Graph,
     ) -> Result<Step> {
         let planner = self.planner;
-        let mut has_libs = false;
-        if let Some(libs) = &planner.libs {
-            let version = planner.object_version(arch);
-            let own = libs.for_target(
-                archs::processor(arch),
-                version,
-                &planner.build.request.flags,
-            );
-            has_libs = own.is_ok_and(|own| own.is_some());
-        }
+        let has_libs = matches!(planner.libs_for(arch), Ok(Some(_)));
         let mut step = planner.compile_command(source.index, arch, has_libs);
         step.args(FLAGS);
         let mut levels = planner.flags[source.index]

@@ -4,7 +4,7 @@
 use std::path::{Path, PathBuf};
 
 use super::planner::{Language, Planner, step_of};
-use crate::amdgpu::{AmdgpuOutput, archs, reader};
+use crate::amdgpu::{AmdgpuOutput, reader};
 use crate::engine::{Arg, MakeDepfile, Step};
 use crate::library::host_tools::Role;
 use crate::library::steps::Library;
@@ -79,7 +79,7 @@ impl Planner<'_> {
     }
 
     fn check_library(&self, targets: &[String]) -> Result<()> {
-        let Self { build, cx, hip, .. } = *self;
+        let Self { cx, hip, .. } = *self;
         if let Some(index) = self
             .languages
             .iter()
@@ -93,7 +93,7 @@ impl Planner<'_> {
                 .help("give it a builder of its own, with the default `output`"));
         }
         #[cfg(feature = "python-pass")]
-        if !build.python_passes.is_empty() {
+        if !self.build.python_passes.is_empty() {
             return Err(Error::input(
                 "Python passes run on code objects, and not on libraries",
             ));
@@ -103,12 +103,7 @@ impl Planner<'_> {
         }
         cx.env.watch(hip.runtime()?);
         for target in targets {
-            let (processor, version) = (archs::processor(target), self.object_version(target));
-            let libs = self
-                .libs
-                .as_ref()
-                .map(|libs| libs.for_target(processor, version, &build.request.flags));
-            if libs.transpose()?.flatten().is_none() {
+            if self.libs_for(target)?.is_none() {
                 return Err(self.no_device_libs(target));
             }
         }

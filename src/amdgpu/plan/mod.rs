@@ -243,14 +243,7 @@ impl Planner<'_> {
         }
         .join(name + ".work");
         let first_step = self.graph.steps.len();
-        let libs = self.libs.as_ref().map(|libs| {
-            libs.for_target(
-                archs::processor(target),
-                self.object_version(target),
-                &build.request.flags,
-            )
-        });
-        let libs = libs.transpose()?.flatten();
+        let libs = self.libs_for(target)?;
 
         let mut bitcode = Vec::new();
         for index in module.sources.clone() {

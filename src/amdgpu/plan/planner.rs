@@ -1,5 +1,6 @@
 //! What all the steps of one AMD build are planned from.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use crate::amdgpu::builder::AmdgpuBuild;
@@ -24,7 +25,7 @@ pub(super) struct Planner<'a> {
     pub graph: Graph,
     pub kept: Vec<PathBuf>,
     /// Each source that has instances, and the code that asks for them.
-    pub instances: Vec<(PathBuf, String)>,
+    pub instances: BTreeMap<PathBuf, String>,
 }
 
 pub(super) fn step_of(action: String, found: &Found) -> Step {

@@ -58,7 +58,7 @@ impl FrontEnd for Planner<'_> {
             } else {
                 self.build.request.name.clone()
             };
-            let instances = self.instances.iter().find(|(path, _)| *path == source.path);
+            let instances = self.instances.get(&source.path);
             sources.push(Source {
                 index,
                 module,
@@ -66,7 +66,7 @@ impl FrontEnd for Planner<'_> {
                 archs: text::unique(source.targets.iter().map(|target| target.via.to_string())),
                 has_fixed_archs: source.has_fixed_archs,
                 flags: self.all_flags(&source.flags),
-                instances: instances.map(|(_, code)| code.clone()).unwrap_or_default(),
+                instances: instances.cloned().unwrap_or_default(),
             });
         }
         Ok(sources)

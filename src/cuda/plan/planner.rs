@@ -1,6 +1,6 @@
 //! What all the steps of one CUDA build are planned from.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -21,7 +21,7 @@ pub(super) struct Planner<'a> {
     pub implicit_flags: Vec<String>,
     pub graph: Graph,
     /// Each source that has instances, and the code that asks for them.
-    pub instances: Vec<(PathBuf, String)>,
+    pub instances: BTreeMap<PathBuf, String>,
     // What is looked up once, when first needed.
     pub fatbinary: Option<Arc<Tool>>,
     pub fatbinary_options: HashMap<Vec<String>, Vec<String>>,
@@ -35,7 +35,7 @@ impl Planner<'_> {
 
     /// The file that asks for a source's instances. It has the source's stem, after which nvcc names what it keeps.
     pub fn instance_file(&self, source: &Path) -> Option<PathBuf> {
-        if self.instances.iter().all(|(known, _)| known != source) {
+        if !self.instances.contains_key(source) {
             return None;
         }
         let name = format!("instances/{}.cu", module_names::stem(source));

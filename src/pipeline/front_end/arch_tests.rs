@@ -2,10 +2,8 @@
 
 use std::path::Path;
 
-use crate::pipeline::prose::without_prose;
-use crate::util::fs;
+use crate::pipeline::prose::{read_source, without_prose};
 
-const MAX_SOURCE_SIZE: u64 = 64 << 20;
 /// How CUDA and HIP, C and OpenCL C declare a kernel.
 const KERNEL_WORDS: [&str; 3] = ["__global__", "amdgpu_kernel", "kernel void"];
 
@@ -20,8 +18,7 @@ pub(crate) struct ArchTests {
 impl ArchTests {
     /// `macros` are the starts of the names that tell architectures apart.
     pub(super) fn read(file: &Path, macros: &[&str]) -> Self {
-        // The compiler reports a file that cannot be read.
-        let text = fs::read_text(file, MAX_SOURCE_SIZE).unwrap_or_default();
+        let text = read_source(file);
         let is_test = |text: &str| macros.iter().any(|name| text.contains(name));
         let mut tests = Self::default();
         if !is_test(&text) {

@@ -3,9 +3,8 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 
-use super::report::Report;
 use super::vendor::{FrontEnd, Source};
-use crate::debug_info::{Dialect, Question, probe};
+use crate::debug_info::{self, Description, Dialect, Question, probe};
 use crate::engine::{Caching, FailureRule, Graph, Hook, Outcome, Step};
 use crate::inputs::UsersFiles;
 use crate::pipeline::context::Context;
@@ -30,7 +29,7 @@ pub(super) struct Job<'a> {
     /// Every expression that was ever in a probe.
     tried: HashSet<String>,
     /// From the last compile that succeeded.
-    pub report: Option<Report>,
+    pub report: Option<Description>,
     /// What the last compile printed.
     pub messages: String,
     pub users_files: Vec<PathBuf>,
@@ -114,7 +113,7 @@ impl<'a> Job<'a> {
             };
             fs::write(
                 &scratch.join(REPORT),
-                Report::of(&emitted, dialect)?.to_text(),
+                debug_info::read(&emitted, dialect)?.to_text(),
             )
         }));
         let stands_for_compile = self.stands_for_compile(is_check);
@@ -159,7 +158,7 @@ impl<'a> Job<'a> {
         let file = self.dir(cx).join(REPORT);
         self.round += 1;
         let open = if file.is_file() {
-            let report = Report::read(&file)?;
+            let report = Description::read(&file)?;
             self.answered.clone_from(&self.asked);
             self.report.insert(report).questions.clone()
         } else {

@@ -1,41 +1,16 @@
 //! What one compile's debug info says, in the form in which it is cached.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 
-use crate::debug_info::{self, Dialect, Emitted, Question};
+use crate::debug_info::Description;
 use crate::launchers::signatures::Signatures;
-use crate::product::{MAX_OBJECT_SIZE, symbols};
+use crate::product::MAX_OBJECT_SIZE;
 use crate::util::fs;
 use crate::util::record::{self, Writer};
 use crate::{Error, Result};
 
-#[derive(Default)]
-pub(super) struct Report {
-    pub signatures: Signatures,
-    /// The stable symbol of each instance, by its number.
-    pub instances: BTreeMap<usize, String>,
-    /// The stable symbols of the kernels that are local to the source.
-    pub locals: Vec<String>,
-    pub questions: Vec<Question>,
-}
-
-impl Report {
-    pub fn of(emitted: &Emitted, dialect: Dialect) -> Result<Self> {
-        let description = debug_info::read(emitted, dialect)?;
-        let mut instances = BTreeMap::new();
-        for (&number, symbol) in &emitted.instances {
-            instances.insert(number, symbols::stable(symbol));
-        }
-        Ok(Self {
-            signatures: description.signatures,
-            instances,
-            locals: description.locals,
-            questions: description.questions,
-        })
-    }
-
-    pub fn to_text(&self) -> String {
+impl Description {
+    pub(super) fn to_text(&self) -> String {
         let mut writer = Writer::default();
         writer.line(&["signatures", &self.signatures.to_text()]);
         for (number, symbol) in &self.instances {
@@ -50,7 +25,7 @@ impl Report {
         writer.seal()
     }
 
-    pub fn read(file: &Path) -> Result<Self> {
+    pub(super) fn read(file: &Path) -> Result<Self> {
         let mut report = Self::default();
         let parsed = record::read(&fs::read_text(file, MAX_OBJECT_SIZE)?, |line| {
             match *line {
