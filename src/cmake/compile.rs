@@ -48,7 +48,7 @@ fn compile(builder: &CMakeRuntime, session: &Session<'_>) -> Result<Runtime> {
     let tools = if env.is_docs_rs() {
         None
     } else {
-        Some(Tools::find(session, builder.generator.as_deref())?)
+        Some(find_tools(builder, session)?)
     };
     let one = |variant| {
         Configuration {
@@ -100,6 +100,16 @@ fn compile(builder: &CMakeRuntime, session: &Session<'_>) -> Result<Runtime> {
         cache.finish(env);
     }
     Ok(main)
+}
+
+fn find_tools(builder: &CMakeRuntime, session: &Session<'_>) -> Result<Tools> {
+    let tools = Tools::find(session, builder.generator.as_deref())?;
+    let name = &builder.name;
+    session.verbose(format_args!("`{name}` uses CMake {}", tools.cmake));
+    if let Some(ninja) = &tools.ninja {
+        session.verbose(format_args!("`{name}` uses Ninja {ninja}"));
+    }
+    Ok(tools)
 }
 
 fn check_names(builder: &CMakeRuntime) -> Result<()> {

@@ -1,5 +1,7 @@
 //! Building, linking and installing CMake projects. Start with [`CMakeRuntime`].
 
+#[cfg(feature = "bindgen")]
+mod bindings;
 mod build;
 mod builder;
 mod built;
@@ -10,6 +12,8 @@ mod configure;
 mod copies;
 mod decide;
 mod dependants;
+#[cfg(feature = "cli")]
+mod doctor;
 mod file_api;
 mod git;
 mod link;
@@ -24,6 +28,6 @@ mod update;
 mod version;
 
 pub use builder::{CMakeRuntime, Variant};
-pub use runtime::Runtime;
 #[cfg(feature = "cli")]
-pub(crate) use tools::doctor;
+pub(crate) use doctor::doctor;
+pub use runtime::Runtime;

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use glob::{MatchOptions, Pattern};
 
-use super::link::usage::{Usage, Usages};
+use super::link::usage::Usages;
 use crate::pipeline::Setup;
 use crate::util::{fs, text};
 use crate::{Error, Result};
@@ -149,27 +149,5 @@ Ok(()) });
     /// Whether nothing was built, as under `DOCS_RS`.
     pub fn skipped(&self) -> bool {
         self.skipped
-    }
-
-    /// Writes `OUT_DIR/kernelsmith/NAME.bindings.rs` with the linked targets' include directories and defines.
-    ///
-    /// Takes a header or a [`Bindings`](crate::Bindings), and returns the file's path.
-    #[cfg(feature = "bindgen")]
-    pub fn bindings(&self, bindings: impl Into<crate::bindings::Bindings>) -> Result<PathBuf> {
-        let bindings = bindings.into();
-        let Usage {
-            includes,
-            defines,
-            layout_flags,
-        } = self.usages.for_header(bindings.is_cxx());
-        let header_options = crate::bindings::HeaderOptions {
-            includes,
-            defines,
-            flags: layout_flags,
-            ..Default::default()
-        };
-        self.setup.run(self.out_dir.as_deref(), |session| {
-            bindings.write(session, &self.name, &header_options, |_| Ok(()))
-        })
     }
 }

@@ -1,5 +1,6 @@
 //! Finding CMake and Ninja, and choosing the generator.
 
+use std::fmt;
 use std::path::PathBuf;
 
 use super::platform::var_for_target;
@@ -10,7 +11,7 @@ use crate::{Error, ErrorKind, Result};
 /// The first whose File API describes toolchains.
 const OLDEST_CMAKE: (u32, u32) = (3, 20);
 pub(super) const INSTALL_CMAKE: &str = "install a recent CMake, for example with `pip install cmake ninja`, and put it on PATH or name it in CMAKE";
-const INSTALL_NINJA: &str =
+pub(super) const INSTALL_NINJA: &str =
     "install it, for example with `pip install ninja`, and put it on PATH or name it in NINJA";
 
 #[derive(Clone, Debug)]
@@ -65,6 +66,19 @@ impl Found {
     }
 }
 
+impl fmt::Display for Found {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "{} at {}, from {}",
+            self.version,
+            self.program.display(),
+            self.origin
+        )
+    }
+}
+
+/// The major and the minor number of a version such as `3.28.0-rc1`.
 fn release_of(version: &str) -> Option<(u32, u32)> {
     let mut numbers = version.split(['.', '-']).map(|number| number.parse().ok());
     numbers.next()?.zip(numbers.next()?)
@@ -125,28 +139,4 @@ impl Tools {
             ninja,
         })
     }
-}
-
-/// One line for CMake and one for Ninja.
-#[cfg(feature = "cli")]
-pub(crate) fn doctor(session: &Session<'_>) -> Result<String> {
-    let tools = Tools::find(session, None)?;
-    let line = |name: &str, found: &Found| {
-        format!(
-            "{name} {} at {}, from {}",
-            found.version,
-            found.program.display(),
-            found.origin
-        )
-    };
-    let ninja = match (&tools.ninja, &tools.generator) {
-        (Some(ninja), _) => line("ninja", ninja),
-        (None, Some(generator)) => {
-            format!("ninja is not used, since CMAKE_GENERATOR is `{generator}`")
-        }
-        (None, None) => {
-            format!("ninja was not found, so the platform's own generator is used; {INSTALL_NINJA}")
-        }
-    };
-    Ok(format!("{}\n{ninja}", line("cmake", &tools.cmake)))
 }

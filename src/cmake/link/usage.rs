@@ -48,15 +48,6 @@ impl Usages {
     pub fn main(&self) -> &Usage {
         if self.links_as_c { &self.c } else { &self.cxx }
     }
-
-    #[cfg(feature = "bindgen")]
-    pub fn for_header(&self, is_cxx: bool) -> Usage {
-        let mut usage = if is_cxx { &self.cxx } else { &self.c }.clone();
-        usage
-            .layout_flags
-            .retain(|flag| !flag.starts_with("-std=") || flag.contains("++") == is_cxx);
-        usage
-    }
 }
 
 impl Usage {
