@@ -1,6 +1,7 @@
 //! Making the main configuration or one variant, from the cache or in its tree.
 
 use std::path::Path;
+use std::rc::Rc;
 
 use super::builder::{CMakeRuntime, Variant};
 use super::configure::choose::choose_arguments;
@@ -67,11 +68,16 @@ impl Configuration<'_> {
         }
         let prefix = runtime.install_dir.clone();
         let tree = Tree::open(session, tools, &arguments, &source, &runtime.name, &prefix)?;
+        let original = if builder.copy_source {
+            Rc::new(DirSnapshot::of(self.source))
+        } else {
+            tree.sources()
+        };
         let update = Update {
             tree: &tree,
             settings: &settings,
             link_targets: &builder.link_targets,
-            original: &DirSnapshot::of(self.source),
+            original: &original,
             uses_cache: builder.cache,
         };
         let built = update.run()?;

@@ -12,7 +12,7 @@ use super::sources::{self, is_translation_unit, written_at};
 use super::state::{Contents, LastBuild, State};
 use crate::Result;
 use crate::engine::Reason;
-use crate::inputs::{Change, DirSnapshot};
+use crate::inputs::Change;
 use crate::util::fs;
 
 pub(super) enum Decision {
@@ -23,13 +23,12 @@ pub(super) enum Decision {
     StartOver(Reason),
 }
 
-/// `sources` is the source directory as it is now.
-pub(super) fn decide(tree: &Tree<'_>, state: &State, sources: &DirSnapshot) -> Result<Decision> {
+pub(super) fn decide(tree: &Tree<'_>, state: &State) -> Result<Decision> {
     if state.contents == Contents::Unknown || !tree.build_dir().is_dir() {
         let reason = "its last build was killed, or left a tree that cannot be trusted";
         return Ok(Decision::StartOver(reason.into()));
     }
-    let answer = gpu::answer(tree, &gpu::last_needs(tree))?;
+    let answer = gpu::answer(tree)?;
     if state.configure.toolchain != toolchain_key(tree, &answer, &state.configure.compilers) {
         let reason = "its compiler, generator or source folder is not that of its build tree";
         return Ok(Decision::StartOver(reason.into()));
@@ -52,7 +51,7 @@ pub(super) fn decide(tree: &Tree<'_>, state: &State, sources: &DirSnapshot) -> R
     } else if !tree.is_configured() {
         Some("its CMakeCache.txt is gone".into())
     } else {
-        changed_for_configure(tree, state, sources, &changes)
+        changed_for_configure(tree, state, &changes)
     };
     Ok(match reason {
         None => Decision::Reuse,
@@ -81,12 +80,7 @@ fn missed_by_build_tool(build: &LastBuild, change: &Change) -> Option<Reason> {
 }
 
 /// `changes` are those to the inputs of the last build.
-fn changed_for_configure(
-    tree: &Tree<'_>,
-    state: &State,
-    sources: &DirSnapshot,
-    changes: &[Change],
-) -> Option<Reason> {
+fn changed_for_configure(tree: &Tree<'_>, state: &State, changes: &[Change]) -> Option<Reason> {
     let last = &state.configure;
     let roots = &tree.session.roots;
     if let Some(change) = last.inputs.first_change(tree.session.observer()) {
@@ -100,7 +94,7 @@ fn changed_for_configure(
         }
     }
 
-    let times = sources::times(sources, &last.dirs);
+    let times = sources::times(&tree.sources(), &last.dirs);
     if let Some(gone) = last.times.keys().find(|file| !times.contains_key(*file)) {
         return Some(Change::Removed(gone.clone()).describe(roots));
     }

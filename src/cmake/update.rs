@@ -56,18 +56,13 @@ impl Update<'_> {
     /// Leaves a tree that is configured, and in which nothing came from the cache.
     fn prepare(&self, state: &mut State) -> Result<Model> {
         let tree = self.tree;
-        let decision = if self.is_copy() {
+        if self.is_copy() {
             mirror::update(tree.session, self.original, tree.source)?;
-            decide(tree, state, &DirSnapshot::of(tree.source))?
-        } else {
-            decide(tree, state, self.original)?
-        };
-        match decision {
+        }
+        match decide(tree, state)? {
             Decision::Reuse => {
                 if let Contents::Restored(files) = &state.contents {
-                    for file in files {
-                        let _ = std::fs::remove_file(file);
-                    }
+                    tree.remove_restored(files);
                     state.contents = Contents::Nothing;
                 }
                 match tree.model() {
@@ -133,7 +128,7 @@ impl Update<'_> {
                 };
                 let mut files = BuildFiles::of_model(tree, &model, &targets);
                 files.add_compiled(read);
-                let sources = DirSnapshot::of(tree.source);
+                let sources = tree.sources();
                 watch::watch_build(tree, self.at_start(&sources), &sources, &mut files, state);
                 state.write(&tree.home)?;
                 self.warn_of_written_sources(&sources);
@@ -198,7 +193,7 @@ impl Update<'_> {
         state.write(&tree.home)?;
         hip_headers::remove_stale_objects(tree, model, &state.build.device_headers)?;
         let started = sources::now(&tree.home)?;
-        let before = DirSnapshot::of(tree.source);
+        let before = tree.sources();
         let result = run::build(tree, model, targets, &[])
             .and_then(|()| install::install(tree, model, self.settings));
 
@@ -209,7 +204,7 @@ impl Update<'_> {
         state.build.device_headers = hip_headers::observe(tree);
         let device_headers = state.build.device_headers.files();
         files.add_compiled(device_headers.into_iter().map(Into::into).collect());
-        let after = DirSnapshot::of(tree.source);
+        let after = tree.sources();
         watch::watch_build(tree, self.at_start(&before), &after, &mut files, state);
         record::record(tree, &before, &files, &mut state.build);
         state.build.ended = sources::now(&tree.home)?;

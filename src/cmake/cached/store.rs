@@ -68,7 +68,7 @@ impl<'a> Cached<'a> {
         targets: &[String],
     ) -> Result<Option<Self>> {
         let session = tree.session;
-        let answer = gpu::answer(tree, &gpu::last_needs(tree))?;
+        let answer = gpu::answer(tree)?;
         let others = [source.to_owned(), session.roots.build_dir().to_owned()];
         let roots = PathRoots::new(session.env, &tree.home)
             .with_foreign("CMAKE", &others)
@@ -174,9 +174,7 @@ impl<'a> Cached<'a> {
                 return Lookup::Spoiled;
             }
             candidates.retain(|(other, _)| other.made.first_change(self.observer()).is_none());
-            for file in added {
-                let _ = std::fs::remove_file(file);
-            }
+            tree.remove_restored(&added);
         }
         let reason = reasons
             .into_iter()
@@ -197,6 +195,7 @@ impl<'a> Cached<'a> {
     /// Restores the targets, runs all that the cache does not stand in for, and compares.
     fn put_back(&self, entry: &Entry, model: &Model, targets: &[String]) -> Result<(), Reason> {
         let tree = self.tree;
+        tree.forget_sources();
         for (path, output) in &entry.outputs {
             let is_in_tree = tree.owns(path) && !path.iter().any(|part| part == "..");
             if !is_in_tree || output.restore(self.cache, path).is_err() {

@@ -1,9 +1,10 @@
 //! Giving a project that asks for CUDA or HIP the toolchain that the kernel builders would use.
 
 use std::path::PathBuf;
+use std::rc::Rc;
 
 use super::arguments::Answer;
-use super::toolchains::{add_cuda, add_hip};
+use super::toolchains::Need;
 use super::tree::Tree;
 use crate::Result;
 use crate::cmake::file_api::{Model, fields, items};
@@ -22,7 +23,20 @@ pub(in crate::cmake) fn last_needs(tree: &Tree<'_>) -> String {
     std::fs::read_to_string(needs_file(tree)).unwrap_or_default()
 }
 
-pub(in crate::cmake) fn answer(tree: &Tree<'_>, needs: &str) -> Result<Answer> {
+/// The tree's arguments, with a toolchain for each language that the project has asked for so far.
+pub(in crate::cmake) fn answer(tree: &Tree<'_>) -> Result<Rc<Answer>> {
+    let needs = last_needs(tree);
+    if let Some(known) = tree.gpu_setups.borrow().get(&needs) {
+        return Ok(Rc::clone(known));
+    }
+    let answer = Rc::new(find_toolchains(tree, &needs)?);
+    tree.gpu_setups
+        .borrow_mut()
+        .insert(needs, Rc::clone(&answer));
+    Ok(answer)
+}
+
+fn find_toolchains(tree: &Tree<'_>, needs: &str) -> Result<Answer> {
     let mut answer = Answer {
         arguments: tree.arguments.clone(),
         identity: String::new(),
@@ -32,13 +46,9 @@ pub(in crate::cmake) fn answer(tree: &Tree<'_>, needs: &str) -> Result<Answer> {
     };
     let mut languages = Vec::new();
     for line in needs.lines() {
-        let [language, chosen, compiler] = line.splitn(3, '\t').collect::<Vec<_>>()[..] else {
-            continue;
-        };
-        languages.push(language);
-        match language {
-            "CUDA" => add_cuda(tree, chosen, compiler, &mut answer)?,
-            _ => add_hip(tree, chosen, compiler, &mut answer)?,
+        if let Some(need) = Need::parse(tree, line) {
+            need.add_toolchain(&mut answer)?;
+            languages.push(need.language);
         }
     }
     answer
@@ -56,7 +66,8 @@ pub(in crate::cmake) fn warn_of_default(
     if !tree.home.join(DEFAULTED).exists() {
         return Ok(());
     }
-    let Some(DefaultPtx { arch, warning }) = answer(tree, &last_needs(tree))?.default_ptx else {
+    let answer = answer(tree)?;
+    let Some(DefaultPtx { arch, warning }) = &answer.default_ptx else {
         return Ok(());
     };
     // The project may have set other architectures after it enabled the language.
@@ -65,7 +76,7 @@ pub(in crate::cmake) fn warn_of_default(
         for group in items(&target["compileGroups"]) {
             let mut fragments = fields(&group["compileCommandFragments"], "fragment");
             if fragments.any(|fragment| fragment.contains(&flag)) {
-                tree.session.env.warn(&warning);
+                tree.session.env.warn(warning);
             }
         }
     }

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use super::arguments::{Answer, slashed};
@@ -13,7 +14,7 @@ use crate::cmake::file_api::Model;
 use crate::cmake::sources;
 use crate::cmake::state::LastConfigure;
 use crate::engine::{Session, Tool};
-use crate::inputs::{DigestKind, DirSnapshot, InputSet};
+use crate::inputs::{DigestKind, InputSet};
 use crate::util::{digest, fs};
 
 /// Each script's file, its text, and the variable that has CMake include it.
@@ -51,7 +52,7 @@ pub(in crate::cmake) fn configure(tree: &Tree<'_>, last: &mut LastConfigure) -> 
     last.has_globs = trace.has_globs;
     let (answer, model) = result?;
 
-    last.times = sources::times(&DirSnapshot::of(tree.source), &last.dirs);
+    last.times = sources::times(&tree.sources(), &last.dirs);
     last.toolchain = toolchain_key(tree, &answer, &model.compilers);
     last.compilers = model.compilers.clone();
     if !changed_meanwhile(tree, &last.inputs, &trace, started) {
@@ -63,12 +64,12 @@ pub(in crate::cmake) fn configure(tree: &Tree<'_>, last: &mut LastConfigure) -> 
     Ok(model)
 }
 
-/// CMake stops once for each GPU language that the project asks for. See `needs.cmake`.
-fn run_until_answered(tree: &Tree<'_>) -> Result<Answer> {
+/// Runs CMake, and again with a toolchain each time that it stops to ask for one. See `needs.cmake`.
+fn run_until_answered(tree: &Tree<'_>) -> Result<Rc<Answer>> {
     let _ = std::fs::remove_file(gpu::needs_file(tree));
     loop {
         let needs = gpu::last_needs(tree);
-        let answer = gpu::answer(tree, &needs)?;
+        let answer = gpu::answer(tree)?;
         for file in [
             tree.build_dir().join("CMakeCache.txt"),
             tree.home.join(NAMED_TARGETS),
@@ -77,16 +78,19 @@ fn run_until_answered(tree: &Tree<'_>) -> Result<Answer> {
             let _ = std::fs::remove_file(file);
         }
         Model::ask(&tree.build_dir())?;
-        match tree.run("configure", &mut command(tree, &answer)?) {
-            Ok(()) => return Ok(answer),
-            Err(_) if gpu::last_needs(tree) != needs && needs.lines().count() < 2 => {}
-            Err(error) => {
-                return Err(match answer.missing {
-                    Some(cause) => error.caused_by("no GPU toolchain was passed to CMake", cause),
-                    None => error,
-                });
-            }
+        let Err(error) = tree.run("configure", &mut command(tree, &answer)?) else {
+            return Ok(answer);
+        };
+
+        // It stops at most twice: for CUDA and for HIP.
+        let has_asked = gpu::last_needs(tree) != needs;
+        if has_asked && needs.lines().count() < 2 {
+            continue;
         }
+        return Err(match answer.missing.clone() {
+            Some(cause) => error.caused_by("no GPU toolchain was passed to CMake", cause),
+            None => error,
+        });
     }
 }
 

@@ -5,9 +5,11 @@ use std::path::Path;
 use super::arguments::{Answer, slashed};
 use super::compilers::word;
 use super::tree::Tree;
-use crate::Result;
-use crate::engine::Session;
+use crate::amdgpu::for_cmake::Rocm;
+use crate::cuda::for_cmake::Cuda;
+use crate::inputs::InputSet;
 use crate::util::fs;
+use crate::{Result, amdgpu, cuda};
 
 /// HIP 6's headers need this macro, which clang 22 no longer defines. CMake compiles all
 /// architectures with one command, so only the preprocessor can choose the value.
@@ -20,63 +22,81 @@ const WAVE_SIZE_HEADER: &str = "#ifndef __AMDGCN_WAVEFRONT_SIZE
 #endif
 ";
 
-/// One language that a project asked for.
-struct Need<'a> {
+/// One line of the `needs` file: a language that the project asked for.
+pub(super) struct Need<'a> {
     tree: &'a Tree<'a>,
-    language: &'a str,
-    /// The variables that were set when it did.
-    chosen: &'a str,
+    /// `CUDA` or `HIP`.
+    pub language: &'a str,
+    /// Those of the toolchain's variables that were already set, with spaces between them.
+    already_set: &'a str,
+    /// The value of `CMAKE_<LANG>_COMPILER` at that moment.
+    compiler: &'a str,
 }
 
-impl Need<'_> {
-    /// The compiler that CMake had been told, or else the one in its own variable.
-    fn named_compiler(&self, defined: &str) -> Option<String> {
-        let defined = defined
-            .split(';')
-            .next()
-            .filter(|name| !name.is_empty() && !name.ends_with("NOTFOUND"));
-        defined
-            .map(String::from)
-            .or_else(|| self.tree.session.env.var(&format!("{}CXX", self.language)))
+impl<'a> Need<'a> {
+    pub fn parse(tree: &'a Tree<'a>, line: &'a str) -> Option<Self> {
+        let (language, rest) = line.split_once('\t')?;
+        let (already_set, compiler) = rest.split_once('\t')?;
+        Some(Self {
+            tree,
+            language,
+            already_set,
+            compiler,
+        })
     }
 
-    /// Has `search` find the toolchain, and tells CMake its compiler unless the user named one.
-    /// Finding none is no error here, since the project may only be probing.
-    fn find<T>(
-        &self,
-        answer: &mut Answer,
-        defined: &str,
-        search: fn(&Session<'_>, &str, Option<&str>, bool) -> Result<T>,
-        compiler_of: fn(&T) -> &Path,
-    ) -> Result<Option<T>> {
-        let named = self.named_compiler(defined);
-        let found = search(
-            self.tree.session,
-            &self.tree.name,
-            named.as_deref(),
-            self.needs_archs(),
-        );
-        if named.is_none() {
-            match &found {
-                Ok(toolchain) => {
-                    let name = format!("CMAKE_{}_COMPILER", self.language);
-                    answer
-                        .arguments
-                        .set(&name, &slashed(compiler_of(toolchain))?);
-                }
-                Err(error) => answer.missing = Some(error.clone()),
+    /// Finds the toolchain as the kernel builder would, and adds it to `answer`.
+    pub fn add_toolchain(&self, answer: &mut Answer) -> Result<()> {
+        let session = self.tree.session;
+        let name = &self.tree.name;
+        let compiler = self.named_compiler();
+        let compiler = compiler.as_deref();
+        let missing = if self.language == "CUDA" {
+            match cuda::for_cmake::find(session, name, compiler, self.needs_archs()) {
+                Ok(cuda) => return add_cuda(self, cuda, answer),
+                Err(error) => error,
             }
+        } else {
+            match amdgpu::for_cmake::find(session, name, compiler, self.needs_archs()) {
+                Ok(rocm) => return add_hip(self, rocm, answer),
+                Err(error) => error,
+            }
+        };
+        // This is no error yet, since the language may be optional for the project.
+        if compiler.is_none() {
+            answer.missing = Some(missing);
         }
-        Ok(found.ok())
+        Ok(())
     }
 
-    fn is_open(&self, name: &str) -> bool {
-        !self.chosen.split(' ').any(|set| set == name)
+    /// The compiler that CMake had been given, or else the one in `CUDACXX` or `HIPCXX`.
+    fn named_compiler(&self) -> Option<String> {
+        // The value is a list: the program, and then its arguments.
+        let program = self.compiler.split(';').next().unwrap_or_default();
+        if !program.is_empty() && !program.ends_with("NOTFOUND") {
+            return Some(program.into());
+        }
+        self.tree.session.env.var(&format!("{}CXX", self.language))
     }
 
-    /// CMake reads a path's own variable only while the cache has no entry for it.
+    /// Tells CMake the compiler, unless the user named one.
+    fn offer_compiler(&self, answer: &mut Answer, program: &Path) -> Result<()> {
+        if self.named_compiler().is_none() {
+            let name = format!("CMAKE_{}_COMPILER", self.language);
+            answer.arguments.set(&name, &slashed(program)?);
+        }
+        Ok(())
+    }
+
+    fn is_set(&self, name: &str) -> bool {
+        self.already_set.split(' ').any(|set| set == name)
+    }
+
+    /// Defines `name` as `path`, unless it or the environment `variable` is set.
+    ///
+    /// CMake reads that variable only while its cache has no entry, so our define would override it.
     fn offer(&self, answer: &mut Answer, name: &str, variable: &str, path: &Path) -> Result<()> {
-        if self.is_open(name) && self.tree.session.env.var(variable).is_none() {
+        if !self.is_set(name) && self.tree.session.env.var(variable).is_none() {
             answer.arguments.set_default(name, &slashed(path)?);
         }
         Ok(())
@@ -86,12 +106,17 @@ impl Need<'_> {
         format!("CMAKE_{}_ARCHITECTURES", self.language)
     }
 
-    /// Without a toolchain file, a value that is set but not defined is only the project's default.
+    /// Whether the architectures are ours to choose, since the user has not.
     fn needs_archs(&self) -> bool {
-        let (arguments, name) = (self.tree.arguments, self.archs_variable());
-        let is_in_toolchain_file =
-            arguments.get("CMAKE_TOOLCHAIN_FILE").is_some() && !self.is_open(&name);
-        arguments.get(&name).is_none() && !is_in_toolchain_file
+        let arguments = self.tree.arguments;
+        let name = self.archs_variable();
+        if arguments.get(&name).is_some() {
+            return false;
+        }
+        // Without a toolchain file, a value that is set but not defined is only the project's default.
+        let is_from_toolchain_file =
+            arguments.get("CMAKE_TOOLCHAIN_FILE").is_some() && self.is_set(&name);
+        !is_from_toolchain_file
     }
 
     /// `is_default` says that no variable and no GPU chose them. `needs.cmake` then lets the project choose.
@@ -107,11 +132,9 @@ impl Need<'_> {
     fn add_flags(&self, answer: &mut Answer, flags: &[String]) {
         let variable = format!("{}FLAGS", self.language);
         let mut words: Vec<_> = flags.iter().map(|flag| word(flag, true)).collect();
-        if answer
-            .arguments
-            .get(&format!("CMAKE_{}_FLAGS", self.language))
-            .is_none()
-        {
+        // The user's `CUDAFLAGS` or `HIPFLAGS` are kept, unless a define overrides them.
+        let define = format!("CMAKE_{}_FLAGS", self.language);
+        if answer.arguments.get(&define).is_none() {
             words.extend(self.tree.session.env.var(&variable));
         }
         answer
@@ -120,21 +143,8 @@ impl Need<'_> {
     }
 }
 
-pub(super) fn add_cuda(
-    tree: &Tree<'_>,
-    chosen: &str,
-    compiler: &str,
-    answer: &mut Answer,
-) -> Result<()> {
-    let need = Need {
-        tree,
-        language: "CUDA",
-        chosen,
-    };
-    let search = crate::cuda::for_cmake::find;
-    let Some(cuda) = need.find(answer, compiler, search, |cuda| &cuda.nvcc)? else {
-        return Ok(());
-    };
+fn add_cuda(need: &Need<'_>, cuda: Cuda, answer: &mut Answer) -> Result<()> {
+    need.offer_compiler(answer, &cuda.nvcc)?;
     need.offer(answer, "CUDAToolkit_ROOT", "CUDAToolkit_ROOT", &cuda.root)?;
     if let Some(compiler) = &cuda.host_compiler {
         need.offer(answer, "CMAKE_CUDA_HOST_COMPILER", "CUDAHOSTCXX", compiler)?;
@@ -144,15 +154,15 @@ pub(super) fn add_cuda(
     }
     answer.default_ptx = cuda.default_ptx;
 
-    let mut flags = Vec::from_iter(
-        cuda.target_dir
-            .map(|name| format!("--target-directory={name}")),
-    );
+    let mut flags = Vec::new();
+    if let Some(name) = &cuda.target_dir {
+        flags.push(format!("--target-directory={name}"));
+    }
     // The wheels keep their libraries where their nvcc does not look.
     let soname = format!("libcudart.so.{}", cuda.major);
     for dir in &cuda.library_dirs {
         if dir.join(&soname).is_file() && !dir.join("libcudart.so").exists() {
-            let links = tree.home.join("cuda");
+            let links = need.tree.home.join("cuda");
             name_wheels_libraries(dir, &links, answer)?;
             flags.push(format!("-L{}", slashed(&links)?));
             flags.push(format!("-L{}", slashed(dir)?));
@@ -193,30 +203,13 @@ fn name_wheels_libraries(dir: &Path, links: &Path, answer: &mut Answer) -> Resul
     Ok(())
 }
 
-pub(super) fn add_hip(
-    tree: &Tree<'_>,
-    chosen: &str,
-    compiler: &str,
-    answer: &mut Answer,
-) -> Result<()> {
-    let need = Need {
-        tree,
-        language: "HIP",
-        chosen,
-    };
-    let search = crate::amdgpu::for_cmake::find;
-    let Some(rocm) = need.find(answer, compiler, search, |rocm| &rocm.clang)? else {
-        return Ok(());
-    };
+fn add_hip(need: &Need<'_>, rocm: Rocm, answer: &mut Answer) -> Result<()> {
+    need.offer_compiler(answer, &rocm.clang)?;
     // CMake expects clang++, and the builders' is the plain clang.
     let mut flags = vec!["--driver-mode=g++".to_owned()];
-    if need.is_open("CMAKE_HIP_COMPILER_ROCM_ROOT") {
-        need.offer(
-            answer,
-            "CMAKE_HIP_COMPILER_ROCM_ROOT",
-            "CMAKE_HIP_COMPILER_ROCM_ROOT",
-            &rocm.root,
-        )?;
+    let root_variable = "CMAKE_HIP_COMPILER_ROCM_ROOT";
+    if !need.is_set(root_variable) {
+        need.offer(answer, root_variable, root_variable, &rocm.root)?;
         flags.push(format!("--rocm-path={}", slashed(&rocm.root)?));
         if let Some(dir) = rocm.device_libs.first().and_then(|file| file.parent()) {
             flags.push(format!("--rocm-device-lib-path={}", slashed(dir)?));
@@ -235,23 +228,22 @@ pub(super) fn add_hip(
         need.offer_archs(answer, &chosen, rocm.has_default_targets);
         targets = Some(chosen.join(";"));
     }
+    // Generic targets need version 6, which is the default only from clang 20 on.
     let has_generic = targets.is_some_and(|list| list.contains("generic"));
     if has_generic && rocm.clang_major < 20 {
         flags.push("-mcode-object-version=6".into());
     }
     if rocm.clang_major >= 22 {
-        let header = tree.home.join("wave-size.h");
+        let header = need.tree.home.join("wave-size.h");
         fs::write(&header, WAVE_SIZE_HEADER)?;
         flags.push(format!("--include={}", slashed(&header)?));
     }
     need.add_flags(answer, &flags);
 
-    // No list of headers names the device libraries.
-    let libs = crate::inputs::InputSet::of_files(
-        tree.session.observer(),
-        rocm.device_libs.iter().map(AsRef::as_ref),
-    );
-    libs.watch(tree.session.observer());
+    // No depfile names the device libraries, so they count as part of the toolchain.
+    let observer = need.tree.session.observer();
+    let libs = InputSet::of_files(observer, rocm.device_libs.iter().map(AsRef::as_ref));
+    libs.watch(observer);
     answer.identity += &rocm.identity;
     answer
         .identity

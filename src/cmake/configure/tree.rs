@@ -1,14 +1,18 @@
 //! One build tree: where it lies, and running CMake in it.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::rc::Rc;
 
-use super::arguments::Arguments;
+use super::arguments::{Answer, Arguments};
 use super::variables;
 use crate::cmake::file_api::Model;
 use crate::cmake::tools::{INSTALL_CMAKE, Tools};
 use crate::engine::{LAUNCHER_SAFETY, Session};
+use crate::inputs::DirSnapshot;
 use crate::util::{digest, fs, process};
 use crate::{Error, Result};
 
@@ -66,7 +70,11 @@ pub(in crate::cmake) struct Tree<'a> {
     pub name: String,
     /// Holds the build directory, and our notes on it.
     pub home: PathBuf,
-    _sole_use: File,
+    /// The GPU toolchains that have been found, by the text of the `needs` file that asked for them.
+    pub(super) gpu_setups: RefCell<HashMap<String, Rc<Answer>>>,
+    /// The last walk of `source`, until something may have written there.
+    last_walk: RefCell<Option<Rc<DirSnapshot>>>,
+    _lock: File,
 }
 
 impl<'a> Tree<'a> {
@@ -110,7 +118,9 @@ impl<'a> Tree<'a> {
             source,
             prefix,
             name: name.into(),
-            _sole_use: fs::lock_dir(&home)?,
+            gpu_setups: RefCell::default(),
+            last_walk: RefCell::default(),
+            _lock: fs::lock_dir(&home)?,
             home,
         })
     }
@@ -123,6 +133,25 @@ impl<'a> Tree<'a> {
     pub fn owns(&self, path: &Path) -> bool {
         let dir = self.prefix.parent().unwrap_or(self.prefix);
         path.starts_with(&self.home) || path.starts_with(dir)
+    }
+
+    /// The files in `source`. It is walked again only after a step that may have written there.
+    pub fn sources(&self) -> Rc<DirSnapshot> {
+        let mut last_walk = self.last_walk.borrow_mut();
+        Rc::clone(last_walk.get_or_insert_with(|| Rc::new(DirSnapshot::of(self.source))))
+    }
+
+    /// Call this after writing in the tree, which may contain a copy of the sources.
+    pub fn forget_sources(&self) {
+        self.last_walk.take();
+    }
+
+    /// Takes out the files that a restore from the cache added.
+    pub fn remove_restored(&self, files: &[PathBuf]) {
+        for file in files {
+            let _ = std::fs::remove_file(file);
+        }
+        self.forget_sources();
     }
 
     /// The name, the type and the value of each of CMake's cache variables.
@@ -192,6 +221,7 @@ impl<'a> Tree<'a> {
     /// Keeps the output in `VERB.log`.
     pub fn run(&self, verb: &str, command: &mut Command) -> Result<()> {
         self.note(&format!("runs {}", process::shell_line(command)));
+        self.forget_sources();
         let mut finished = process::run(command)?;
         let log = self.home.join(format!("{verb}.log"));
         fs::write(&log, &finished.output)?;
