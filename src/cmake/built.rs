@@ -12,6 +12,7 @@ use crate::Result;
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Built {
+    /// The program or library of each target, also under the aliases that the user named.
     pub target_files: Vec<(String, PathBuf)>,
     pub usages: Usages,
     pub link_line: Vec<Item>,
@@ -26,17 +27,21 @@ impl Built {
             ..Self::default()
         };
         for (alias, target) in targets::named(tree) {
+            if alias == target.real {
+                continue;
+            }
             let real = built
                 .target_files
                 .iter()
-                .find(|(name, _)| *name == target.real && *name != alias);
-            built
-                .target_files
-                .extend(real.map(|(_, file)| (alias, file.clone())));
+                .find(|(name, _)| *name == target.real);
+            if let Some((_, file)) = real {
+                built.target_files.push((alias, file.clone()));
+            }
         }
+        // There is a probe only if the user links a target.
         if let Some(probe) = model.target(PROBE)? {
             built.usages = Usages::of(model, probe)?;
-            built.link_line = line::of(tree.session.env, model, probe, targets)?;
+            built.link_line = line::read(tree.session.env, model, probe, targets)?;
             built.loaded_files = shared::loaded_files(model, &built.link_line, &tree.home)?;
         }
         Ok(built)

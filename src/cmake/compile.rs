@@ -1,5 +1,6 @@
 //! The way from a builder to a linked runtime, for the main configuration and each variant.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use super::builder::{CMakeRuntime, Variant};
@@ -24,82 +25,95 @@ impl CMakeRuntime {
 
 fn compile(builder: &CMakeRuntime, session: &Session<'_>) -> Result<Runtime> {
     let env = session.env;
-    for name in [
-        "kernelsmith_built",
-        "kernelsmith_skipped",
-        "kernelsmith_variant",
-    ]
-    .iter()
-    {
-        env.declare_cfg(name);
-    }
+    let build_dir = session.roots.build_dir();
+    env.declare_cfg("kernelsmith_built");
+    env.declare_cfg("kernelsmith_skipped");
+    env.declare_cfg("kernelsmith_variant");
     check_names(builder)?;
-    let (variants, source) = (
-        switched_on(env, &builder.variants)?,
-        source_dir(env, &builder.source)?,
-    );
-    let version_file = session
-        .roots
-        .build_dir()
-        .join(format!("{}.version.rs", builder.name));
+    let variants = switched_on(env, &builder.variants)?;
+    let source = source_dir(env, &builder.source)?;
+
+    let mut version_file = None;
     if let Some(json) = &builder.version_file {
-        version::write(env, &source, json, &version_file)?;
+        let module = build_dir.join(format!("{}.version.rs", builder.name));
+        version::write(env, &source, json, &module)?;
+        version_file = Some(module);
     }
-    let tools = if env.is_docs_rs() {
+
+    let mut main = make_all(builder, session, &source, &variants)?;
+    main.version_file = version_file;
+    if main.skipped {
+        env.cfg("kernelsmith_skipped", &builder.name);
+    } else {
+        if let Some(out_dir) = &builder.out_dir {
+            copy_installed(&main, &variants, &env.absolute(out_dir))?;
+        }
+        env.cfg("kernelsmith_built", &builder.name);
+    }
+
+    let prefix = build_dir.join(format!("cmake-{}/p", builder.name));
+    dependants::emit_metadata(env, &main, &prefix)?;
+    if builder.cache
+        && let Some(cache) = &session.cache
+    {
+        cache.finish(env);
+    }
+    Ok(main)
+}
+
+/// Makes each variant, and then the main configuration unless a variant replaces it.
+fn make_all(
+    builder: &CMakeRuntime,
+    session: &Session<'_>,
+    source: &Path,
+    variants: &[&Variant],
+) -> Result<Runtime> {
+    let tools = if session.env.is_docs_rs() {
         None
     } else {
         Some(find_tools(builder, session)?)
     };
-    let one = |variant| {
-        Configuration {
-            builder,
-            session,
-            source: &source,
-            variant,
-        }
-        .run(tools.as_ref())
+    let main = Configuration {
+        builder,
+        session,
+        source,
+        variant: None,
     };
 
     let mut built = Vec::new();
-    for &variant in &variants {
-        built.push((variant.name.clone(), one(Some(variant))?));
-        env.cfg("kernelsmith_variant", &variant.name);
+    let mut replacement = None;
+    for &variant in variants {
+        let configuration = Configuration {
+            variant: Some(variant),
+            ..main
+        };
+        let runtime = configuration.run(tools.as_ref())?;
+        session.env.cfg("kernelsmith_variant", &variant.name);
+        if variant.replaces_main {
+            replacement = Some(runtime.clone());
+        }
+        built.push((variant.name.clone(), runtime));
     }
-    let mut main = match variants.iter().position(|variant| variant.replaces_main) {
-        Some(index) => Runtime {
-            name: builder.name.clone(),
-            ..built[index].1.clone()
-        },
-        None => one(None)?,
+
+    let mut runtime = match replacement {
+        Some(runtime) => runtime,
+        None => main.run(tools.as_ref())?,
     };
-    if let Some(out_dir) = builder.out_dir.as_ref().filter(|_| !main.skipped) {
-        let beside = variants
-            .iter()
-            .zip(&built)
-            .filter(|(variant, _)| !variant.replaces_main);
-        let beside = beside.map(|(_, (name, runtime))| (runtime.install_dir(), name.as_str()));
-        let prefixes: Vec<_> = beside.chain([(main.install_dir(), "")]).collect();
-        copies::update(&builder.name, &prefixes, &env.absolute(out_dir))?;
+    runtime.name = builder.name.clone();
+    runtime.variants = built;
+    Ok(runtime)
+}
+
+/// Copies the main configuration's installed files to `out_dir`, and each variant's to `out_dir/VARIANT`.
+fn copy_installed(main: &Runtime, variants: &[&Variant], out_dir: &Path) -> Result<()> {
+    let mut prefixes = Vec::new();
+    for (variant, (name, runtime)) in variants.iter().zip(&main.variants) {
+        if !variant.replaces_main {
+            prefixes.push((runtime.install_dir(), name.as_str()));
+        }
     }
-    (main.variants, main.version_file) =
-        (built, builder.version_file.as_ref().map(|_| version_file));
-    env.cfg(
-        if main.skipped {
-            "kernelsmith_skipped"
-        } else {
-            "kernelsmith_built"
-        },
-        &builder.name,
-    );
-    let prefix = session
-        .roots
-        .build_dir()
-        .join(format!("cmake-{}/p", builder.name));
-    dependants::tell(env, &main, &prefix)?;
-    if let Some(cache) = session.cache.as_ref().filter(|_| builder.cache) {
-        cache.finish(env);
-    }
-    Ok(main)
+    prefixes.push((main.install_dir(), ""));
+    copies::update(&main.name, &prefixes, out_dir)
 }
 
 fn find_tools(builder: &CMakeRuntime, session: &Session<'_>) -> Result<Tools> {
@@ -113,38 +127,39 @@ fn find_tools(builder: &CMakeRuntime, session: &Session<'_>) -> Result<Tools> {
 }
 
 fn check_names(builder: &CMakeRuntime) -> Result<()> {
-    let is_valid = |name: &str| is_target_name(name) && !name.contains(['.', '+', ':']);
-    let variants = builder.variants.iter().map(|variant| &variant.name);
-    if let Some(name) = variants
-        .clone()
-        .chain([&builder.name])
-        .find(|name| !is_valid(name))
-    {
-        return Err(
-            Error::input(format!("`{name}` cannot name a runtime or a variant"))
-                .help("use ASCII letters, digits, `_` and `-`"),
-        );
+    for variant in &builder.variants {
+        check_name(&variant.name)?;
     }
-    let mut seen = std::collections::HashSet::new();
-    if let Some(name) = variants
-        .into_iter()
-        .find(|name| !seen.insert(name.to_ascii_lowercase()))
-    {
-        return Err(
-            Error::input(format!("two variants are named `{name}`")).help("rename one of them")
-        );
+    check_name(&builder.name)?;
+
+    // Each variant gets a directory of its name, and some file systems ignore case.
+    let mut seen = HashSet::new();
+    for Variant { name, .. } in &builder.variants {
+        if !seen.insert(name.to_ascii_lowercase()) {
+            return Err(
+                Error::input(format!("two variants are named `{name}`")).help("rename one of them")
+            );
+        }
     }
-    match builder
-        .link_targets
-        .iter()
-        .find(|name| !is_target_name(name))
-    {
-        Some(name) => Err(
-            Error::input(format!("link_target(): `{name}` is not a target's name"))
-                .help("call it once for each target"),
-        ),
-        None => Ok(()),
+    for name in &builder.link_targets {
+        if !is_target_name(name) {
+            return Err(
+                Error::input(format!("link_target(): `{name}` is not a target's name"))
+                    .help("call it once for each target"),
+            );
+        }
     }
+    Ok(())
+}
+
+fn check_name(name: &str) -> Result<()> {
+    if is_target_name(name) && !name.contains(['.', '+', ':']) {
+        return Ok(());
+    }
+    Err(
+        Error::input(format!("`{name}` cannot name a runtime or a variant"))
+            .help("use ASCII letters, digits, `_` and `-`"),
+    )
 }
 
 fn switched_on<'a>(env: &BuildEnv, variants: &'a [Variant]) -> Result<Vec<&'a Variant>> {
@@ -154,14 +169,16 @@ fn switched_on<'a>(env: &BuildEnv, variants: &'a [Variant]) -> Result<Vec<&'a Va
             Some((variable, default)) => env.var_switch(variable)?.unwrap_or(*default),
             None => true,
         };
-        on.extend(is_on.then_some(variant));
+        if is_on {
+            on.push(variant);
+        }
     }
-    if let [first, second, ..] = on
-        .iter()
-        .filter(|variant| variant.replaces_main)
-        .collect::<Vec<_>>()[..]
+    let mut replacing = on.iter().filter(|variant| variant.replaces_main);
+    if let Some(first) = replacing.next()
+        && let Some(second) = replacing.next()
     {
-        let (first, second) = (&first.name, &second.name);
+        let first = &first.name;
+        let second = &second.name;
         return Err(Error::input(format!(
             "the variants `{first}` and `{second}` both replace the main configuration"
         ))
@@ -170,7 +187,7 @@ fn switched_on<'a>(env: &BuildEnv, variants: &'a [Variant]) -> Result<Vec<&'a Va
     Ok(on)
 }
 
-/// One spelling for each directory, since CMake takes another spelling for another project.
+/// The real path of the source directory. CMake would take another spelling for another project.
 fn source_dir(env: &BuildEnv, written: &Path) -> Result<PathBuf> {
     let mut dir = env.absolute(written);
     if fs::file_name(&dir).eq_ignore_ascii_case("CMakeLists.txt") {
@@ -181,11 +198,11 @@ fn source_dir(env: &BuildEnv, written: &Path) -> Result<PathBuf> {
         if env.is_docs_rs() {
             return Ok(dir);
         }
-        let advice = match dir.is_dir() && fs::entries(&dir).is_empty() {
-            true => {
-                "if it is a git submodule, run `git submodule update --init --recursive`".into()
-            }
-            false => env.root_hint(),
+        let is_empty = dir.is_dir() && fs::entries(&dir).is_empty();
+        let advice = if is_empty {
+            "if it is a git submodule, run `git submodule update --init --recursive`".into()
+        } else {
+            env.root_hint()
         };
         return Err(
             Error::input(format!("there is no CMakeLists.txt in {}", env.show(&dir))).help(advice),

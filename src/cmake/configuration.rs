@@ -1,4 +1,15 @@
 //! Making the main configuration or one variant, from the cache or in its tree.
+//!
+//! Each has a directory `cmake-NAME`, with these in it:
+//!
+//! | Directory | Contents |
+//! |---|---|
+//! | `b` | CMake's build directory, unless `KERNELSMITH_CMAKE_BUILD_DIR` moves the tree |
+//! | `i` | The install prefix |
+//! | `l` | The libraries, under the names by which rustc links them |
+//! | `p` | The headers and libraries that dependants get, where `i` does not serve |
+//! | `s`, `o` | Installed files on their way to `i` and to `OUT_DIR` |
+//! | `src` | The copy that `copy_source` asks for |
 
 use std::path::Path;
 use std::rc::Rc;
@@ -32,9 +43,10 @@ impl Configuration<'_> {
             variant,
             ..
         } = *self;
-        let name = variant.map_or(builder.name.clone(), |variant| {
-            format!("{}.{}", builder.name, variant.name)
-        });
+        let name = match variant {
+            Some(variant) => format!("{}.{}", builder.name, variant.name),
+            None => builder.name.clone(),
+        };
         let dir = session.roots.build_dir().join(format!("cmake-{name}"));
         let mut runtime = Runtime {
             name,
@@ -62,10 +74,11 @@ impl Configuration<'_> {
             arguments.set("KERNELSMITH_CACHED", "ON");
             arguments.set("KERNELSMITH_SOURCE_NAME", &self.source_name());
         }
-        let mut source = self.source.to_owned();
-        if builder.copy_source {
-            source = dir.join("src");
-        }
+        let source = if builder.copy_source {
+            dir.join("src")
+        } else {
+            self.source.to_owned()
+        };
         let prefix = runtime.install_dir.clone();
         let tree = Tree::open(session, tools, &arguments, &source, &runtime.name, &prefix)?;
         let original = if builder.copy_source {
@@ -81,13 +94,16 @@ impl Configuration<'_> {
             uses_cache: builder.cache,
         };
         let built = update.run()?;
-        if !builder.link_targets.is_empty() && variant.is_none_or(|variant| variant.replaces_main) {
-            link::emit_directives(session.env, &built.link_line, &dir.join("l"))?;
-            link::shared::place(session.env, &built.loaded_files, &dir.join("l"))?;
+        let is_main = variant.is_none_or(|variant| variant.replaces_main);
+        if is_main && !builder.link_targets.is_empty() {
+            let link_dir = dir.join("l");
+            link::emit_directives(session.env, &built.link_line, &link_dir)?;
+            link::shared::copy_for_loader(session.env, &built.loaded_files, &link_dir)?;
         }
         runtime.build_dir = tree.build_dir();
         runtime.libraries = built.libraries().map(Path::to_owned).collect();
-        (runtime.target_files, runtime.usages) = (built.target_files, built.usages);
+        runtime.target_files = built.target_files;
+        runtime.usages = built.usages;
         Ok(runtime)
     }
 
@@ -101,24 +117,20 @@ impl Configuration<'_> {
         }
     }
 
-    /// With the defaults filled in.
+    /// The runtime's settings and the variant's, with the defaults filled in.
     fn settings(&self) -> Settings {
         let mut settings = self.builder.settings.clone();
-        if self.builder.link_targets.is_empty()
-            && settings.build_targets.is_empty()
-            && !settings.installs()
-        {
+        let names_a_target =
+            !self.builder.link_targets.is_empty() || !settings.build_targets.is_empty();
+        if !names_a_target && !settings.installs() {
             settings.install_all = true;
         }
-        let with_default_targets = |mut settings: Settings| {
-            if settings.installs() && settings.build_targets.is_empty() {
-                settings.build_targets.push("all".into());
-            }
-            settings
-        };
-        let main = with_default_targets(settings);
-        self.variant.map_or(main.clone(), |variant| {
-            with_default_targets(main.with(&variant.settings))
-        })
+        // This comes first too, so that a variant's targets add to `all` and do not replace it.
+        settings.build_all_for_install();
+        if let Some(variant) = self.variant {
+            settings = settings.with(&variant.settings);
+            settings.build_all_for_install();
+        }
+        settings
     }
 }

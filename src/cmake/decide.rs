@@ -28,8 +28,8 @@ pub(super) fn decide(tree: &Tree<'_>, state: &State) -> Result<Decision> {
         let reason = "its last build was killed, or left a tree that cannot be trusted";
         return Ok(Decision::StartOver(reason.into()));
     }
-    let answer = gpu::answer(tree)?;
-    if state.configure.toolchain != toolchain_key(tree, &answer, &state.configure.compilers) {
+    let setup = gpu::setup(tree)?;
+    if state.configure.toolchain != toolchain_key(tree, &setup, &state.configure.compilers) {
         let reason = "its compiler, generator or source folder is not that of its build tree";
         return Ok(Decision::StartOver(reason.into()));
     }
@@ -44,16 +44,16 @@ pub(super) fn decide(tree: &Tree<'_>, state: &State) -> Result<Decision> {
         }
     }
 
-    let reason = if state.configure.key.is_empty() {
+    let reason_to_configure = if state.configure.key.is_empty() {
         Some("its last configure failed, or an input changed while it ran".into())
-    } else if state.configure.key != configure_key(tree, &answer) {
+    } else if state.configure.key != configure_key(tree, &setup) {
         Some("a define, a flag, a variable or a tool changed".into())
     } else if !tree.is_configured() {
         Some("its CMakeCache.txt is gone".into())
     } else {
         changed_for_configure(tree, state, &changes)
     };
-    Ok(match reason {
+    Ok(match reason_to_configure {
         None => Decision::Reuse,
         Some(reason) if state.contents == Contents::Objects => Decision::Configure(reason),
         // With no objects there is nothing to lose, and an empty tree may use the cache.
@@ -61,7 +61,9 @@ pub(super) fn decide(tree: &Tree<'_>, state: &State) -> Result<Decision> {
     })
 }
 
-/// A build tool only asks whether a file that it knows is newer than an object.
+/// Why the build tool would keep a stale object after this change, if it would.
+///
+/// It only asks whether a file that it knows is newer than an object.
 fn missed_by_build_tool(build: &LastBuild, change: &Change) -> Option<Reason> {
     match change {
         Change::Modified(file) if written_at(file) < build.ended => Some(format!(
@@ -79,13 +81,14 @@ fn missed_by_build_tool(build: &LastBuild, change: &Change) -> Option<Reason> {
     }
 }
 
-/// `changes` are those to the inputs of the last build.
+/// What has changed that the configure may have read. `changes` are those to the inputs of the last build.
 fn changed_for_configure(tree: &Tree<'_>, state: &State, changes: &[Change]) -> Option<Reason> {
     let last = &state.configure;
     let roots = &tree.session.roots;
     if let Some(change) = last.inputs.first_change(tree.session.observer()) {
         return Some(change.describe(roots));
     }
+    // A check such as `try_compile` may include any header, and the trace does not show which.
     if last.runs_programs {
         for change in changes {
             if matches!(change, Change::Modified(file) if !is_translation_unit(file)) {
@@ -94,20 +97,26 @@ fn changed_for_configure(tree: &Tree<'_>, state: &State, changes: &[Change]) -> 
         }
     }
 
+    changed_among_sources(tree, state).map(|change| change.describe(roots))
+}
+
+/// The trace has gaps, so any file that came, went or was written counts, unless the build tool deals with it.
+fn changed_among_sources(tree: &Tree<'_>, state: &State) -> Option<Change> {
+    let last = &state.configure;
     let times = sources::times(&tree.sources(), &last.dirs);
     if let Some(gone) = last.times.keys().find(|file| !times.contains_key(*file)) {
-        return Some(Change::Removed(gone.clone()).describe(roots));
+        return Some(Change::Removed(gone.clone()));
     }
     let built_from: HashSet<&Path> = state.build.inputs.files().into_iter().collect();
     for (file, time) in times {
         let Some(earlier) = last.times.get(&file) else {
-            return Some(Change::Appeared(file).describe(roots));
+            return Some(Change::Appeared(file));
         };
         let is_left_to_build_tool = is_translation_unit(&file)
             || built_from.contains(file.as_path())
             || state.build.written_sources.contains(&file);
         if time != *earlier && !is_left_to_build_tool {
-            return Some(Change::Modified(file).describe(roots));
+            return Some(Change::Modified(file));
         }
     }
     None

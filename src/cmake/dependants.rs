@@ -6,16 +6,20 @@ use std::path::{Path, PathBuf};
 use super::link::usage::is_header;
 use super::runtime::Runtime;
 use crate::env::BuildEnv;
-use crate::util::{fs, text};
+use crate::inputs::DirSnapshot;
+use crate::util::{fs, os, text};
 use crate::{Error, Result};
 
+/// Gives dependants `ROOT`, `INCLUDE` and `DEFINES`.
+///
 /// Users of the `cmake` crate expect an installed tree, with one directory of headers. Where the project gives none,
 /// it is made in `prefix`.
-pub(super) fn tell(env: &BuildEnv, runtime: &Runtime, prefix: &Path) -> Result<()> {
+pub(super) fn emit_metadata(env: &BuildEnv, runtime: &Runtime, prefix: &Path) -> Result<()> {
     let mut root = runtime.install_dir.clone();
     let mut includes = runtime.include_dirs().to_vec();
-    if includes.len() != 1 {
-        includes.extend(Some(root.join("include")).filter(|dir| dir.is_dir()));
+    let installed_headers = root.join("include");
+    if includes.len() != 1 && installed_headers.is_dir() {
+        includes.push(installed_headers);
     }
 
     // Cargo passes these on only from a package with `links`.
@@ -30,12 +34,10 @@ pub(super) fn tell(env: &BuildEnv, runtime: &Runtime, prefix: &Path) -> Result<(
         }
         if !is_installed {
             root = prefix.into();
-            for file in runtime
-                .libraries()
-                .iter()
-                .filter(|file| file.starts_with(&runtime.build_dir))
-            {
-                fs::copy(file, &prefix.join("lib").join(fs::file_name(file)))?;
+            for file in runtime.libraries() {
+                if file.starts_with(&runtime.build_dir) {
+                    fs::copy(file, &prefix.join("lib").join(fs::file_name(file)))?;
+                }
             }
         }
     }
@@ -65,22 +67,27 @@ fn merge_headers(dirs: &[PathBuf], merged: &Path) -> Result<()> {
     fs::create_dir(merged)?;
     let mut headers = BTreeMap::new();
     for dir in dirs.iter().rev() {
-        for file in crate::inputs::DirSnapshot::of(dir)
-            .files
-            .into_keys()
-            .filter(|file| is_header(file) && file.is_file())
-        {
-            headers.insert(merged.join(file.strip_prefix(dir).unwrap_or(&file)), file);
+        for file in DirSnapshot::of(dir).files.into_keys() {
+            if is_header(&file) && file.is_file() {
+                headers.insert(merged.join(file.strip_prefix(dir).unwrap_or(&file)), file);
+            }
         }
     }
-    let mut has_climbs = false;
+    let mut includes_from_parent = false;
     for (copy, file) in &headers {
         let bytes = fs::read(file)?;
-        has_climbs |= crate::util::os::find_bytes(&bytes, b"\"../").is_some();
+        includes_from_parent |= os::find_bytes(&bytes, b"\"../").is_some();
         fs::write(copy, bytes)?;
     }
-    // `#include "../x.h"` works only from where the header really is.
-    for (copy, file) in headers.iter().filter(|_| has_climbs) {
+    if includes_from_parent {
+        forward_to_originals(&headers)?;
+    }
+    Ok(())
+}
+
+/// Replaces each copy by an `#include` of its original, since `#include "../x.h"` works only from there.
+fn forward_to_originals(headers: &BTreeMap<PathBuf, PathBuf>) -> Result<()> {
+    for (copy, file) in headers {
         let path = fs::with_slashes(file);
         if path.contains(['"', '\n', '\r']) {
             return Err(

@@ -9,15 +9,19 @@ use serde_json::Value;
 use crate::util::{fs, text};
 use crate::{Error, ErrorKind, Result};
 
-/// The targets that `probe.cmake` adds.
+// `probe.cmake` adds these three targets to the project.
+/// An executable that uses the linked targets. It is never built, but has a link line.
 pub(super) const PROBE: &str = "kernelsmith_probe";
+/// Shows how a user of those targets is compiled in C++.
 pub(super) const CXX_PROBE: &str = "kernelsmith_cxx_probe";
+/// An archive of the objects that the executable would get directly, such as those of object libraries.
 pub(super) const OBJECTS: &str = "kernelsmith_objects";
 const API: &str = ".cmake/api/v1";
 const CLIENT: &str = "client-kernelsmith";
 const QUERIES: [&str; 3] = ["codemodel-v2", "cmakeFiles-v1", "toolchains-v1"];
 const MAX_REPLY_SIZE: u64 = 256 << 20;
 
+/// The targets, inputs and compilers of one configuration, from the File API's replies.
 pub(super) struct Model {
     pub build_dir: PathBuf,
     source: PathBuf,
@@ -52,6 +56,15 @@ pub(super) fn fields<'a>(list: &'a Value, name: &'a str) -> impl Iterator<Item =
     items(list).filter_map(move |item| item[name].as_str())
 }
 
+/// The pieces of a compile group's flags. Each may hold several arguments: see [`split_fragment`].
+pub(super) fn compile_fragments(group: &Value) -> impl Iterator<Item = &str> {
+    fields(&group["compileCommandFragments"], "fragment")
+}
+
+pub(super) fn is_object(path: &str) -> bool {
+    path.ends_with(".o") || path.ends_with(".obj")
+}
+
 fn text_of(value: &Value) -> String {
     value.as_str().unwrap_or_default().to_owned()
 }
@@ -82,32 +95,33 @@ fn read_reply(build_dir: &Path, name: &str) -> Result<Value> {
 
 impl Model {
     /// Has the next configure describe the project.
-    pub fn ask(build_dir: &Path) -> Result<()> {
+    pub fn write_queries(build_dir: &Path) -> Result<()> {
+        let api = build_dir.join(API);
         // CMake would not write a damaged reply again while a file of its name is there.
-        let _ = std::fs::remove_dir_all(build_dir.join(API).join("reply"));
-        QUERIES.iter().try_for_each(|query| {
-            fs::write(
-                &build_dir.join(API).join("query").join(CLIENT).join(query),
-                "",
-            )
-        })
+        let _ = std::fs::remove_dir_all(api.join("reply"));
+        for query in QUERIES {
+            fs::write(&api.join("query").join(CLIENT).join(query), "")?;
+        }
+        Ok(())
     }
 
     pub fn read(build_dir: &Path, source: &Path, build_type: &str) -> Result<Self> {
-        let index = newest_index(build_dir).unwrap_or_else(|| "index.json".into());
-        let listing = read_reply(build_dir, &fs::file_name(&index))?;
-        let [code, files, toolchains] = QUERIES.map(|query| {
-            read_reply(
-                build_dir,
-                &text_of(&listing["reply"][CLIENT][query]["jsonFile"]),
-            )
+        let index_file = newest_index(build_dir).unwrap_or_else(|| "index.json".into());
+        let index = read_reply(build_dir, &fs::file_name(&index_file))?;
+        let [codemodel, files, toolchains] = QUERIES.map(|query| {
+            let reply_file = text_of(&index["reply"][CLIENT][query]["jsonFile"]);
+            read_reply(build_dir, &reply_file)
         });
-        let (code, files, toolchains) = (code?, files?, toolchains?["toolchains"].take());
-        // A project may force another build type.
-        let wanted = items(&code["configurations"])
+        let configurations = codemodel?["configurations"].take();
+        let files = files?;
+        let toolchains = toolchains?["toolchains"].take();
+
+        // A project may force another build type than ours.
+        let wanted = items(&configurations)
             .find(|one| text_of(&one["name"]).eq_ignore_ascii_case(build_type));
-        let configuration = wanted.unwrap_or(&code["configurations"][0]).clone();
-        let (mut targets, mut names_by_id) = (BTreeMap::new(), BTreeMap::new());
+        let configuration = wanted.unwrap_or(&configurations[0]).clone();
+        let mut targets = BTreeMap::new();
+        let mut names_by_id = BTreeMap::new();
         for listed in items(&configuration["targets"]) {
             let name = text_of(&listed["name"]);
             let target = Target {
@@ -124,7 +138,7 @@ impl Model {
         Ok(Self {
             build_dir: build_dir.into(),
             source: source.into(),
-            generator: text_of(&listing["cmake"]["generator"]["name"]),
+            generator: text_of(&index["cmake"]["generator"]["name"]),
             targets,
             names_by_id,
             inputs: text::unique(inputs.map(|input| source.join(text_of(&input["path"])))),
@@ -142,7 +156,8 @@ impl Model {
         text_of(&self.configuration["name"])
     }
 
-    pub fn configuration_words(&self) -> Vec<String> {
+    /// The arguments that select this configuration for `cmake --build` and `cmake --install`.
+    pub fn config_args(&self) -> Vec<String> {
         let name = self.build_type();
         if name.is_empty() {
             Vec::new()
@@ -184,15 +199,15 @@ impl Model {
             return Ok(Vec::new());
         };
         let is_code = |source: &&Value| {
-            let path = text_of(&source["path"]);
-            !source["compileGroupIndex"].is_null() || path.ends_with(".o") || path.ends_with(".obj")
+            let is_compiled = !source["compileGroupIndex"].is_null();
+            is_compiled || is_object(&text_of(&source["path"]))
         };
-        let has_objects = items(&probe["sources"]).filter(is_code).count() > 1;
-        Ok(has_objects
-            .then(|| OBJECTS.into())
-            .into_iter()
-            .chain(self.dependencies(probe))
-            .collect())
+        let mut needed = self.dependencies(probe);
+        // One source is the probe's own. Any other comes from the linked targets.
+        if items(&probe["sources"]).filter(is_code).count() > 1 {
+            needed.insert(0, OBJECTS.into());
+        }
+        Ok(needed)
     }
 
     /// These targets and all that they depend on. `all` stands for every target of the project.
@@ -201,7 +216,8 @@ impl Model {
         if targets.iter().any(|name| name == "all") {
             pending.extend(self.targets.keys().cloned());
         }
-        let (mut seen, mut found) = (BTreeSet::new(), Vec::new());
+        let mut seen = BTreeSet::new();
+        let mut found = Vec::new();
         while let Some(name) = pending.pop() {
             if seen.insert(name.clone())
                 && let Some(target) = self.target(&name)?
@@ -220,18 +236,17 @@ impl Model {
             .map(|path| fs::tidy(&self.build_dir.join(path)))
     }
 
+    /// The name and the main output of each of these targets and their dependencies, where that exists.
     pub fn built_files(&self, targets: &[String]) -> Result<Vec<(String, PathBuf)>> {
-        let named = |target: &Value| {
-            Some((
-                text_of(&target["name"]),
-                self.file_of(target).filter(|file| file.is_file())?,
-            ))
-        };
-        Ok(self
-            .closure(targets)?
-            .into_iter()
-            .filter_map(named)
-            .collect())
+        let mut files = Vec::new();
+        for target in self.closure(targets)? {
+            if let Some(file) = self.file_of(target)
+                && file.is_file()
+            {
+                files.push((text_of(&target["name"]), file));
+            }
+        }
+        Ok(files)
     }
 
     /// A target's sources, and whether each is generated.
@@ -247,7 +262,7 @@ impl Model {
         })
     }
 
-    /// Has the fields `id`, such as `GNU`, and `path`.
+    /// A language's compiler, with fields such as `id` and `path`. It is null if the language is not enabled.
     pub fn compiler(&self, language: &str) -> &Value {
         items(&self.toolchains)
             .find(|one| one["language"] == language)
@@ -263,10 +278,13 @@ impl Model {
 
     /// The project's install rules. CMake lists them from 3.21 on.
     pub fn install_rules(&self) -> Vec<Value> {
-        let dirs = fields(&self.configuration["directories"], "jsonFile");
-        let dirs = dirs.filter_map(|file| read_reply(&self.build_dir, file).ok());
-        dirs.flat_map(|dir| items(&dir["installers"]).cloned().collect::<Vec<_>>())
-            .collect()
+        let mut rules = Vec::new();
+        for reply_file in fields(&self.configuration["directories"], "jsonFile") {
+            if let Ok(dir) = read_reply(&self.build_dir, reply_file) {
+                rules.extend(items(&dir["installers"]).cloned());
+            }
+        }
+        rules
     }
 }
 

@@ -6,6 +6,7 @@ use crate::env::BuildEnv;
 use crate::inputs::{InputSet, Observation, Observer};
 use crate::util::{fs, process};
 
+/// What git prints. `None` if it is not installed, or fails.
 pub(super) fn ask(env: &BuildEnv, dir: &Path, args: &[&str]) -> Option<String> {
     let mut command = env.command(env.program_on_path("git")?);
     // In a git hook, these name the repository that is being committed to.
@@ -16,6 +17,7 @@ pub(super) fn ask(env: &BuildEnv, dir: &Path, args: &[&str]) -> Option<String> {
     Some(text.trim_end().to_owned())
 }
 
+/// Where the repository of `dir` keeps a file such as `HEAD`.
 fn path_of(env: &BuildEnv, dir: &Path, name: &str) -> Option<PathBuf> {
     Some(dir.join(ask(env, dir, &["rev-parse", "--git-path", name])?))
 }

@@ -1,5 +1,12 @@
 //! Building, linking and installing CMake projects. Start with [`CMakeRuntime`].
 
+// A build goes through these files in order:
+//
+// - `compile.rs` checks the builder, and makes the main configuration and each variant.
+// - `configuration.rs` chooses CMake's arguments for one of those, and opens its tree.
+// - `update.rs` asks `decide.rs` what the tree needs, and runs `configure/`, then `cached/` or `build/`.
+// - `link/` turns CMake's link line into Cargo directives.
+
 #[cfg(feature = "bindgen")]
 mod bindings;
 mod build;

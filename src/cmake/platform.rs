@@ -17,11 +17,19 @@ pub(super) fn var_for_target(env: &BuildEnv, name: &str) -> Option<(String, Stri
         .find_map(|name| env.var(&name).map(|value| (name, value)))
 }
 
-pub(super) fn is_cross(env: &BuildEnv) -> bool {
-    env.cargo_var("HOST")
-        .is_some_and(|own| Some(own) != env.cargo_var("TARGET"))
+/// Cargo's triples. `None` outside Cargo.
+pub(super) fn host_and_target(env: &BuildEnv) -> Option<(&str, &str)> {
+    env.cargo_var("HOST").zip(env.cargo_var("TARGET"))
 }
 
+pub(super) fn is_cross(env: &BuildEnv) -> bool {
+    match env.cargo_var("HOST") {
+        Some(host) => env.cargo_var("TARGET") != Some(host),
+        None => false,
+    }
+}
+
+/// Whether the target triple contains `part`.
 pub(super) fn target_is(env: &BuildEnv, part: &str) -> bool {
     env.cargo_var("TARGET")
         .is_some_and(|target| target.contains(part))

@@ -36,9 +36,10 @@ impl Runtime {
 
     /// The macros with which a user of the linked targets is compiled, each as a builder's `define` takes it.
     pub fn defines(&self) -> impl Iterator<Item = (&str, Option<&str>)> {
-        self.usages.main().defines.iter().map(|text| {
-            text.split_once('=')
-                .map_or((&**text, None), |(k, v)| (k, Some(v)))
+        let defines = self.usages.main().defines.iter();
+        defines.map(|define| match define.split_once('=') {
+            Some((name, value)) => (name, Some(value)),
+            None => (define.as_str(), None),
         })
     }
 
@@ -58,9 +59,15 @@ impl Runtime {
     /// CMake's build tree. With [`cache`](super::CMakeRuntime::cache) its objects may be missing, so this warns.
     pub fn build_dir(&self) -> &Path {
         if self.is_cached && !self.skipped {
+            let warning = format!(
+                "`{}` uses the cache, which does not restore all of build_dir(): \
+                 call `target_file` or `installed`, or turn `cache` off",
+                self.name
+            );
             let _ = self.setup.run(self.out_dir.as_deref(), |session| {
-session.env.warn(format!("`{}` uses the cache, which does not restore all of build_dir(): call `target_file` or `installed`, or turn `cache` off", self.name));
-Ok(()) });
+                session.env.warn(warning);
+                Ok(())
+            });
         }
         &self.build_dir
     }
@@ -84,27 +91,29 @@ Ok(()) });
             require_literal_separator: true,
             ..MatchOptions::new()
         };
-        let all = fs::files_below(&self.install_dir);
-        let compared = |file: &Path| match glob.contains('/') {
-            true => file
-                .strip_prefix(&self.install_dir)
-                .unwrap_or(file)
-                .to_string_lossy()
-                .replace('\\', "/"),
-            false => fs::file_name(file),
-        };
-        let matches =
-            |file: &&PathBuf| file.is_file() && pattern.matches_with(&compared(file), options);
-        let found: Vec<_> = all.iter().filter(matches).cloned().collect();
+        let mut found = Vec::new();
+        let mut names = Vec::new();
+        for file in fs::files_below(&self.install_dir) {
+            let name = if glob.contains('/') {
+                let relative = file.strip_prefix(&self.install_dir).unwrap_or(&file);
+                relative.to_string_lossy().replace('\\', "/")
+            } else {
+                fs::file_name(&file)
+            };
+            if file.is_file() && pattern.matches_with(&name, options) {
+                found.push(file);
+            }
+            names.push(name);
+        }
         if !found.is_empty() {
             return Ok(found);
         }
-        let names: Vec<_> = all.iter().map(|file| compared(file)).collect();
-        let advice = match text::nearest(glob, names.iter().map(String::as_str)).join(", ") {
-            near if near.is_empty() => {
-                "nothing was installed: call `install_component` or `install_all`".into()
-            }
-            near => format!("the nearest are {near}"),
+
+        let nearest = text::nearest(glob, names.iter().map(String::as_str));
+        let advice = if nearest.is_empty() {
+            "nothing was installed: call `install_component` or `install_all`".into()
+        } else {
+            format!("the nearest are {}", nearest.join(", "))
         };
         Err(Error::input(format!(
             "`{glob}` matches no file that `{}` installed",
@@ -120,16 +129,13 @@ Ok(()) });
         match &self.installed(glob)?[..] {
             [] => Ok(self.install_dir.join("not-built")),
             [file] => Ok(file.clone()),
-            files => Err(
-                Error::input(format!("`{glob}` matches {} installed files", files.len()))
-                    .detail(
-                        files
-                            .iter()
-                            .map(|file| format!("{}\n", file.display()))
-                            .collect::<String>(),
-                    )
-                    .help("narrow the glob, or call `installed`"),
-            ),
+            files => {
+                let headline = format!("`{glob}` matches {} installed files", files.len());
+                let lines = files.iter().map(|file| format!("{}\n", file.display()));
+                Err(Error::input(headline)
+                    .detail(lines.collect::<String>())
+                    .help("narrow the glob, or call `installed`"))
+            }
         }
     }
 

@@ -27,6 +27,7 @@ pub(super) struct Settings {
 }
 
 impl Settings {
+    /// These settings, and then a variant's.
     pub fn with(&self, variant: &Self) -> Self {
         Self {
             defines: [&self.defines[..], &variant.defines].concat(),
@@ -40,6 +41,13 @@ impl Settings {
 
     pub fn installs(&self) -> bool {
         self.install_all || !self.components.is_empty()
+    }
+
+    /// An install needs the default targets, unless the user has named others to build.
+    pub fn build_all_for_install(&mut self) {
+        if self.installs() && self.build_targets.is_empty() {
+            self.build_targets.push("all".into());
+        }
     }
 
     pub fn define_from(&mut self, key: &str, variable: &str, default: Option<&str>) {
@@ -98,9 +106,9 @@ macro_rules! setters {
                 name: impl AsRef<str>,
                 default: impl AsRef<str>,
             ) -> &mut Self {
-                let (name, default) = (name.as_ref(), default.as_ref());
-                self.settings
-                    .define_from(name, name, (!default.is_empty()).then_some(default));
+                let name = name.as_ref();
+                let default = Some(default.as_ref()).filter(|list| !list.is_empty());
+                self.settings.define_from(name, name, default);
                 self
             }
 

@@ -37,9 +37,9 @@ pub(super) enum Contents {
 
 #[derive(Debug, Default)]
 pub(super) struct LastConfigure {
-    /// Stands for the command. It is empty if the configure must be done again in any case.
+    /// A digest of the command. It is empty if the configure must be done again in any case.
     pub key: String,
-    /// Stands for all that makes objects differ while their commands stay the same.
+    /// A digest of all that makes objects differ while their commands stay the same.
     pub toolchain: String,
     pub compilers: Vec<PathBuf>,
     /// The files and variables that it is known to have read.
@@ -59,8 +59,9 @@ pub(super) struct LastConfigure {
 
 #[derive(Debug, Default)]
 pub(super) struct LastBuild {
+    /// When it ended, in nanoseconds by the file system's clock.
     pub ended: u128,
-    /// The files that it read, and those that have the name of a header.
+    /// The files that it read, and the files nearby that have the name of one of its headers.
     pub inputs: InputSet,
     /// The file names of the headers that were included, and of those that were only tested for.
     pub included_names: BTreeSet<String>,
@@ -98,7 +99,9 @@ impl State {
             ["toolchain", key] => configure.toolchain = key.to_string(),
             ["compilers", paths @ ..] => configure.compilers = owned(paths),
             ["dirs", paths @ ..] => configure.dirs = owned(paths),
-            ["time", file, time] => drop(configure.times.insert(file.into(), time.parse().ok()?)),
+            ["time", file, time] => {
+                configure.times.insert(file.into(), time.parse().ok()?);
+            }
             ["has-globs", value] => configure.has_globs = value.parse().ok()?,
             ["runs-programs", value] => configure.runs_programs = value.parse().ok()?,
             ["outputs", names @ ..] => configure.outputs = owned_texts(names),

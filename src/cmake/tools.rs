@@ -14,41 +14,40 @@ pub(super) const INSTALL_CMAKE: &str = "install a recent CMake, for example with
 pub(super) const INSTALL_NINJA: &str =
     "install it, for example with `pip install ninja`, and put it on PATH or name it in NINJA";
 
+/// CMake or Ninja.
 #[derive(Clone, Debug)]
-pub(super) struct Found {
+pub(super) struct Program {
     pub program: PathBuf,
     pub version: String,
+    /// Changes with the program's path and its contents.
     pub identity: String,
-    /// A variable's name, or `PATH`.
+    /// The variable that named it, or else `PATH`.
     origin: String,
 }
 
-impl Found {
+impl Program {
+    /// The program that `variable` names, or else the first of `names` on `PATH`.
     fn search(session: &Session<'_>, variable: &str, names: &[&str]) -> Result<Option<Self>> {
         let env = session.env;
-        let found = match var_for_target(env, variable) {
-            Some((variable, name)) => Some((env.named_program(name, &variable)?, variable)),
-            None => names
-                .iter()
-                .find_map(|name| env.program_on_path(name))
-                .map(|path| (path, "PATH".into())),
-        };
-        let Some((program, origin)) = found else {
-            return Ok(None);
+        let (program, origin) = match var_for_target(env, variable) {
+            Some((variable, name)) => (env.named_program(name, &variable)?, variable),
+            None => match names.iter().find_map(|name| env.program_on_path(name)) {
+                Some(program) => (program, "PATH".into()),
+                None => return Ok(None),
+            },
         };
         let text = session.query(&program, &["--version"])?;
-        let version = text
-            .split_whitespace()
-            .find(|word| release_of(word).is_some())
-            .ok_or_else(|| {
-                Error::input(format!(
-                    "{} does not tell a version of {}",
-                    program.display(),
-                    names[0]
-                ))
+        let mut words = text.split_whitespace();
+        let Some(version) = words.find(|word| release_of(word).is_some()) else {
+            let headline = format!(
+                "{} does not tell a version of {}",
+                program.display(),
+                names[0]
+            );
+            return Err(Error::input(headline)
                 .detail(&text)
-                .help(format!("correct {origin}"))
-            })?;
+                .help(format!("correct {origin}")));
+        };
         let identity = format!(
             "{program:?} {}",
             Tool::new(session, &program, version, &[]).identity()
@@ -66,7 +65,7 @@ impl Found {
     }
 }
 
-impl fmt::Display for Found {
+impl fmt::Display for Program {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(
             f,
@@ -80,15 +79,17 @@ impl fmt::Display for Found {
 
 /// The major and the minor number of a version such as `3.28.0-rc1`.
 fn release_of(version: &str) -> Option<(u32, u32)> {
-    let mut numbers = version.split(['.', '-']).map(|number| number.parse().ok());
-    numbers.next()?.zip(numbers.next()?)
+    let mut numbers = version.split(['.', '-']);
+    let major = numbers.next()?.parse().ok()?;
+    let minor = numbers.next()?.parse().ok()?;
+    Some((major, minor))
 }
 
 #[derive(Clone, Debug)]
 pub(super) struct Tools {
-    pub cmake: Found,
+    pub cmake: Program,
     /// Present when the generator is one of Ninja's.
-    pub ninja: Option<Found>,
+    pub ninja: Option<Program>,
     /// `None` leaves the choice to the platform.
     pub generator: Option<String>,
 }
@@ -97,46 +98,60 @@ impl Tools {
     pub fn find(session: &Session<'_>, generator: Option<&str>) -> Result<Self> {
         // PATH chooses CMake, its build tool and whatever programs the project looks for.
         session.env.watch_path_if_searched(None, &[]);
-        let missing = |what: &str, variable: &str, install: &str| {
-            let mut search = Search::default();
-            search.looked(format!("the variable {variable}"));
-            for dir in session.env.var_paths("PATH").iter() {
-                search.looked(dir.display().to_string());
-            }
-            search.not_found(what, install)
+        let cmake = find_cmake(session)?;
+        let mut generator = match generator {
+            Some(name) => Some(name.to_owned()),
+            None => var_for_target(session.env, "CMAKE_GENERATOR").map(|(_, value)| value),
         };
-        let cmake = Found::search(session, "CMAKE", &["cmake", "cmake3"])?;
-        let cmake = cmake.ok_or_else(|| missing("CMake", "CMAKE", INSTALL_CMAKE))?;
-        if cmake.release() < OLDEST_CMAKE {
-            let (program, version, (major, minor)) =
-                (cmake.program.display(), &cmake.version, OLDEST_CMAKE);
-            let headline = format!(
-                "{program} is CMake {version}, which is too old: {major}.{minor} or later is needed"
-            );
-            return Err(Error::new(ErrorKind::ToolchainMissing, headline).help(INSTALL_CMAKE));
-        }
-        let from_variable =
-            || var_for_target(session.env, "CMAKE_GENERATOR").map(|(_, value)| value);
-        let generator = generator.map(String::from).or_else(from_variable);
-        let ninja = match &generator {
-            Some(name) if !name.contains("Ninja") => None,
-            _ => Found::search(session, "NINJA", &["ninja", "ninja-build"])?,
-        };
-        if ninja.is_none()
-            && generator
-                .as_ref()
-                .is_some_and(|name| name.contains("Ninja"))
+        if generator
+            .as_ref()
+            .is_some_and(|name| !name.contains("Ninja"))
         {
-            return Err(missing(
-                "Ninja, which the chosen generator needs",
-                "NINJA",
-                INSTALL_NINJA,
-            ));
+            return Ok(Self {
+                cmake,
+                ninja: None,
+                generator,
+            });
+        }
+
+        let ninja = Program::search(session, "NINJA", &["ninja", "ninja-build"])?;
+        match (&generator, &ninja) {
+            (Some(_), None) => {
+                let what = "Ninja, which the chosen generator needs";
+                return Err(not_found(session, what, "NINJA", INSTALL_NINJA));
+            }
+            (None, Some(_)) => generator = Some("Ninja".into()),
+            _ => {}
         }
         Ok(Self {
             cmake,
-            generator: generator.or(ninja.as_ref().map(|_| "Ninja".into())),
             ninja,
+            generator,
         })
     }
+}
+
+fn find_cmake(session: &Session<'_>) -> Result<Program> {
+    let Some(cmake) = Program::search(session, "CMAKE", &["cmake", "cmake3"])? else {
+        return Err(not_found(session, "CMake", "CMAKE", INSTALL_CMAKE));
+    };
+    if cmake.release() < OLDEST_CMAKE {
+        let (major, minor) = OLDEST_CMAKE;
+        let headline = format!(
+            "{} is CMake {}, which is too old: {major}.{minor} or later is needed",
+            cmake.program.display(),
+            cmake.version
+        );
+        return Err(Error::new(ErrorKind::ToolchainMissing, headline).help(INSTALL_CMAKE));
+    }
+    Ok(cmake)
+}
+
+fn not_found(session: &Session<'_>, what: &str, variable: &str, advice: &str) -> Error {
+    let mut search = Search::default();
+    search.looked(format!("the variable {variable}"));
+    for dir in session.env.var_paths("PATH") {
+        search.looked(dir.display().to_string());
+    }
+    search.not_found(what, advice)
 }

@@ -3,7 +3,7 @@
 use super::build::files::BuildFiles;
 use super::build::{hip_headers, install, record, run, targets, watch};
 use super::built::Built;
-use super::cached::{Cached, Lookup};
+use super::cached::{Cached, Hit, Lookup};
 use super::configure::run::configure;
 use super::configure::tree::Tree;
 use super::configure::{gpu, launcher};
@@ -32,7 +32,7 @@ impl Update<'_> {
             Ok(model) => self.restore_or_build(&mut state, model),
             Err(error) => Err(error),
         };
-        // After a failure too, since Cargo must watch for the cure.
+        // After a failure too, so that Cargo runs the script again once the cause is mended.
         watch::watch_configure(tree, &state);
         if result.is_err() || self.is_copy() {
             watch::watch_sources(tree.session.env, self.original);
@@ -44,7 +44,10 @@ impl Update<'_> {
         self.tree.source != self.original.root
     }
 
-    /// The tree's sources before the configure, which may write there too. Nobody watches a copy.
+    /// The snapshot against which new files among the sources are found.
+    ///
+    /// For the user's directory it is from before the configure, which may write there too. Cargo does not watch
+    /// a copy, so there the later one serves.
     fn at_start<'s>(&'s self, configured: &'s DirSnapshot) -> &'s DirSnapshot {
         if self.is_copy() {
             configured
@@ -77,7 +80,8 @@ impl Update<'_> {
 
     fn configure_again(&self, state: &mut State, reason: &str) -> Result<Model> {
         let tree = self.tree;
-        tree.note(&format!("is configured again, since {reason}"));
+        tree.verbose(&format!("is configured again, since {reason}"));
+        // If this configure fails or is killed, the next run must do it again.
         state.configure.key.clear();
         state.write(&tree.home)?;
         let earlier_outputs = state.configure.outputs.clone();
@@ -90,10 +94,11 @@ impl Update<'_> {
 
     fn start_over(&self, state: &mut State, reason: &str) -> Result<Model> {
         let tree = self.tree;
+        // The tree counts as unknown until a later step records what it holds.
         *state = State::default();
         state.write(&tree.home)?;
         if tree.build_dir().exists() {
-            tree.note(&format!("starts over, since {reason}"));
+            tree.verbose(&format!("starts over, since {reason}"));
             tree.remove_build_dir()?;
             if self.is_copy() {
                 mirror::renew(tree.session, self.original, tree.source)?;
@@ -116,22 +121,8 @@ impl Update<'_> {
             lookup = cached.restore(&model, &targets);
         }
         match lookup {
-            Lookup::Hit {
-                added,
-                read,
-                is_untouched,
-            } => {
-                state.contents = if is_untouched {
-                    Contents::Restored(added)
-                } else {
-                    Contents::Unknown
-                };
-                let mut files = BuildFiles::of_model(tree, &model, &targets);
-                files.add_compiled(read);
-                let sources = tree.sources();
-                watch::watch_build(tree, self.at_start(&sources), &sources, &mut files, state);
-                state.write(&tree.home)?;
-                self.warn_of_written_sources(&sources);
+            Lookup::Hit(hit) => {
+                self.record_hit(state, &model, &targets, hit)?;
                 return Built::of(tree, &model, &targets);
             }
             Lookup::Spoiled => {
@@ -143,6 +134,29 @@ impl Update<'_> {
         }
         self.build(state, &model, &targets, cached.as_ref())?;
         Built::of(tree, &model, &targets)
+    }
+
+    /// Records and watches what a restored build read, as [`Self::build`] does for a real one.
+    fn record_hit(
+        &self,
+        state: &mut State,
+        model: &Model,
+        targets: &[String],
+        hit: Hit,
+    ) -> Result<()> {
+        let tree = self.tree;
+        state.contents = if hit.is_untouched {
+            Contents::Restored(hit.added)
+        } else {
+            Contents::Unknown
+        };
+        let mut files = BuildFiles::of_model(tree, model, targets);
+        files.add_compiled(hit.read);
+        let sources = tree.sources();
+        watch::watch_build(tree, self.at_start(&sources), &sources, &mut files, state);
+        state.write(&tree.home)?;
+        self.warn_of_written_sources(&sources);
+        Ok(())
     }
 
     fn targets(&self, model: &Model) -> Result<Vec<String>> {
@@ -158,11 +172,14 @@ impl Update<'_> {
         targets: &[String],
     ) -> Result<Option<Cached<'_>>> {
         let tree = self.tree;
-        let Some(cache) = tree.session.cache.as_ref().filter(|_| self.uses_cache) else {
+        if !self.uses_cache {
+            return Ok(None);
+        }
+        let Some(cache) = &tree.session.cache else {
             return Ok(None);
         };
         if state.contents != Contents::Nothing {
-            tree.note("is not cached, since its tree holds the objects of an earlier build");
+            tree.verbose("is not cached, since its tree holds the objects of an earlier build");
             return Ok(None);
         }
         let source = &self.original.root;
@@ -185,7 +202,8 @@ impl Update<'_> {
         cached: Option<&Cached<'_>>,
     ) -> Result<()> {
         let tree = self.tree;
-        // Ninja logs which commands ended. make takes any file with a late time for a finished one.
+        // This is what the tree holds if the build is killed. Ninja logs which commands ended, but make
+        // would take a half-written object for a finished one.
         state.contents = match tree.tools.ninja {
             Some(_) => Contents::Objects,
             None => Contents::Unknown,
@@ -199,7 +217,7 @@ impl Update<'_> {
 
         launcher::warn_of_failure(tree);
 
-        // A build that failed may still have made objects.
+        // A build that failed may still have made objects, so its inputs are recorded before the error is returned.
         let mut files = BuildFiles::of_build(tree, model, targets);
         state.build.device_headers = hip_headers::observe(tree);
         let device_headers = state.build.device_headers.files();
@@ -219,9 +237,9 @@ impl Update<'_> {
         self.warn_of_written_sources(&after);
         if let Some(cached) = cached {
             if !self.is_copy() && after.files != before.files {
-                tree.note("is not cached, since its sources changed while it was built");
+                tree.verbose("is not cached, since its sources changed while it was built");
             } else if let Err(reason) = cached.store(model, targets, &files, started) {
-                tree.note(&format!("is not cached, since {reason}"));
+                tree.verbose(&format!("is not cached, since {reason}"));
             }
         }
         Ok(())

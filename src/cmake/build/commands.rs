@@ -5,7 +5,7 @@
 use super::run;
 use crate::Result;
 use crate::cmake::configure::tree::Tree;
-use crate::cmake::file_api::{Model, items};
+use crate::cmake::file_api::{Model, is_object, items};
 use crate::util::fs;
 use crate::util::os::find_bytes;
 
@@ -13,15 +13,17 @@ use crate::util::os::find_bytes;
 const DIR: &str = "CMakeFiles/kernelsmith-commands";
 
 /// Whether building these targets runs a custom command.
-pub(in crate::cmake) fn are_in(model: &Model, targets: &[String]) -> Result<bool> {
+pub(in crate::cmake) fn any_in(model: &Model, targets: &[String]) -> Result<bool> {
     for target in model.closure(targets)? {
         for source in items(&target["sources"]) {
             let path = source["path"].as_str().unwrap_or_default();
-            // A command with a `MAIN_DEPENDENCY` has no `.rule`. If we overlook one, what it makes
-            // is missing after a restore, which is then a miss.
-            let is_object = path.ends_with(".o") || path.ends_with(".obj");
-            let may_be_made = source["isGenerated"] == true && !is_object && can_run_alone(model);
-            if path.ends_with(".rule") || may_be_made {
+            // CMake lists a custom command as a source that ends in `.rule`.
+            if path.ends_with(".rule") {
+                return Ok(true);
+            }
+            // One with a `MAIN_DEPENDENCY` has none, and shows only by its output. If we overlook one,
+            // what it makes is missing after a restore, which is then a miss.
+            if source["isGenerated"] == true && !is_object(path) && can_run_alone(model) {
                 return Ok(true);
             }
         }
@@ -29,24 +31,26 @@ pub(in crate::cmake) fn are_in(model: &Model, targets: &[String]) -> Result<bool
     Ok(false)
 }
 
-/// Only one Ninja file is plain enough to take the commands out of.
+/// Only the generator with a single Ninja file is plain enough to take the commands out of.
 pub(in crate::cmake) fn can_run_alone(model: &Model) -> bool {
     model.generator == "Ninja"
 }
 
 /// Whether a custom command is given an object, as through `$<TARGET_OBJECTS>` or a wildcard.
-pub(in crate::cmake) fn name_objects(model: &Model) -> bool {
+pub(in crate::cmake) fn any_reads_objects(model: &Model) -> bool {
     let manifest = fs::read(&model.build_dir.join("build.ninja")).unwrap_or_default();
-    let manifest = String::from_utf8_lossy(&manifest);
-    let is_object = |word: &str| {
-        (word.contains(".dir") || word.contains('*'))
-            && (word.ends_with(".o") || word.ends_with(".obj"))
-    };
-    let mut commands = manifest.split("\n  COMMAND = ").skip(1);
-    commands.any(|rest| {
-        let line = rest.lines().next().unwrap_or_default();
-        line.split([' ', '"', '\'', ';']).any(is_object)
-    })
+    for line in String::from_utf8_lossy(&manifest).lines() {
+        let Some(command) = line.strip_prefix("  COMMAND = ") else {
+            continue;
+        };
+        for word in command.split([' ', '"', '\'', ';']) {
+            // A target's objects lie in `NAME.dir`.
+            if is_object(word) && (word.contains(".dir") || word.contains('*')) {
+                return true;
+            }
+        }
+    }
+    false
 }
 
 /// The libraries and programs of the build must be in place, since a command may use any.

@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::cmake::configure::tree::Tree;
 use crate::cmake::file_api::{Model, fields, items, split_fragment};
-use crate::cmake::sources::{self, holds_package, is_translation_unit};
-use crate::env::is_shared;
+use crate::cmake::sources::{self, is_translation_unit, is_volatile};
 use crate::inputs::depfile;
 use crate::util::{fs, process};
 
@@ -19,6 +18,7 @@ pub(in crate::cmake) struct BuildFiles {
     pub is_complete: bool,
     /// What the install rules copy from outside the tree.
     pub installed: HashSet<PathBuf>,
+    /// The outputs of targets and of custom commands.
     pub written: HashSet<PathBuf>,
     /// The targets' include directories, but for those of the sources, the tree and the system.
     pub outside_include_dirs: BTreeSet<PathBuf>,
@@ -28,11 +28,12 @@ impl BuildFiles {
     /// What CMake says of these targets.
     pub fn of_model(tree: &Tree<'_>, model: &Model, targets: &[String]) -> Self {
         let mut files = Self::default();
-        files.note_model(model, targets, tree.source);
+        files.add_targets(model, targets);
+        files.add_install_rules(model, tree.source);
         let env = tree.session.env;
         files.outside_include_dirs.retain(|dir| {
             let is_covered = dir.starts_with(tree.source) || tree.owns(dir);
-            !is_covered && !is_shared(dir) && !holds_package(env, dir) && env.can_watch(dir)
+            !is_covered && !is_volatile(env, dir)
         });
         files
     }
@@ -41,10 +42,10 @@ impl BuildFiles {
     pub fn of_build(tree: &Tree<'_>, model: &Model, targets: &[String]) -> Self {
         let mut files = Self::of_model(tree, model, targets);
         match &tree.tools.ninja {
-            Some(ninja) => files.note_ninja(tree, &ninja.program, model, targets),
-            None => files.note_depfiles(model),
+            Some(ninja) => files.add_from_ninja(tree, &ninja.program, model, targets),
+            None => files.add_from_depfiles(model),
         }
-        // A source that is not preprocessed is in no list of headers.
+        // A source that is not preprocessed is in no depfile.
         let mut sources = Vec::new();
         for target in model.closure(targets).unwrap_or_default() {
             let all = model.sources_of(target).map(|(file, _)| file);
@@ -64,12 +65,11 @@ impl BuildFiles {
     /// The files that are read and that no build writes.
     pub fn inputs<'a>(&'a self, tree: &'a Tree<'_>) -> impl Iterator<Item = &'a PathBuf> {
         self.read.iter().filter(|path| {
-            let is_in_tree = path.starts_with(&tree.home) && !path.starts_with(tree.source);
-            !self.written.contains(*path) && !is_in_tree && path.is_file()
+            !self.written.contains(*path) && !tree.is_generated(path) && path.is_file()
         })
     }
 
-    fn note_model(&mut self, model: &Model, targets: &[String], source: &Path) {
+    fn add_targets(&mut self, model: &Model, targets: &[String]) {
         let mut include_dirs = HashSet::new();
         for target in model.closure(targets).unwrap_or_default() {
             for (file, is_generated) in model.sources_of(target) {
@@ -79,11 +79,10 @@ impl BuildFiles {
                         .extend(file.parent().map(PathBuf::from));
                 }
                 if is_generated {
-                    &mut self.written
+                    self.written.insert(file);
                 } else {
-                    &mut self.read
+                    self.read.insert(file);
                 }
-                .insert(file);
             }
             self.written.extend(model.file_of(target));
             for group in items(&target["compileGroups"]) {
@@ -94,83 +93,80 @@ impl BuildFiles {
             self.outside_include_dirs
                 .insert(resolved(&model.build_dir, dir));
         }
-        for rule in model
-            .install_rules()
-            .iter()
-            .filter(|rule| rule["type"] == "file" || rule["type"] == "directory")
-        {
-            let paths =
-                items(&rule["paths"]).filter_map(|path| path.as_str().or(path["from"].as_str()));
-            for path in paths
-                .map(|path| source.join(path))
-                .filter(|path| !path.starts_with(&model.build_dir))
-            {
-                let files = fs::files_below(&path).into_iter().chain([path]);
-                self.installed.extend(files.filter(|file| file.is_file()));
+    }
+
+    fn add_install_rules(&mut self, model: &Model, source: &Path) {
+        for rule in model.install_rules() {
+            if rule["type"] != "file" && rule["type"] != "directory" {
+                continue;
+            }
+            for entry in items(&rule["paths"]) {
+                // An entry is a path, or an object with `from` and `to`.
+                let Some(from) = entry.as_str().or(entry["from"].as_str()) else {
+                    continue;
+                };
+                let from = source.join(from);
+                if !from.starts_with(&model.build_dir) {
+                    let files = fs::files_below(&from).into_iter().chain([from]);
+                    self.installed.extend(files.filter(|file| file.is_file()));
+                }
             }
         }
     }
 
     /// Ninja knows each header, and the inputs and outputs of custom commands.
-    fn note_ninja(&mut self, tree: &Tree<'_>, ninja: &Path, model: &Model, targets: &[String]) {
-        let ask = |words: &[&str], targets: &[String]| {
+    fn add_from_ninja(&mut self, tree: &Tree<'_>, ninja: &Path, model: &Model, targets: &[String]) {
+        let build_dir = &model.build_dir;
+        let ninja_tool = |tool: &[&str], targets: &[String]| {
             let mut command = tree.command(ninja);
-            process::output_of(
-                command
-                    .current_dir(&model.build_dir)
-                    .arg("-t")
-                    .args(words)
-                    .args(targets),
-            )
-            .ok()
+            command
+                .current_dir(build_dir)
+                .arg("-t")
+                .args(tool)
+                .args(targets);
+            process::output_of(&mut command).ok()
         };
-        let place = |path: &str| resolved(&model.build_dir, path);
-        let headers = ask(&["deps"], &[]);
-        self.is_complete = headers.is_some();
-        let headers = headers.unwrap_or_default();
-        self.compiled.extend(
-            headers
+
+        // `deps` prints each object, and indented below it the files that its compile read.
+        if let Some(deps) = ninja_tool(&["deps"], &[]) {
+            self.is_complete = true;
+            let paths: HashSet<_> = deps
                 .lines()
                 .filter_map(|line| line.strip_prefix("    "))
-                .collect::<HashSet<_>>()
-                .into_iter()
-                .map(place),
-        );
-        let inputs = if targets.is_empty() {
-            String::new()
-        } else {
-            ask(&["inputs"], targets).unwrap_or_default()
-        };
-        self.read.extend(
-            inputs
-                .lines()
-                .flat_map(|line| split_fragment(line, cfg!(windows)))
-                .map(|path| place(&path)),
-        );
-        let outputs = ask(&["targets", "all"], &[]).unwrap_or_default();
-        let rules = outputs.lines().filter_map(|line| line.rsplit_once(": "));
-        self.written.extend(
-            rules
-                .filter(|(_, rule)| *rule == "CUSTOM_COMMAND")
-                .map(|(path, _)| place(path)),
-        );
+                .collect();
+            for path in paths {
+                self.compiled.insert(resolved(build_dir, path));
+            }
+        }
+        // `inputs` prints one path a line, quoted for a shell.
+        if !targets.is_empty() {
+            for line in ninja_tool(&["inputs"], targets).unwrap_or_default().lines() {
+                for path in split_fragment(line, cfg!(windows)) {
+                    self.read.insert(resolved(build_dir, &path));
+                }
+            }
+        }
+        // `targets all` prints `OUTPUT: RULE`.
+        for line in ninja_tool(&["targets", "all"], &[])
+            .unwrap_or_default()
+            .lines()
+        {
+            if let Some(path) = line.strip_suffix(": CUSTOM_COMMAND") {
+                self.written.insert(resolved(build_dir, path));
+            }
+        }
     }
 
-    /// The Makefile generators leave each compiler's list of headers beside its object.
-    fn note_depfiles(&mut self, model: &Model) {
-        for file in fs::files_below(&model.build_dir)
-            .iter()
-            .filter(|file| file.extension().is_some_and(|end| end == "d"))
-        {
-            let listed = std::fs::read_to_string(file)
-                .ok()
-                .and_then(|text| depfile::parse(&text));
-            self.compiled.extend(
-                listed
-                    .iter()
-                    .flatten()
-                    .map(|path| resolved(&model.build_dir, path)),
-            );
+    /// The Makefile generators leave a depfile beside each object.
+    fn add_from_depfiles(&mut self, model: &Model) {
+        for file in fs::files_below(&model.build_dir) {
+            if file.extension().is_some_and(|end| end == "d")
+                && let Ok(text) = std::fs::read_to_string(&file)
+            {
+                for path in depfile::parse(&text).unwrap_or_default() {
+                    self.compiled.insert(resolved(&model.build_dir, &path));
+                }
+            }
         }
         self.is_complete = !self.compiled.is_empty();
     }

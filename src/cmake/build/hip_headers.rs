@@ -1,7 +1,7 @@
 //! The headers of HIP's device passes. clang leaves them out of its depfile, so the build tool never sees them.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::Result;
@@ -13,6 +13,7 @@ use crate::util::fs::{self, RealPath};
 /// In the build directory. Each run of clang appends to it.
 const LOG: &str = "kernelsmith-headers";
 
+/// Has clang log every header that it opens, if the project enables HIP.
 pub(super) fn ask_for_log(model: &Model, build: &mut Command) {
     if !model.compiler("HIP").is_null() {
         build
@@ -30,50 +31,47 @@ pub(in crate::cmake) fn remove_stale_objects(
     if headers.first_change(tree.session.observer()).is_none() {
         return Ok(());
     }
-    let mut objects = BTreeSet::new();
-    for target in model.closure(&["all".into()])? {
-        for group in items(&target["compileGroups"]).filter(|group| group["language"] == "HIP") {
-            for index in items(&group["sourceIndexes"]).filter_map(|index| index.as_u64()) {
-                let name = fs::file_name(
-                    target["sources"][index as usize]["path"]
-                        .as_str()
-                        .unwrap_or_default()
-                        .as_ref(),
-                );
-                objects.extend([format!("{name}.o"), format!("{name}.obj")]);
-            }
+    let objects = object_names(model)?;
+    for file in fs::files_below(&model.build_dir) {
+        if objects.contains(&fs::file_name(&file)) {
+            let _ = std::fs::remove_file(file);
         }
-    }
-    for file in fs::files_below(&model.build_dir)
-        .iter()
-        .filter(|file| objects.contains(&fs::file_name(file)))
-    {
-        let _ = std::fs::remove_file(file);
     }
     Ok(())
 }
 
+/// The file names that the objects of the project's HIP sources may have.
+fn object_names(model: &Model) -> Result<BTreeSet<String>> {
+    let mut names = BTreeSet::new();
+    for target in model.closure(&["all".into()])? {
+        for group in items(&target["compileGroups"]).filter(|group| group["language"] == "HIP") {
+            for index in items(&group["sourceIndexes"]).filter_map(|index| index.as_u64()) {
+                let source = &target["sources"][index as usize];
+                let name = fs::file_name(Path::new(source["path"].as_str().unwrap_or_default()));
+                names.extend([format!("{name}.o"), format!("{name}.obj")]);
+            }
+        }
+    }
+    Ok(names)
+}
+
 /// The headers that were read since the tree was started.
 pub(in crate::cmake) fn observe(tree: &Tree<'_>) -> InputSet {
-    let log = tree.build_dir().join(LOG);
+    let build_dir = tree.build_dir();
+    let log = build_dir.join(LOG);
     let Ok(text) = std::fs::read_to_string(&log) else {
         return InputSet::default();
     };
-    let lines: BTreeSet<_> = text.lines().collect();
-    let headers: Vec<_> = lines
-        .iter()
-        .filter_map(|line| log.with_file_name("").join(line).real_path().ok())
-        .collect();
-    let inputs = InputSet::of_files(
+    let mut headers = Vec::new();
+    let mut without_repeats = String::new();
+    for line in BTreeSet::from_iter(text.lines()) {
+        headers.extend(build_dir.join(line).real_path());
+        without_repeats += &format!("{line}\n");
+    }
+    // Otherwise the log would grow with every build.
+    let _ = fs::write(&log, without_repeats);
+    InputSet::of_files(
         tree.session.observer(),
         headers.iter().map(PathBuf::as_path),
-    );
-    let _ = fs::write(
-        &log,
-        lines
-            .iter()
-            .map(|line| format!("{line}\n"))
-            .collect::<String>(),
-    );
-    inputs
+    )
 }

@@ -20,27 +20,11 @@ pub(in crate::cmake) fn install(tree: &Tree<'_>, model: &Model, settings: &Setti
     }
     fs::create_dir(prefix)?;
     if settings.install_all {
-        install_one(tree, model, None, prefix)?;
+        install_one(tree, model, None)?;
     }
     for component in text::unique(&settings.components) {
-        if !install_one(tree, model, Some(component), prefix)? {
-            let rules = model.install_rules();
-            let known = rules
-                .iter()
-                .filter_map(|rule| rule["component"].as_str())
-                .filter(|name| name != component);
-            let advice = match text::nearest(component, known).join(", ") {
-                near if near.is_empty() => {
-                    "check the project's `install` commands, and the defines that enable them"
-                        .into()
-                }
-                near => format!("the nearest other components are {near}"),
-            };
-            let headline = format!(
-                "the component `{component}` of the CMake project `{}` installs nothing",
-                tree.name
-            );
-            return Err(Error::input(headline).help(advice));
+        if !install_one(tree, model, Some(component))? {
+            return Err(installs_nothing(tree, model, component));
         }
     }
     if let Some(out_dir) = tree.session.env.cargo_out_dir() {
@@ -51,6 +35,22 @@ pub(in crate::cmake) fn install(tree: &Tree<'_>, model: &Model, settings: &Setti
         )?;
     }
     Ok(())
+}
+
+fn installs_nothing(tree: &Tree<'_>, model: &Model, component: &str) -> Error {
+    let rules = model.install_rules();
+    let known = rules.iter().filter_map(|rule| rule["component"].as_str());
+    let nearest = text::nearest(component, known.filter(|name| *name != component));
+    let advice = if nearest.is_empty() {
+        "check the project's `install` commands, and the defines that enable them".into()
+    } else {
+        format!("the nearest other components are {}", nearest.join(", "))
+    };
+    let headline = format!(
+        "the component `{component}` of the CMake project `{}` installs nothing",
+        tree.name
+    );
+    Error::input(headline).help(advice)
 }
 
 /// Holds the files whose rules name a destination in `OUT_DIR`, until they are copied there.
@@ -66,62 +66,62 @@ fn staged(stage: &Path, path: &Path) -> PathBuf {
     ))
 }
 
-/// Whether any file was installed.
-fn install_one(
-    tree: &Tree<'_>,
-    model: &Model,
-    component: Option<&String>,
-    prefix: &Path,
-) -> Result<bool> {
+/// Installs one component, or all. Returns whether any file was installed.
+fn install_one(tree: &Tree<'_>, model: &Model, component: Option<&str>) -> Result<bool> {
+    let prefix = tree.prefix;
     // A rule with an absolute destination ignores the prefix, but not DESTDIR.
     let stage = prefix.with_file_name("s");
     let _ = std::fs::remove_dir_all(&stage);
-    let before = fs::files_below(prefix).len();
+    let count_before = fs::files_below(prefix).len();
+
     let mut command = tree.command(&tree.tools.cmake.program);
     // In a project's own install code, CMAKE_BINARY_DIR is the current directory.
     command.current_dir(&model.build_dir);
-    command
-        .env("DESTDIR", &stage)
-        .arg("--install")
-        .arg(&model.build_dir)
-        .args(model.configuration_words());
-    command
-        .arg("--prefix")
-        .arg(prefix)
-        .args(component.iter().flat_map(|name| ["--component", name]));
-    let is_release =
-        ["release", "minsizerel"].contains(&model.build_type().to_ascii_lowercase().as_str());
-    tree.run("install", command.args(is_release.then_some("--strip")))?;
+    command.env("DESTDIR", &stage);
+    command.arg("--install").arg(&model.build_dir);
+    command.args(model.config_args());
+    command.arg("--prefix").arg(prefix);
+    if let Some(name) = component {
+        command.args(["--component", name]);
+    }
+    let build_type = model.build_type().to_ascii_lowercase();
+    if build_type == "release" || build_type == "minsizerel" {
+        command.arg("--strip");
+    }
+    tree.run("install", &mut command)?;
 
-    let staged_prefix = staged(&stage, prefix);
-    let staged_out_dir = tree
-        .session
-        .env
-        .cargo_out_dir()
-        .map(|dir| staged(&stage, dir));
-    let mut moved = false;
-    for file in fs::files_below(&stage) {
-        let place = if let Ok(relative) = file.strip_prefix(&staged_prefix) {
+    let has_moved = move_out_of_stage(tree, &stage)?;
+    let _ = std::fs::remove_dir_all(&stage);
+    // A rule's own code may write straight into the prefix.
+    Ok(has_moved || fs::files_below(prefix).len() > count_before)
+}
+
+/// Moves the files that are meant for the prefix or for `OUT_DIR`, and warns of others. Returns whether any moved.
+fn move_out_of_stage(tree: &Tree<'_>, stage: &Path) -> Result<bool> {
+    let env = tree.session.env;
+    let prefix = tree.prefix;
+    let staged_prefix = staged(stage, prefix);
+    let staged_out_dir = env.cargo_out_dir().map(|dir| staged(stage, dir));
+    let mut has_moved = false;
+    for file in fs::files_below(stage) {
+        let destination = if let Ok(relative) = file.strip_prefix(&staged_prefix) {
             prefix.join(relative)
         } else if let Some(dir) = &staged_out_dir
             && let Ok(relative) = file.strip_prefix(dir)
         {
             stage_for_out_dir(prefix).join(relative)
         } else {
-            let wanted = Path::new("/").join(file.strip_prefix(&stage).unwrap_or(&file));
-            let text = format!(
+            let wanted = Path::new("/").join(file.strip_prefix(stage).unwrap_or(&file));
+            env.warn(format!(
                 "`{}`: {} lies outside the prefix, and was not installed",
                 tree.name,
                 wanted.display()
-            );
-            tree.session.env.warn(text);
+            ));
             continue;
         };
-        fs::create_dir(place.parent().unwrap_or(prefix))?;
-        std::fs::rename(&file, &place).map_err(Error::io("write", &place))?;
-        moved = true;
+        fs::create_dir(destination.parent().unwrap_or(prefix))?;
+        std::fs::rename(&file, &destination).map_err(Error::io("write", &destination))?;
+        has_moved = true;
     }
-    let _ = std::fs::remove_dir_all(&stage);
-    // A rule's own code may write straight into the prefix.
-    Ok(moved || fs::files_below(prefix).len() > before)
+    Ok(has_moved)
 }

@@ -10,7 +10,7 @@ use crate::cmake::state::LastBuild;
 use crate::inputs::{DirSnapshot, InputSet, Observation};
 use crate::util::fs;
 
-/// `before` is the source directory before the build.
+/// Notes the build's inputs in `last`. `before` is the source directory before the build.
 pub(in crate::cmake) fn record(
     tree: &Tree<'_>,
     before: &DirSnapshot,
@@ -26,7 +26,7 @@ pub(in crate::cmake) fn record(
     last.tested_names.clear();
     let mut tests_any_name = false;
     for file in &files.compiled {
-        // make keeps the lists of sources that are gone.
+        // make keeps the depfiles of sources that are gone.
         let Ok(mentions) = observer.files.mentions(file) else {
             continue;
         };
@@ -40,30 +40,33 @@ pub(in crate::cmake) fn record(
         tests_any_name |= mentions.tests_macro && file.starts_with(tree.source);
     }
 
-    let mut names: BTreeSet<_> = last
-        .included_names
-        .union(&last.tested_names)
-        .cloned()
-        .collect();
+    let names = &last.included_names | &last.tested_names;
     if tests_any_name {
-        // No names stand for all.
-        names.clear();
-    } else if names.is_empty() {
-        return;
+        // The name in a `__has_include(MACRO)` is unknown, and an empty set stands for every name.
+        observe_namesakes(tree, before, files, BTreeSet::new(), &mut last.inputs);
+    } else if !names.is_empty() {
+        observe_namesakes(tree, before, files, names, &mut last.inputs);
     }
-    // A header that the user added during the build must still count as new.
+}
+
+/// Records which files have one of the headers' `names`, since a new one may hide a header or answer a test.
+fn observe_namesakes(
+    tree: &Tree<'_>,
+    before: &DirSnapshot,
+    files: &BuildFiles,
+    names: BTreeSet<String>,
+    inputs: &mut InputSet,
+) {
+    // A header that the user added during the build must still count as new, but none that the build wrote.
     let mut sources = before.clone();
-    for file in files
-        .written
-        .iter()
-        .filter(|file| file.starts_with(tree.source) && file.exists())
-    {
-        sources.files.insert(file.clone(), None);
+    for file in &files.written {
+        if file.starts_with(tree.source) && file.exists() {
+            sources.files.insert(file.clone(), None);
+        }
     }
-    last.inputs.push(Observation::tree(&sources, names.clone()));
+    inputs.push(Observation::tree(&sources, names.clone()));
     for dir in &files.outside_include_dirs {
-        last.inputs
-            .push(Observation::tree(&DirSnapshot::of(dir), names.clone()));
+        inputs.push(Observation::tree(&DirSnapshot::of(dir), names.clone()));
     }
 }
 
@@ -74,13 +77,10 @@ pub(in crate::cmake) fn missed_a_change(
     started: u128,
 ) -> bool {
     let mut inputs = InputSet::default();
-    for file in files
-        .inputs(tree)
-        .filter(|file| files.compiled.contains(*file))
-    {
+    for file in files.inputs(tree) {
         // Ninja logs when each command began, so it sees a later time. make compares with the end.
         let is_seen = tree.tools.ninja.is_some() && written_at(file) >= started;
-        if !is_seen {
+        if files.compiled.contains(file) && !is_seen {
             inputs.push(Observation::File(file.clone()));
         }
     }

@@ -33,7 +33,7 @@ fn run_build_tool(
     command
         .arg("--build")
         .arg(tree.build_dir())
-        .args(model.configuration_words());
+        .args(model.config_args());
     hip_headers::ask_for_log(model, &mut command);
     let _tokens = jobs::limit(tree.session.env, tree.tools, &model.generator, &mut command)?;
     if !targets.is_empty() {

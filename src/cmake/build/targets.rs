@@ -14,38 +14,41 @@ const NOT_LINKABLE: [(&str, &str); 3] = [
     ("UTILITY", "a custom target"),
 ];
 
+/// What `probe.cmake` says of a target that the user named.
 pub(in crate::cmake) struct Named {
     /// Differs from the given name for an alias.
     pub real: String,
+    /// Its `TYPE` property.
     kind: String,
 }
 
 /// Those of the user's targets that the project has.
 pub(in crate::cmake) fn named(tree: &Tree<'_>) -> BTreeMap<String, Named> {
-    let entry = |line: &str| match line.split(' ').collect::<Vec<_>>()[..] {
-        [name, real, kind] => Some((
-            name.into(),
-            Named {
+    let text = std::fs::read_to_string(tree.home.join(NAMED_TARGETS)).unwrap_or_default();
+    let mut targets = BTreeMap::new();
+    for line in text.lines() {
+        let fields: Vec<_> = line.split(' ').collect();
+        if let [name, real, kind] = fields[..] {
+            let target = Named {
                 real: real.into(),
                 kind: kind.into(),
-            },
-        )),
-        _ => None,
-    };
-    std::fs::read_to_string(tree.home.join(NAMED_TARGETS))
-        .unwrap_or_default()
-        .lines()
-        .filter_map(entry)
-        .collect()
+            };
+            targets.insert(name.into(), target);
+        }
+    }
+    targets
 }
 
+/// The targets to pass to the build tool. Fails for a name that the project lacks, or that cannot be used so.
 pub(in crate::cmake) fn wanted(
     tree: &Tree<'_>,
     model: &Model,
     to_link: &[String],
     to_build: &[String],
 ) -> Result<Vec<String>> {
-    let (named, mut wanted) = (named(tree), model.needed_to_link()?);
+    let named = named(tree);
+    let mut wanted = model.needed_to_link()?;
+    // `probe.cmake` makes this file if it has put the device link of separable CUDA code in that archive.
     if tree.home.join("links-device-code").exists() && model.has(OBJECTS) {
         wanted.insert(0, OBJECTS.into());
     }
@@ -77,15 +80,14 @@ pub(in crate::cmake) fn wanted(
 fn unknown(tree: &Tree<'_>, model: &Model, name: &str) -> Error {
     let listed = std::fs::read_to_string(tree.home.join("known-targets")).unwrap_or_default();
     let known = model.target_names().chain(text::split_list(&listed));
-    let advice = match text::nearest(
-        name,
-        known.filter(|name| ![PROBE, CXX_PROBE, OBJECTS].contains(name)),
-    )
-    .join(", ")
-    {
-        _ if name == "install" => "call `install_all` to install".into(),
-        near if near.is_empty() => "it has no targets at all with these defines".into(),
-        near => format!("the nearest are {near}; a define may also have turned it off"),
+    let known = known.filter(|name| ![PROBE, CXX_PROBE, OBJECTS].contains(name));
+    let nearest = text::nearest(name, known).join(", ");
+    let advice = if name == "install" {
+        "call `install_all` to install".into()
+    } else if nearest.is_empty() {
+        "it has no targets at all with these defines".into()
+    } else {
+        format!("the nearest are {nearest}; a define may also have turned it off")
     };
     Error::input(format!(
         "the CMake project `{}` has no target `{name}`",

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::files::BuildFiles;
 use crate::cmake::configure::tree::Tree;
-use crate::cmake::sources::{holds_package, is_rusts};
+use crate::cmake::sources::{holds_package, is_rust_file};
 use crate::cmake::state::State;
 use crate::env::BuildEnv;
 use crate::inputs::{DirSnapshot, Observation};
@@ -13,22 +13,17 @@ use crate::util::fs::{self, RealPath};
 
 /// Watches a source directory in which no build has run: it was copied, or its configure failed.
 pub(in crate::cmake) fn watch_sources(env: &BuildEnv, sources: &DirSnapshot) {
-    let files = BuildFiles::default();
     if !holds_package(env, &sources.root) {
-        return cover(
-            env,
-            sources,
-            &sources.root,
-            &busy_dirs(sources, &files),
-            &files.written,
-        );
+        watch_whole(env, sources, &HashSet::new());
+        return;
     }
-    for file in sources.files.keys().filter(|file| !is_rusts(file)) {
+    // The package is part of the project, and an edit to its Rust is no reason to run CMake.
+    for file in sources.files.keys().filter(|file| !is_rust_file(file)) {
         env.watch(file);
         // A new file beside it may be found by a glob.
-        if let Some(dir) = file
-            .parent()
-            .filter(|dir| !holds_package(env, dir) && env.can_watch(dir))
+        if let Some(dir) = file.parent()
+            && !holds_package(env, dir)
+            && env.can_watch(dir)
         {
             env.watch(dir);
         }
@@ -59,11 +54,11 @@ pub(in crate::cmake) fn watch_configure(tree: &Tree<'_>, state: &State) {
 fn is_near_sources(tree: &Tree<'_>, path: &Path) -> bool {
     let env = tree.session.env;
     let checkout = env.root().parent().unwrap_or(env.root());
-    let is_quiet = |dir: &Path| dir.is_dir() && !holds_package(env, dir);
-    let real_dir = path.parent().and_then(|dir| dir.real_path().ok());
-    real_dir.is_some_and(|dir| {
-        dir.starts_with(checkout) && !dir.starts_with(tree.source) && is_quiet(&dir)
-    })
+    let Some(dir) = path.parent().and_then(|dir| dir.real_path().ok()) else {
+        return false;
+    };
+    let is_beside_sources = dir.starts_with(checkout) && !dir.starts_with(tree.source);
+    is_beside_sources && dir.is_dir() && !holds_package(env, &dir)
 }
 
 fn watch_outside_dir(env: &BuildEnv, dir: &Path) {
@@ -85,28 +80,23 @@ pub(in crate::cmake) fn watch_build(
     let env = tree.session.env;
     let root = tree.source;
     let undeclared = undeclared_outputs(before, after, &state.build.undeclared_outputs);
-    let repeated = undeclared
-        .iter()
-        .filter(|file| before.files.contains_key(*file));
-    let rewritten: Vec<_> = files
-        .written
-        .iter()
-        .chain(repeated)
-        .filter(|file| file.starts_with(root))
-        .cloned()
-        .collect();
+    // What the next build is expected to write again: the declared outputs, and those that have been written twice.
+    let mut rewritten = Vec::from_iter(files.written.iter().cloned());
+    for file in &undeclared {
+        if before.files.contains_key(file) {
+            rewritten.push(file.clone());
+        }
+    }
+    rewritten.retain(|file| file.starts_with(root));
     files.written.extend(undeclared.iter().cloned());
     state.build.undeclared_outputs = undeclared;
     let written_sources = files.written.iter().filter(|file| file.starts_with(root));
     state.build.written_sources = written_sources.cloned().collect();
 
     let mut inputs: Vec<&Path> = files.inputs(tree).map(PathBuf::as_path).collect();
-    inputs.extend(
-        files
-            .installed
-            .difference(&files.written)
-            .map(PathBuf::as_path),
-    );
+    for file in files.installed.difference(&files.written) {
+        inputs.push(file);
+    }
     for file in &inputs {
         env.watch(file);
     }
@@ -116,63 +106,70 @@ pub(in crate::cmake) fn watch_build(
 
     // The whole directory also catches new files, and those that the project reads without saying so.
     // But where the package is part of the project, an edit to its Rust is no reason to run CMake.
-    let holds_package = holds_package(env, root);
-    if !holds_package {
-        cover(env, after, root, &busy_dirs(after, files), &files.written);
+    if !holds_package(env, root) {
+        watch_whole(env, after, &files.written);
     }
-    // A glob's new file must be seen, even at the cost of a rerun after `git add` or after the first build.
     if state.configure.has_globs {
         inputs.extend(state.configure.inputs.files());
-        let busy_dirs = busy_dirs(after, files);
-        let holds_source =
-            |dir: &Path| files.compiled.iter().any(|file| file.parent() == Some(dir));
-        let is_rewritten = |dir: &Path| rewritten.iter().any(|file| file.starts_with(dir));
-        let dirs: BTreeSet<_> = inputs.iter().filter_map(|file| file.parent()).collect();
-        for dir in dirs.into_iter().filter(|dir| dir.starts_with(root)) {
-            let is_needed = if busy_dirs.contains(dir) {
-                holds_source(dir) && !is_rewritten(dir)
-            } else {
-                holds_package
-            };
-            if is_needed {
+        watch_for_globs(env, after, files, &inputs, &rewritten);
+    }
+}
+
+/// Watches those directories of `inputs` in which a glob may find a new file, and that [`watch_whole`] has left out.
+fn watch_for_globs(
+    env: &BuildEnv,
+    sources: &DirSnapshot,
+    files: &BuildFiles,
+    inputs: &[&Path],
+    rewritten: &[PathBuf],
+) {
+    let is_watched_whole = !holds_package(env, &sources.root);
+    let busy_dirs = busy_dirs(sources, &files.written);
+    let mut dirs: BTreeSet<_> = inputs.iter().filter_map(|file| file.parent()).collect();
+    dirs.retain(|dir| dir.starts_with(&sources.root));
+    for dir in dirs {
+        if busy_dirs.contains(dir) {
+            // A new source is worth a rerun after `git add` or after the first build, but not after every build.
+            let has_source = files.compiled.iter().any(|file| file.parent() == Some(dir));
+            if has_source && !rewritten.iter().any(|file| file.starts_with(dir)) {
                 env.watch(dir);
             }
+        } else if !is_watched_whole {
+            env.watch(dir);
         }
     }
 }
 
-/// The directories below which something changes without the user's doing.
-fn busy_dirs<'a>(snapshot: &'a DirSnapshot, files: &'a BuildFiles) -> HashSet<&'a Path> {
-    let written = files
-        .written
-        .iter()
-        .filter(|path| path.starts_with(&snapshot.root));
-    snapshot
-        .ignored_dirs
-        .iter()
-        .chain(written)
-        .flat_map(|path| path.ancestors())
-        .collect()
+/// The directories below which something changes without the user's doing, as in `.git` or by the build.
+fn busy_dirs<'a>(snapshot: &'a DirSnapshot, written: &'a HashSet<PathBuf>) -> HashSet<&'a Path> {
+    let mut dirs = HashSet::new();
+    for ignored in &snapshot.ignored_dirs {
+        dirs.extend(ignored.ancestors());
+    }
+    for file in written {
+        if file.starts_with(&snapshot.root) {
+            dirs.extend(file.ancestors());
+        }
+    }
+    dirs
 }
 
-/// Watches all below `path` in as few pieces as can be.
-fn cover(
-    env: &BuildEnv,
-    snapshot: &DirSnapshot,
-    path: &Path,
-    busy_dirs: &HashSet<&Path>,
-    written: &HashSet<PathBuf>,
-) {
-    if !path.is_dir() {
-        // The directory above would stand in for a link that leads nowhere.
-        if snapshot.files.contains_key(path) && !written.contains(path) && path.exists() {
+/// Watches all of a directory but its ignored directories and `written`, in as few pieces as can be.
+///
+/// Cargo scans all below a directory that it watches, so a busy one is watched entry by entry.
+fn watch_whole(env: &BuildEnv, snapshot: &DirSnapshot, written: &HashSet<PathBuf>) {
+    let busy_dirs = busy_dirs(snapshot, written);
+    let mut pending = vec![snapshot.root.clone()];
+    while let Some(path) = pending.pop() {
+        if !path.is_dir() {
+            // For a symlink that leads nowhere, the directory above would be watched in its place.
+            if snapshot.files.contains_key(&path) && !written.contains(&path) && path.exists() {
+                env.watch(path);
+            }
+        } else if !busy_dirs.contains(path.as_path()) && env.can_watch(&path) {
             env.watch(path);
-        }
-    } else if !busy_dirs.contains(path) && env.can_watch(path) {
-        env.watch(path);
-    } else if !snapshot.ignored_dirs.iter().any(|dir| dir == path) && !path.is_symlink() {
-        for entry in fs::entries(path).iter() {
-            cover(env, snapshot, entry, busy_dirs, written);
+        } else if !snapshot.ignored_dirs.contains(&path) && !path.is_symlink() {
+            pending.extend(fs::entries(&path).into_iter().rev());
         }
     }
 }

@@ -1,12 +1,13 @@
 //! Asking a project's compilers what its flags have them run, and where they look for files.
 
 use std::collections::BTreeSet;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
 use crate::cmake::configure::tree::Tree;
-use crate::cmake::file_api::{Model, fields, items, split_fragment, texts};
+use crate::cmake::file_api::{Model, compile_fragments, items, split_fragment, texts};
 use crate::engine::{Driver, Expansion, PlannedRun, Reason};
 use crate::inputs::SearchPath;
 use crate::toolchain::flags::{self, Kind};
@@ -33,12 +34,12 @@ pub(super) struct Invocation {
     pub is_link: bool,
 }
 
+/// The distinct compiles and links of these targets.
 pub(super) fn invocations(targets: &[&Value]) -> BTreeSet<Invocation> {
     let mut all = BTreeSet::new();
     for target in targets {
         for group in items(&target["compileGroups"]) {
-            let fragments = fields(&group["compileCommandFragments"], "fragment");
-            all.insert(Invocation::new(group, fragments, false));
+            all.insert(Invocation::new(group, compile_fragments(group), false));
         }
         let link = &target["link"];
         if !link.is_null() {
@@ -86,9 +87,9 @@ impl Invocation {
     fn args(&self, model: &Model) -> Vec<String> {
         let compiler = model.compiler(&self.language);
         let mut args = self.flags.clone();
-        if let Some(target) = compiler["target"]
-            .as_str()
-            .filter(|_| compiler["id"] != "GNU")
+        // gcc has no such option.
+        if compiler["id"] != "GNU"
+            && let Some(target) = compiler["target"].as_str()
         {
             args.insert(0, format!("--target={target}"));
         }
@@ -106,6 +107,7 @@ impl Invocation {
         if self.flags.iter().any(|flag| flag.contains("-MMD")) {
             return Err("with -MMD, its compiler does not list every header".into());
         }
+        // Other compilers are not asked, so we cannot know what `native` means to them.
         let Some((program, name)) = self.driver(model) else {
             return match self.flags.iter().find(|flag| asks_for_native(flag)) {
                 Some(flag) => Err(format!("its {language} code is compiled with {flag}")),
@@ -150,20 +152,24 @@ impl Invocation {
             let listed = SearchPath::parse(&ask(tree, program, &args)?).dirs;
             dirs.extend(listed.ok_or("its compiler does not say where it looks for headers")?);
         }
-        // This is all of MSVC's own search path.
-        let of_msvc = tree
-            .arguments
-            .tool_env
-            .iter()
-            .find(|(name, _)| name == "INCLUDE");
-        let of_msvc = of_msvc.map(|(_, value)| value.as_os_str());
         let mut paths = Vec::new();
-        if let Some(list) = of_msvc.or(tree.session.env.var_os("INCLUDE")) {
+        if let Some(list) = msvc_include_path(tree) {
             paths.extend(std::env::split_paths(list).filter(|dir| dir.is_absolute()));
         }
         paths.extend(dirs.iter().map(|dir| fs::tidy(&model.build_dir.join(dir))));
         Ok(paths)
     }
+}
+
+/// `INCLUDE`, which is all of MSVC's own include path.
+fn msvc_include_path<'a>(tree: &'a Tree<'_>) -> Option<&'a OsStr> {
+    let from_process = tree.session.env.var_os("INCLUDE");
+    for (name, value) in &tree.arguments.tool_env {
+        if name == "INCLUDE" {
+            return Some(value);
+        }
+    }
+    from_process
 }
 
 /// Whether flags leave the choice of a processor or a GPU to the machine that compiles.

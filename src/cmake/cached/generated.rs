@@ -13,8 +13,8 @@ use crate::inputs::PathRoots;
 use crate::util::text::replace_bytes;
 use crate::util::{digest, fs, text};
 
-/// CMake's notes to itself, which differ from run to run or repeat what the commands say.
-const NOTES: [&str; 7] = [
+/// CMake's logs and bookkeeping, which differ from run to run or repeat what the commands say.
+const BOOKKEEPING: [&str; 7] = [
     "CMakeCache.txt",
     "CMakeConfigureLog.yaml",
     "CMakeOutput.log",
@@ -53,7 +53,7 @@ pub(super) fn list(tree: &Tree<'_>) -> Times {
 pub(super) fn digests(tree: &Tree<'_>, roots: &PathRoots, files: &Times) -> Vec<(String, String)> {
     let mut portable = Portable::new(roots);
     // These only start the programs that make the outputs, so it does not matter where they lie.
-    for (name, path) in tree.cached_paths(&CMAKES_OWN) {
+    for (name, path) in tree.cache_variable_paths(&CMAKES_OWN) {
         portable.add(&name, &path);
     }
     for program in launcher::programs(tree) {
@@ -72,11 +72,7 @@ pub(super) fn digests(tree: &Tree<'_>, roots: &PathRoots, files: &Times) -> Vec<
         if is_left_out(relative) {
             continue;
         }
-        let bytes = match std::fs::read_link(file) {
-            Ok(target) => fs::with_slashes(&target).into_bytes(),
-            Err(_) => fs::read(file).unwrap_or_default(),
-        };
-        let text = without_launcher(portable.apply(bytes));
+        let text = without_launcher(portable.apply(contents_or_link(file)));
         digests.push((fs::with_slashes(relative), digest(&text)));
     }
     digests.push((
@@ -88,42 +84,53 @@ pub(super) fn digests(tree: &Tree<'_>, roots: &PathRoots, files: &Times) -> Vec<
 
 /// The scripts that the project has put in its compile and link commands, as with `CMAKE_C_COMPILER_LAUNCHER`.
 pub(super) fn scripts_in_commands(tree: &Tree<'_>, files: &Times) -> BTreeSet<PathBuf> {
-    let mut lines = BTreeSet::new();
-    for file in files.keys() {
-        let start = match fs::file_name(file).as_str() {
-            "build.ninja" => "\n  LAUNCHER = ",
-            "rules.ninja" => "\n  command = ",
-            "build.make" => "\n\t",
-            "link.txt" => "\n",
-            _ => continue,
-        };
-        let bytes = [b"\n", &fs::read(file).unwrap_or_default()[..]].concat();
-        for rest in String::from_utf8_lossy(&bytes).split(start).skip(1) {
-            lines.extend(rest.lines().next().map(String::from));
-        }
-    }
     let mut words = BTreeSet::new();
-    for line in lines {
-        // Ninja's variables may stand right before a program.
-        words
-            .extend(text::split_words(&line.replace('}', "} "), cfg!(windows)).unwrap_or_default());
+    for line in command_lines(files) {
+        // A variable of Ninja's, as in `${LAUNCHER}`, may stand right before a program.
+        let line = line.replace('}', "} ");
+        words.extend(text::split_words(&line, cfg!(windows)).unwrap_or_default());
+    }
+    let mut left_out = launcher::programs(tree);
+    for (_, path) in tree.cache_variable_paths(&CMAKES_OWN) {
+        left_out.push(path);
     }
     let mut scripts: BTreeSet<_> = words.into_iter().map(PathBuf::from).collect();
-    let ours = launcher::programs(tree);
-    let cmakes: Vec<_> = tree
-        .cached_paths(&CMAKES_OWN)
-        .into_iter()
-        .map(|(_, path)| path)
-        .collect();
     scripts.retain(|path| {
-        path.is_absolute()
-            && !ours.contains(path)
-            && !cmakes.contains(path)
-            && Script::read(path).is_some()
+        path.is_absolute() && !left_out.contains(path) && Script::read(path).is_some()
     });
     scripts
 }
 
+/// The lines of Ninja's and make's files that start a program.
+fn command_lines(files: &Times) -> BTreeSet<String> {
+    let mut lines = BTreeSet::new();
+    for file in files.keys() {
+        let start = match fs::file_name(file).as_str() {
+            "build.ninja" => "  LAUNCHER = ",
+            "rules.ninja" => "  command = ",
+            "build.make" => "\t",
+            "link.txt" => "",
+            _ => continue,
+        };
+        let bytes = fs::read(file).unwrap_or_default();
+        for line in String::from_utf8_lossy(&bytes).lines() {
+            if let Some(command) = line.strip_prefix(start) {
+                lines.insert(command.to_owned());
+            }
+        }
+    }
+    lines
+}
+
+/// A file's bytes, or for a symlink the path that it points to.
+pub(super) fn contents_or_link(file: &Path) -> Vec<u8> {
+    match std::fs::read_link(file) {
+        Ok(target) => fs::with_slashes(&target).into_bytes(),
+        Err(_) => fs::read(file).unwrap_or_default(),
+    }
+}
+
+/// Takes the compiler launcher out of the commands, so that builds with and without sccache share a key.
 fn without_launcher(text: Vec<u8>) -> Vec<u8> {
     let text = replace_bytes(&text, b"\"\0LAUNCHER\0\" ", b"");
     let text = replace_bytes(&text, b"\0LAUNCHER\0 ", b"");
@@ -142,10 +149,12 @@ fn is_left_out(relative: &Path) -> bool {
         [top, file] => top == "CMakeFiles" && file.ends_with(".bin"),
         _ => false,
     };
-    NOTES.contains(&name.as_str()) || is_of_check || parts.iter().any(|part| is_bookkeeping(part))
+    BOOKKEEPING.contains(&name.as_str())
+        || is_of_check
+        || parts.iter().any(|part| is_bookkeeping(part))
 }
 
-/// The files that have come since `earlier` was listed, and whether all of those are as they were.
+/// The files that have come since `earlier` was listed, and whether all the earlier files are untouched.
 pub(super) fn added_since(tree: &Tree<'_>, earlier: &Times) -> (Vec<PathBuf>, bool) {
     let mut now = list(tree);
     let mut is_untouched = true;

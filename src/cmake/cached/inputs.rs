@@ -6,17 +6,19 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::compilers::invocations;
+use super::generated::contents_or_link;
 use super::portable;
 use crate::cmake::build::files::BuildFiles;
 use crate::cmake::configure::tree::Tree;
-use crate::cmake::file_api::{Model, fields, items, split_fragment, texts};
+use crate::cmake::file_api::{Model, compile_fragments, fields, items, split_fragment, texts};
 use crate::engine::{Expansion, Reason};
-use crate::inputs::{Doubt, InputSet, Observation, Observer, observe_header_search};
+use crate::inputs::{Doubt, InputSet, Observation, Observer, PathRoots, observe_header_search};
 use crate::toolchain::flags::{self, Kind};
 use crate::util::fs;
 use crate::util::fs::RealPath;
 use crate::util::os::find_bytes;
 
+/// A library that is larger than this is not taken for a linker script.
 const MAX_SCRIPT_SIZE: u64 = 4096;
 
 /// A build that has ended.
@@ -33,59 +35,48 @@ pub(super) struct Build<'a> {
 impl Build<'_> {
     /// The files that a compile or a link read, in the tree or outside, and the libraries that a link may have looked for.
     pub fn read_files(&self) -> BTreeSet<PathBuf> {
+        let model = self.model;
         let mut files: BTreeSet<_> = self.files.compiled.iter().cloned().collect();
         files.extend(self.files.inputs(self.tree).cloned());
-        let mut library_dirs = BTreeSet::new();
-        let mut libraries = BTreeSet::new();
+        let mut search = LibrarySearch::default();
+
+        // What the compiler drivers add by themselves.
         for expansion in self.expansions {
             files.extend(expansion.files.iter().cloned());
-            library_dirs.extend(expansion.library_dirs.iter().cloned());
-            libraries.extend(
-                flags::values(&expansion.words, Kind::Library)
-                    .into_iter()
-                    .map(String::from),
-            );
+            search.dirs.extend(expansion.library_dirs.iter().cloned());
+            search.add_names(&expansion.words);
         }
+
+        // What CMake passes to them.
         let mut fragments = BTreeSet::new();
-        for target in self
-            .targets
-            .iter()
-            .filter(|target| target["type"] != "UTILITY")
-        {
-            let sources = self.model.sources_of(target);
-            files.extend(sources.map(|(file, _)| file).filter(|file| file.is_file()));
+        for target in self.targets {
+            if target["type"] == "UTILITY" {
+                continue;
+            }
+            let sources = model.sources_of(target).map(|(file, _)| file);
+            files.extend(sources.filter(|file| file.is_file()));
+            for group in items(&target["compileGroups"]) {
+                fragments.extend(compile_fragments(group));
+            }
             let link = &target["link"];
             fragments.extend(fields(&link["commandFragments"], "fragment"));
-            for group in items(&target["compileGroups"]) {
-                fragments.extend(fields(&group["compileCommandFragments"], "fragment"));
-            }
-            let implicit = &self
-                .model
-                .compiler(link["language"].as_str().unwrap_or_default())["implicit"];
-            library_dirs.extend(texts(&implicit["linkDirectories"]).map(PathBuf::from));
+            let linker = model.compiler(link["language"].as_str().unwrap_or_default());
+            let implicit_dirs = texts(&linker["implicit"]["linkDirectories"]);
+            search.dirs.extend(implicit_dirs.map(PathBuf::from));
         }
         for fragment in fragments {
             let words = split_fragment(fragment, cfg!(windows));
-            libraries.extend(
-                flags::values(&words, Kind::Library)
-                    .into_iter()
-                    .map(String::from),
-            );
+            search.add_names(&words);
             for dir in flags::values(&words, Kind::LibraryDir) {
-                library_dirs.insert(self.model.build_dir.join(dir));
+                search.dirs.insert(model.build_dir.join(dir));
             }
-            // We cannot know every option, so any piece that names a file counts.
-            for piece in words.iter().flat_map(|word| word.split([',', '=', '@'])) {
-                let file = fs::tidy(&self.model.build_dir.join(piece.trim_start_matches("-T")));
-                if file.is_file() {
-                    files.insert(file);
-                }
-            }
+            files.extend(files_named_in(&words, &model.build_dir));
         }
-        for name in &libraries {
-            files.extend(library_candidates(name, &library_dirs));
+
+        for name in &search.names {
+            files.extend(library_candidates(name, &search.dirs));
         }
-        add_members_of_scripts(&mut files, &library_dirs);
+        add_members_of_scripts(&mut files, &search.dirs);
         files
     }
 
@@ -111,17 +102,7 @@ impl Build<'_> {
             }
         };
 
-        // A file outside every root is the same one for every checkout only if the compiler found it
-        // in a directory that lies outside them too. Otherwise it may have been reached from a root.
-        let mut fixed_dirs = HashSet::new();
-        for dir in dirs.iter().filter(|dir| roots.split_any(dir).is_none()) {
-            fixed_dirs.insert(dir.clone());
-            fixed_dirs.extend(dir.real_path());
-        }
-        let is_stray = |file: &PathBuf| {
-            roots.split_any(file).is_none() && !file.ancestors().any(|dir| fixed_dirs.contains(dir))
-        };
-        if compiled.iter().any(is_stray) {
+        if may_be_reached_from_root(roots, &dirs, &compiled) {
             search
                 .observations
                 .splice(0..0, roots.iter().map(Observation::root));
@@ -129,8 +110,8 @@ impl Build<'_> {
         Ok(search)
     }
 
-    /// Why the compilers' lists leave out something that they read, if they do.
-    pub fn check_lists(&self) -> Result<(), Reason> {
+    /// Fails, with the reason, if the depfiles may leave out something that the compilers read.
+    pub fn check_depfiles(&self) -> Result<(), Reason> {
         if !self.files.is_complete {
             return Err("its build tool does not say which headers were read".into());
         }
@@ -140,15 +121,16 @@ impl Build<'_> {
             let Ok(text) = fs::read(file) else {
                 return Err(format!("{} was read, and is gone", env.show(file)));
             };
-            if has_assembler_read(&text) {
+            if assembler_reads_file(&text) {
                 return Err(format!("{} has the assembler read a file", env.show(file)));
             }
-            dirs.extend(
-                file.parent()
-                    .filter(|dir| !dir.starts_with(&self.tree.home)),
-            );
+            if let Some(dir) = file.parent()
+                && !dir.starts_with(&self.tree.home)
+            {
+                dirs.insert(dir);
+            }
         }
-        // gcc reads such a file in place of a header, and lists neither.
+        // gcc reads a `.gch` file in place of a header, and lists neither.
         for dir in dirs {
             let is_precompiled = |file: &PathBuf| file.extension().is_some_and(|end| end == "gch");
             if let Some(file) = fs::entries(dir).into_iter().find(is_precompiled) {
@@ -158,46 +140,100 @@ impl Build<'_> {
         Ok(())
     }
 
-    /// The roots whose paths are in a define or in one of `outputs`.
-    pub fn ties(&self, outputs: &BTreeSet<PathBuf>) -> Vec<Observation> {
+    /// The roots whose paths are in a define or in one of `outputs`. The result holds only while those stay put.
+    pub fn embedded_roots(&self, outputs: &BTreeSet<PathBuf>) -> Vec<Observation> {
         // An optimiser may cut a string into pieces, so the outputs alone do not show every path.
+        let defines = self.defines().into_bytes();
+        let contents = outputs.iter().map(|file| contents_or_link(file));
+        let mut not_found: Vec<_> = self.observer.roots.iter().collect();
+        let mut embedded = Vec::new();
+        for bytes in std::iter::once(defines).chain(contents) {
+            for root in not_found.extract_if(.., |(_, dir)| portable::holds(&bytes, dir)) {
+                embedded.push(Observation::root(root));
+            }
+        }
+        embedded
+    }
+
+    /// The defines of all compiles, as one text to search.
+    fn defines(&self) -> String {
         let mut defines = String::new();
         for target in self.targets {
             for group in items(&target["compileGroups"]) {
                 defines.extend(fields(&group["defines"], "define"));
-                let fragments = fields(&group["compileCommandFragments"], "fragment");
-                for word in fragments.flat_map(|fragment| split_fragment(fragment, cfg!(windows))) {
-                    if word.starts_with("-D") {
-                        defines += &word;
-                    }
+                for fragment in compile_fragments(group) {
+                    let words = split_fragment(fragment, cfg!(windows));
+                    defines.extend(words.into_iter().filter(|word| word.starts_with("-D")));
                 }
             }
         }
-        let mut free: Vec<_> = self.observer.roots.iter().collect();
-        let mut ties = Vec::new();
-        let contents = outputs.iter().map(|file| match std::fs::read_link(file) {
-            Ok(target) => fs::with_slashes(&target).into_bytes(),
-            Err(_) => fs::read(file).unwrap_or_default(),
-        });
-        for bytes in [defines.into_bytes()].into_iter().chain(contents) {
-            for root in free.extract_if(.., |(_, dir)| portable::holds(&bytes, dir)) {
-                ties.push(Observation::root(root));
-            }
-        }
-        ties
+        defines
     }
 }
 
+/// The `-l` names of all links, and the directories in which any may be looked for.
+#[derive(Default)]
+struct LibrarySearch {
+    names: BTreeSet<String>,
+    dirs: BTreeSet<PathBuf>,
+}
+
+impl LibrarySearch {
+    fn add_names(&mut self, words: &[String]) {
+        for name in flags::values(words, Kind::Library) {
+            self.names.insert(name.into());
+        }
+    }
+}
+
+/// We cannot know every option, so any piece of an argument that names a file counts as an input.
+fn files_named_in(words: &[String], build_dir: &Path) -> Vec<PathBuf> {
+    let mut files = Vec::new();
+    for piece in words.iter().flat_map(|word| word.split([',', '=', '@'])) {
+        let file = fs::tidy(&build_dir.join(piece.trim_start_matches("-T")));
+        if file.is_file() {
+            files.push(file);
+        }
+    }
+    files
+}
+
+/// Whether a file outside every root may have been reached from one, as by `#include "../x.h"`.
+///
+/// Such a file is the same for every checkout only if it is below an include directory that lies outside them too.
+fn may_be_reached_from_root(
+    roots: &PathRoots,
+    include_dirs: &[PathBuf],
+    compiled: &BTreeSet<PathBuf>,
+) -> bool {
+    let is_outside = |path: &&PathBuf| roots.split_any(path).is_none();
+    let mut outside_dirs = HashSet::new();
+    for dir in include_dirs.iter().filter(is_outside) {
+        outside_dirs.insert(dir.clone());
+        outside_dirs.extend(dir.real_path());
+    }
+    for file in compiled.iter().filter(is_outside) {
+        if !file.ancestors().any(|dir| outside_dirs.contains(dir)) {
+            return true;
+        }
+    }
+    false
+}
+
 /// With `.incbin` and `.include`, an assembler reads a file and tells nobody.
-fn has_assembler_read(text: &[u8]) -> bool {
+fn assembler_reads_file(text: &[u8]) -> bool {
     for start in [".inc", ".INC", ".Inc"] {
         let mut rest = text;
         while let Some(found) = find_bytes(rest, start.as_bytes()) {
             rest = &rest[found + start.len()..];
             let next = rest[..rest.len().min(64)].to_ascii_lowercase();
-            // In a C string, a backslash comes before the quote.
-            let names_file = |after: &[u8]| matches!(after.trim_ascii_start(), [b'"' | b'\\', ..]);
-            if next.starts_with(b"bin") || next.strip_prefix(b"lude").is_some_and(names_file) {
+            if next.starts_with(b"bin") {
+                return true;
+            }
+            // A file's name must follow `.include`. In a C string, a backslash comes before its quote.
+            if let Some(after) = next.strip_prefix(b"lude")
+                && matches!(after.trim_ascii_start(), [b'"' | b'\\', ..])
+            {
                 return true;
             }
         }
@@ -217,7 +253,7 @@ fn library_candidates(name: &str, dirs: &BTreeSet<PathBuf>) -> Vec<PathBuf> {
     files
 }
 
-/// A library may be a script that names others, as `libgcc_s.so` is `GROUP(libgcc_s.so.1 -lgcc)`.
+/// A library may be a linker script that names others, as `libgcc_s.so` is `GROUP(libgcc_s.so.1 -lgcc)`.
 fn add_members_of_scripts(files: &mut BTreeSet<PathBuf>, dirs: &BTreeSet<PathBuf>) {
     let is_library = |name: &str| name.ends_with(".a") || name.contains(".so");
     let mut pending: Vec<_> = files.iter().cloned().collect();

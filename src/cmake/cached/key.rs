@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use super::compilers::asks_for_native;
 use super::portable::Portable;
-use crate::cmake::configure::arguments::Answer;
+use crate::cmake::configure::arguments::GpuSetup;
 use crate::cmake::configure::run::compiler;
 use crate::cmake::configure::tree::Tree;
 use crate::cmake::configure::variables;
@@ -17,7 +17,7 @@ use crate::util::{digest, fs, record};
 
 /// Changes with the meaning of an entry.
 const FORMAT: &str = "cmake 2";
-/// The cache variables of the programs that CMake itself has make a library.
+/// The cache variables of the programs that CMake runs to make a library.
 const BINARY_TOOLS: [&str; 7] = [
     "CMAKE_AR",
     "CMAKE_RANLIB",
@@ -48,17 +48,20 @@ impl Key {
         key
     }
 
+    /// Adds to the part of this name, which may be given several times.
     fn add(&mut self, name: &str, text: &str) {
         let part = self.parts.entry(name.into()).or_default();
         *part = digest(format!("{part}{text}").as_bytes());
     }
 
+    /// Adds the compilers, the programs that they and CMake run, and the variables that those read.
+    ///
     /// `programs` are those that only the generated commands name.
     pub fn add_tools(
         &mut self,
         tree: &Tree<'_>,
         model: &Model,
-        answer: &Answer,
+        setup: &GpuSetup,
         expansions: &[Expansion],
         mut programs: BTreeSet<PathBuf>,
         roots: &PathRoots,
@@ -68,7 +71,7 @@ impl Key {
         let without_roots =
             |text: String| String::from_utf8_lossy(&portable.apply(text.into_bytes())).into_owned();
         self.add("CMake", &tree.tools.cmake.version);
-        self.add("the GPU toolkit", &answer.identity);
+        self.add("the GPU toolkit", &setup.identity);
 
         let values = variables::values_of(session.env, variables::COMPILER_VARIABLES);
         if asks_for_native(&values) {
@@ -79,13 +82,14 @@ impl Key {
 
         let mut tools = Vec::new();
         for program in &model.compilers {
-            // A toolkit that we found has an identity of its own, and may move.
-            let is_in_toolkit = answer.roots.iter().any(|root| program.starts_with(root));
-            if !is_in_toolkit || !fs::file_name(program).starts_with("nvcc") {
+            // The identity of a toolkit that we found covers its nvcc, and lets it move.
+            let is_in_toolkit = setup.roots.iter().any(|root| program.starts_with(root));
+            let is_our_nvcc = is_in_toolkit && fs::file_name(program).starts_with("nvcc");
+            if !is_our_nvcc {
                 tools.push(compiler(session, program));
             }
         }
-        for (_, program) in tree.cached_paths(&BINARY_TOOLS) {
+        for (_, program) in tree.cache_variable_paths(&BINARY_TOOLS) {
             programs.insert(program);
         }
         let mut commands = BTreeSet::new();

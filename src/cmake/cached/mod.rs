@@ -13,4 +13,4 @@ mod outputs;
 mod portable;
 mod store;
 
-pub(super) use store::{Cached, Lookup};
+pub(super) use store::{Cached, Hit, Lookup};

@@ -53,12 +53,11 @@ pub(super) fn holds(text: &[u8], path: &Path) -> bool {
 fn spellings(path: &Path) -> Vec<String> {
     let mut all = Vec::new();
     for plain in [fs::with_slashes(path), path.display().to_string()] {
-        all.push(
-            plain
-                .replace('$', "$$")
-                .replace(' ', "$ ")
-                .replace(':', "$:"),
-        );
+        let for_ninja = plain
+            .replace('$', "$$")
+            .replace(' ', "$ ")
+            .replace(':', "$:");
+        all.push(for_ninja);
         all.push(plain.replace(' ', "\\ "));
         all.push(plain.replace('\\', "\\\\"));
         all.push(plain);

@@ -1,7 +1,9 @@
 //! Restoring a result in place of a tree's first build, and storing what that build made.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
+
+use serde_json::Value;
 
 use super::compilers::invocations;
 use super::entry::Entry;
@@ -14,7 +16,7 @@ use crate::cmake::build::files::BuildFiles;
 use crate::cmake::build::{commands, install};
 use crate::cmake::configure::gpu;
 use crate::cmake::configure::tree::Tree;
-use crate::cmake::file_api::Model;
+use crate::cmake::file_api::{Model, is_object};
 use crate::cmake::link::usage::is_header;
 use crate::cmake::settings::Settings;
 use crate::cmake::sources::written_at;
@@ -27,6 +29,7 @@ use crate::util::{digest, fs};
 /// Each try runs the custom commands, which may be slow.
 const MAX_TRIES: usize = 2;
 
+/// The cache's view of one tree that has just been configured.
 pub(in crate::cmake) struct Cached<'a> {
     cache: &'a Cache,
     tree: &'a Tree<'a>,
@@ -35,23 +38,29 @@ pub(in crate::cmake) struct Cached<'a> {
     /// The tree's files as the configure left them.
     generated: Times,
     expansions: Vec<Expansion>,
+    /// Whether building the targets runs a custom command.
     has_commands: bool,
     key: Key,
+    /// That of `key`. It selects the entries.
     digest: String,
 }
 
 pub(in crate::cmake) enum Lookup {
     /// The targets are in place and installed.
-    Hit {
-        added: Vec<PathBuf>,
-        read: Vec<PathBuf>,
-        /// Whether removing `added` gives the tree as it was configured.
-        is_untouched: bool,
-    },
+    Hit(Hit),
     /// The tree is as it was.
     Miss,
-    /// A miss, after which the tree must start over.
+    /// A miss that has changed the configured files, so the tree must start over.
     Spoiled,
+}
+
+pub(in crate::cmake) struct Hit {
+    /// The files that the restore and the custom commands added to the tree.
+    pub added: Vec<PathBuf>,
+    /// The files that the stored build read.
+    pub read: Vec<PathBuf>,
+    /// Whether removing `added` gives the tree as it was configured.
+    pub is_untouched: bool,
 }
 
 impl<'a> Cached<'a> {
@@ -68,26 +77,16 @@ impl<'a> Cached<'a> {
         targets: &[String],
     ) -> Result<Option<Self>> {
         let session = tree.session;
-        let answer = gpu::answer(tree)?;
+        let setup = gpu::setup(tree)?;
         let others = [source.to_owned(), session.roots.build_dir().to_owned()];
         let roots = PathRoots::new(session.env, &tree.home)
             .with_foreign("CMAKE", &others)
-            .with_foreign("TOOLKIT", &answer.roots);
+            .with_foreign("TOOLKIT", &setup.roots);
         let closure = model.closure(targets)?;
-        let has_commands = commands::are_in(model, targets)?;
+        let has_commands = commands::any_in(model, targets)?;
 
         let prepare = || -> Result<Self, Reason> {
-            if has_commands && !commands::can_run_alone(model) {
-                return Err("it has custom commands, and its generator is not Ninja".into());
-            }
-            if has_commands && commands::name_objects(model) {
-                return Err("a custom command reads objects, which the cache does not keep".into());
-            }
-            for name in closure.iter().filter_map(|target| target["name"].as_str()) {
-                if configure.targets_with_commands.contains(name) {
-                    return Err(format!("a custom command is part of the link of `{name}`"));
-                }
-            }
+            check_custom_commands(model, &closure, configure, has_commands)?;
             let mut expansions = Vec::new();
             for invocation in invocations(&closure) {
                 expansions.push(invocation.expand(tree, model)?);
@@ -97,7 +96,7 @@ impl<'a> Cached<'a> {
             let mut scripts = generated::scripts_in_commands(tree, &generated);
             // A compiler is keyed with the toolkit that it may lie in.
             scripts.retain(|script| !model.compilers.contains(script));
-            key.add_tools(tree, model, &answer, &expansions, scripts, &roots)?;
+            key.add_tools(tree, model, &setup, &expansions, scripts, &roots)?;
             Ok(Self {
                 cache,
                 tree,
@@ -113,7 +112,7 @@ impl<'a> Cached<'a> {
         match prepare() {
             Ok(cached) => Ok(Some(cached)),
             Err(reason) => {
-                tree.note(&format!("is not cached, since {reason}"));
+                tree.verbose(&format!("is not cached, since {reason}"));
                 Ok(None)
             }
         }
@@ -126,7 +125,7 @@ impl<'a> Cached<'a> {
         }
     }
 
-    /// Names the note that holds the key of the last result that was stored under this name.
+    /// Where the cache keeps this project's last stored key, which serves only to explain a miss.
     fn note_key(&self) -> String {
         let package = self.tree.session.env.cargo_var("CARGO_PKG_NAME");
         digest(format!("cmake key {package:?} {}", self.tree.name).as_bytes())
@@ -134,54 +133,59 @@ impl<'a> Cached<'a> {
 
     pub fn restore(&self, model: &Model, targets: &[String]) -> Lookup {
         let tree = self.tree;
-        let mut reasons = Vec::new();
-        let mut candidates = Vec::new();
-        for text in self.cache.entries(&self.digest) {
-            let Some(entry) = Entry::parse(&text, &self.roots) else {
-                continue;
-            };
-            match entry.inputs.first_change(self.observer()) {
-                Some(change) => reasons.push(change.describe(&self.roots)),
-                None => candidates.push((entry, text)),
-            }
-            // Only what custom commands make can tell one such entry from another.
-            if !candidates.is_empty() && !self.has_commands {
-                break;
-            }
-        }
-
+        let (mut candidates, mut why_not) = self.candidates();
         for _ in 0..MAX_TRIES {
             if candidates.is_empty() {
                 break;
             }
             let (entry, text) = candidates.remove(0);
-            let result = self.put_back(&entry, model, targets);
+            let result = self.try_entry(&entry, model, targets);
             let (added, is_untouched) = generated::added_since(tree, &self.generated);
-            if let Err(reason) = result.and_then(|()| self.check_headers(&entry, &added)) {
-                reasons.insert(0, reason);
-            } else {
-                // This marks the entry as used.
-                self.cache.store(&self.digest, &text, &[]);
-                tree.note("comes from the cache");
-                let read = entry.inputs.files().into_iter().map(Into::into).collect();
-                return Lookup::Hit {
-                    added,
-                    read,
-                    is_untouched,
-                };
+            match result.and_then(|()| self.check_headers(&entry, &added)) {
+                Ok(()) => {
+                    // This marks the entry as used.
+                    self.cache.store(&self.digest, &text, &[]);
+                    tree.verbose("comes from the cache");
+                    let read = entry.inputs.files().into_iter().map(Into::into).collect();
+                    return Lookup::Hit(Hit {
+                        added,
+                        read,
+                        is_untouched,
+                    });
+                }
+                Err(reason) => why_not = Some(reason),
             }
             if !is_untouched {
                 return Lookup::Spoiled;
             }
+            // The custom commands have run, so what they made shows which other entry is worth a try.
             candidates.retain(|(other, _)| other.made.first_change(self.observer()).is_none());
             tree.remove_restored(&added);
         }
-        let reason = reasons
-            .into_iter()
-            .next()
-            .unwrap_or_else(|| self.why_no_entry());
-        tree.note(&format!("is built, since {reason}"));
+        let reason = why_not.unwrap_or_else(|| self.why_no_entry());
+        tree.verbose(&format!("is built, since {reason}"));
         Lookup::Miss
+    }
+
+    /// The entries whose inputs are unchanged, each with its text, and why the first other one does not hold.
+    fn candidates(&self) -> (Vec<(Entry, String)>, Option<Reason>) {
+        let mut candidates = Vec::new();
+        let mut why_not = None;
+        for text in self.cache.entries(&self.digest) {
+            let Some(entry) = Entry::parse(&text, &self.roots) else {
+                continue;
+            };
+            if let Some(change) = entry.inputs.first_change(self.observer()) {
+                why_not.get_or_insert_with(|| change.describe(&self.roots));
+                continue;
+            }
+            candidates.push((entry, text));
+            // Only what custom commands make can tell one such entry from another.
+            if !self.has_commands {
+                break;
+            }
+        }
+        (candidates, why_not)
     }
 
     fn why_no_entry(&self) -> Reason {
@@ -193,7 +197,7 @@ impl<'a> Cached<'a> {
     }
 
     /// Restores the targets, runs all that the cache does not stand in for, and compares.
-    fn put_back(&self, entry: &Entry, model: &Model, targets: &[String]) -> Result<(), Reason> {
+    fn try_entry(&self, entry: &Entry, model: &Model, targets: &[String]) -> Result<(), Reason> {
         let tree = self.tree;
         tree.forget_sources();
         for (path, output) in &entry.outputs {
@@ -203,17 +207,7 @@ impl<'a> Cached<'a> {
             }
         }
         if self.has_commands {
-            let state_of = |(path, _): &(PathBuf, Output)| FileState::of(path).ok();
-            let restored: Vec<_> = entry.outputs.iter().map(state_of).collect();
-            commands::run_alone(tree, model, targets)
-                .map_err(|_| "its custom commands fail without the rest of the build")?;
-            for ((path, output), restored) in entry.outputs.iter().zip(restored) {
-                // Equal bytes prove nothing here: what was stored holds the command's last edit.
-                let was_written = FileState::of(path).ok() != restored;
-                if was_written || Output::read(path).as_ref() != Some(output) {
-                    return Err(format!("a custom command changes {}", fs::file_name(path)));
-                }
-            }
+            self.run_custom_commands(entry, model, targets)?;
         }
         if let Some(change) = entry.made.first_change(self.observer()) {
             return Err(format!("the generated {}", change.describe(&self.roots)));
@@ -221,6 +215,29 @@ impl<'a> Cached<'a> {
         let installed = install::install(tree, model, self.settings);
         if installed.is_err() || !self.installs_all_of(entry) {
             return Err("it installs a file that the cache does not keep".into());
+        }
+        Ok(())
+    }
+
+    /// Fails if a command needs more than the restored files, or writes to one of them.
+    fn run_custom_commands(
+        &self,
+        entry: &Entry,
+        model: &Model,
+        targets: &[String],
+    ) -> Result<(), Reason> {
+        let mut restored = Vec::new();
+        for (path, _) in &entry.outputs {
+            restored.push(FileState::of(path).ok());
+        }
+        commands::run_alone(self.tree, model, targets)
+            .map_err(|_| "its custom commands fail without the rest of the build")?;
+        for ((path, output), restored) in entry.outputs.iter().zip(restored) {
+            // Equal bytes prove nothing here: what was stored holds the command's last edit.
+            let was_written = FileState::of(path).ok() != restored;
+            if was_written || Output::read(path).as_ref() != Some(output) {
+                return Err(format!("a custom command changes {}", fs::file_name(path)));
+            }
         }
         Ok(())
     }
@@ -236,16 +253,15 @@ impl<'a> Cached<'a> {
     /// A header that no command made before may hide another.
     fn check_headers(&self, entry: &Entry, added: &[PathBuf]) -> Result<(), Reason> {
         let known: HashSet<_> = entry.made.files().into_iter().collect();
-        match added
-            .iter()
-            .find(|file| is_made_header(file) && !known.contains(file.as_path()))
-        {
-            Some(file) => Err(format!("the generated {} appeared", fs::file_name(file))),
-            None => Ok(()),
+        for file in added {
+            if is_generated_header(file) && !known.contains(file.as_path()) {
+                return Err(format!("the generated {} appeared", fs::file_name(file)));
+            }
         }
+        Ok(())
     }
 
-    /// `started` is when the build began.
+    /// Stores the result of a build that began at `started`, or says why it cannot be stored.
     pub fn store(
         &self,
         model: &Model,
@@ -264,34 +280,13 @@ impl<'a> Cached<'a> {
             files,
             expansions: &self.expansions,
         };
-        build.check_lists()?;
+        build.check_depfiles()?;
         let outputs = outputs::paths(model, &closure);
         if let Some(path) = outputs.iter().find(|path| !tree.owns(path)) {
             return Err(format!("it makes {}, outside its tree", path.display()));
         }
 
-        let mut read = build.read_files();
-        let (added, _) = generated::added_since(tree, &self.generated);
-        read.extend(added.into_iter().filter(|file| is_made_header(file)));
-        read.retain(|file| !outputs.contains(file) && !is_cmakes_own(tree, file));
-        let (made, earlier): (Vec<_>, Vec<_>) =
-            read.iter().map(PathBuf::as_path).partition(|file| {
-                tree.owns(file) && self.generated.get(*file) != Some(&written_at(file))
-            });
-        let mut entry = Entry {
-            made: InputSet::of_files(observer, made.into_iter()),
-            ..Entry::default()
-        };
-        // The roots come first, since they are the cheapest to check.
-        entry.inputs.observations = build.ties(&outputs);
-        entry
-            .inputs
-            .extend(InputSet::of_files(observer, earlier.into_iter()));
-        entry.inputs.extend(build.observe_search(started)?);
-        if let Some(file) = entry.inputs.changed_since(observer, started) {
-            return Err(format!("{} changed while it was built", file.display()));
-        }
-
+        let mut entry = self.observe_inputs(&build, &outputs, started)?;
         for path in outputs {
             let output = Output::read(&path).ok_or(format!("{} is no file", path.display()))?;
             entry.outputs.push((path, output));
@@ -311,9 +306,71 @@ impl<'a> Cached<'a> {
         self.cache.set_note(&self.note_key(), &self.key.to_text());
         Ok(())
     }
+
+    /// An entry with all that the build read, and no outputs yet.
+    fn observe_inputs(
+        &self,
+        build: &Build<'_>,
+        outputs: &BTreeSet<PathBuf>,
+        started: u128,
+    ) -> Result<Entry, Reason> {
+        let tree = self.tree;
+        let observer = self.observer();
+        let mut read = build.read_files();
+        // `check_headers` must know every generated header, also those that nothing included.
+        let (added, _) = generated::added_since(tree, &self.generated);
+        read.extend(added.into_iter().filter(|file| is_generated_header(file)));
+        read.retain(|file| !outputs.contains(file) && !is_cmakes_own(tree, file));
+
+        // What the build itself wrote can be compared only after the custom commands have run again.
+        let mut made = Vec::new();
+        let mut earlier = Vec::new();
+        for file in &read {
+            if tree.owns(file) && self.generated.get(file) != Some(&written_at(file)) {
+                made.push(file.as_path());
+            } else {
+                earlier.push(file.as_path());
+            }
+        }
+        let mut entry = Entry {
+            made: InputSet::of_files(observer, made.into_iter()),
+            ..Entry::default()
+        };
+
+        let inputs = &mut entry.inputs;
+        // The roots come first, since they are the cheapest to check.
+        inputs.observations = build.embedded_roots(outputs);
+        inputs.extend(InputSet::of_files(observer, earlier.into_iter()));
+        inputs.extend(build.observe_search(started)?);
+        if let Some(file) = inputs.changed_since(observer, started) {
+            return Err(format!("{} changed while it was built", file.display()));
+        }
+        Ok(entry)
+    }
 }
 
-fn is_made_header(file: &Path) -> bool {
+/// Fails if the custom commands of these targets cannot be run apart from their compiles and links.
+fn check_custom_commands(
+    model: &Model,
+    targets: &[&Value],
+    configure: &LastConfigure,
+    has_commands: bool,
+) -> Result<(), Reason> {
+    if has_commands && !commands::can_run_alone(model) {
+        return Err("it has custom commands, and its generator is not Ninja".into());
+    }
+    if has_commands && commands::any_reads_objects(model) {
+        return Err("a custom command reads objects, which the cache does not keep".into());
+    }
+    for name in targets.iter().filter_map(|target| target["name"].as_str()) {
+        if configure.targets_with_commands.contains(name) {
+            return Err(format!("a custom command is part of the link of `{name}`"));
+        }
+    }
+    Ok(())
+}
+
+fn is_generated_header(file: &Path) -> bool {
     file.extension().is_some() && is_header(file) && !file.iter().any(|part| part == "CMakeFiles")
 }
 
@@ -326,6 +383,6 @@ fn is_cmakes_own(tree: &Tree<'_>, file: &Path) -> bool {
         .iter()
         .any(|part| part.to_string_lossy().ends_with(".dir"));
     let name = fs::file_name(file);
-    let is_object = name.ends_with(".o") || name.ends_with(".obj");
-    is_in_target_dir && (is_object || name.starts_with("cmake_pch") || name.starts_with("unity_"))
+    let is_generated_source = name.starts_with("cmake_pch") || name.starts_with("unity_");
+    is_in_target_dir && (is_object(&name) || is_generated_source)
 }

@@ -32,16 +32,18 @@ pub(in crate::cmake) struct Arguments {
     pub files: Vec<PathBuf>,
     /// The defines that hold a launcher which we chose, and which a compile may do without.
     pub optional_launchers: Vec<String>,
+    /// The variables that only the configure gets, such as `CFLAGS`.
     pub configure_env: Vec<(String, OsString)>,
     /// What the compilers need whenever they run, such as MSVC's `INCLUDE`.
     pub tool_env: Vec<(String, OsString)>,
 }
 
-/// A tree's arguments, with the toolchains that the project needs.
-pub(in crate::cmake) struct Answer {
+/// A tree's arguments, with the GPU toolchains that the project needs.
+pub(in crate::cmake) struct GpuSetup {
     pub arguments: Arguments,
     /// Changes whenever one of those toolchains does.
     pub identity: String,
+    /// Where those toolchains are installed.
     pub roots: Vec<PathBuf>,
     /// Why a toolchain was not found. That is no error yet: the project may do without, or CMake may find one.
     pub missing: Option<Error>,
@@ -49,50 +51,45 @@ pub(in crate::cmake) struct Answer {
 }
 
 impl Arguments {
+    /// Adds one of the user's defines. `key` may have a type, as in `LEVEL:STRING`.
     pub fn define(&mut self, env: &BuildEnv, key: &str, value: &Value) -> Result<()> {
-        let name = key.split(':').next().unwrap_or(key);
-        if name.is_empty()
-            || name.starts_with('-')
-            || key.contains(|c: char| c == '=' || c == '"' || c.is_whitespace())
-        {
-            return Err(Error::input("this is not a cache variable's name")
-                .help("give the name and the value apart, and without `-D`"));
-        }
-        if let Some((_, advice)) = RESERVED.iter().find(|(reserved, _)| *reserved == name) {
-            return Err(Error::input("kernelsmith sets this itself").help(*advice));
-        }
+        check_key(key)?;
         let text = match value {
-            Value::Text(text) => Some(fs::utf8(Path::new(text))?.to_owned()),
-            Value::Variable { name, default } => env.var(name).or(default.clone()),
-            Value::Paths(paths) => {
-                let paths: Vec<_> = paths.iter().map(|path| env.absolute(path)).collect();
-                if let Some(path) = paths.iter().find(|path| !path.exists()) {
-                    return Err(Error::input(format!("{} does not exist", env.show(path)))
-                        .help(env.root_hint()));
-                }
-                self.files
-                    .extend(paths.iter().filter(|path| path.is_file()).cloned());
-                Some(
-                    paths
-                        .iter()
-                        .map(|path| slashed(path))
-                        .collect::<Result<Vec<_>>>()?
-                        .join(";"),
-                )
-            }
+            Value::Text(text) => fs::utf8(Path::new(text))?.to_owned(),
+            Value::Paths(paths) => self.add_paths(env, paths)?,
+            Value::Variable { name, default } => match env.var(name).or(default.clone()) {
+                Some(text) => text,
+                None => return Ok(()),
+            },
         };
-        if text
-            .as_ref()
-            .is_some_and(|text| text.contains(['\n', '\r', '\0']))
-        {
+        if text.contains(['\n', '\r', '\0']) {
             return Err(Error::input("CMake's cache cannot hold a line break")
                 .help("put the text in a file"));
         }
         self.defines
-            .extend(text.map(|text| (name.into(), (key.into(), text))));
+            .insert(without_type(key).into(), (key.into(), text));
         Ok(())
     }
 
+    /// Notes the files among `paths` as inputs, and returns all as a CMake list.
+    fn add_paths(&mut self, env: &BuildEnv, paths: &[PathBuf]) -> Result<String> {
+        let paths: Vec<_> = paths.iter().map(|path| env.absolute(path)).collect();
+        if let Some(path) = paths.iter().find(|path| !path.exists()) {
+            return Err(
+                Error::input(format!("{} does not exist", env.show(path))).help(env.root_hint())
+            );
+        }
+        let mut list = Vec::new();
+        for path in paths {
+            list.push(cmake_path(&path)?);
+            if path.is_file() {
+                self.files.push(path);
+            }
+        }
+        Ok(list.join(";"))
+    }
+
+    /// A define's value. An empty one counts as none.
     pub fn get(&self, name: &str) -> Option<&str> {
         self.defines
             .get(name)
@@ -107,9 +104,8 @@ impl Arguments {
 
     /// `key` may have a type.
     pub fn set_default(&mut self, key: &str, value: &str) {
-        let name = key.split(':').next().unwrap_or(key);
         self.defines
-            .entry(name.into())
+            .entry(without_type(key).into())
             .or_insert((key.into(), value.into()));
     }
 
@@ -127,15 +123,16 @@ impl Arguments {
         self.get("CMAKE_BUILD_TYPE").unwrap_or_default().into()
     }
 
-    pub fn words(&self) -> Vec<String> {
-        let generator = self.generator.iter().map(|name| format!("-G{name}"));
-        generator
-            .chain(
-                self.defines
-                    .values()
-                    .map(|(key, value)| format!("-D{key}={value}")),
-            )
-            .collect()
+    /// The `-G` and `-D` arguments.
+    pub fn command_args(&self) -> Vec<String> {
+        let mut args = Vec::new();
+        if let Some(name) = &self.generator {
+            args.push(format!("-G{name}"));
+        }
+        for (key, value) in self.defines.values() {
+            args.push(format!("-D{key}={value}"));
+        }
+        args
     }
 
     /// The programs that are put in front of the compilers.
@@ -151,39 +148,53 @@ impl Arguments {
 
     /// All that may change what the project's targets hold.
     pub fn describe_products(&self) -> String {
-        let others = [
+        const IRRELEVANT: [&str; 3] = [
             "CMAKE_INSTALL_PREFIX",
             "CMAKE_MAKE_PROGRAM",
             "KERNELSMITH_BUILD_TARGETS",
         ];
-        let counts = |name: &str| !others.contains(&name) && !name.ends_with("_COMPILER_LAUNCHER");
-        let defines: Vec<_> = self
-            .defines
-            .iter()
-            .filter(|(name, _)| counts(name))
-            .collect();
+        let mut defines = Vec::new();
+        for (name, define) in &self.defines {
+            if !IRRELEVANT.contains(&name.as_str()) && !name.ends_with("_COMPILER_LAUNCHER") {
+                defines.push((name, define));
+            }
+        }
         format!("{:?}", (&self.generator, defines, &self.configure_env))
     }
 
-    /// The words under which nothing that was built with others can be kept.
-    pub fn toolchain_words(&self) -> Vec<String> {
-        let is_toolchain = |name: &str| {
-            name.starts_with("CMAKE_")
-                && ["_COMPILER", "_TOOLCHAIN_FILE", "_PLATFORM", "_TOOLSET"]
-                    .iter()
-                    .any(|end| name.ends_with(end))
-        };
-        let defines = self.defines.iter().filter(|(name, _)| is_toolchain(name));
-        self.generator
-            .iter()
-            .cloned()
-            .chain(defines.map(|(name, (_, value))| format!("{name}={value}")))
-            .collect()
+    /// The generator, and the defines that choose a toolchain. No object can be kept when one of these changes.
+    pub fn toolchain_choices(&self) -> Vec<String> {
+        const SUFFIXES: [&str; 4] = ["_COMPILER", "_TOOLCHAIN_FILE", "_PLATFORM", "_TOOLSET"];
+        let mut choices = Vec::from_iter(self.generator.clone());
+        for (name, (_, value)) in &self.defines {
+            if name.starts_with("CMAKE_") && SUFFIXES.iter().any(|end| name.ends_with(end)) {
+                choices.push(format!("{name}={value}"));
+            }
+        }
+        choices
     }
 }
 
-/// A path as CMake code can hold it.
-pub(in crate::cmake) fn slashed(path: &Path) -> Result<String> {
+/// `NAME`, for `NAME:TYPE`.
+fn without_type(key: &str) -> &str {
+    key.split(':').next().unwrap_or(key)
+}
+
+fn check_key(key: &str) -> Result<()> {
+    let name = without_type(key);
+    let has_bad_char = key.contains(['=', '"']) || key.contains(char::is_whitespace);
+    if name.is_empty() || name.starts_with('-') || has_bad_char {
+        return Err(Error::input("this is not a cache variable's name")
+            .help("give the name and the value apart, and without `-D`"));
+    }
+    if let Some((_, advice)) = RESERVED.iter().find(|(reserved, _)| *reserved == name) {
+        return Err(Error::input("kernelsmith sets this itself").help(*advice));
+    }
+    Ok(())
+}
+
+/// A path as CMake code can hold it: in UTF-8, with forward slashes and no `;`.
+pub(in crate::cmake) fn cmake_path(path: &Path) -> Result<String> {
     let text = fs::utf8(path)?;
     if text.contains(';') {
         return Err(Error::input(format!(

@@ -2,16 +2,35 @@
 
 use std::path::{Path, PathBuf};
 
-use super::arguments::{Arguments, slashed};
-use crate::cmake::platform::{is_cross, names_for_target, var_for_target};
+use super::arguments::{Arguments, cmake_path};
+use crate::cmake::platform::{host_and_target, is_cross, names_for_target, var_for_target};
 use crate::cmake::settings::Settings;
 use crate::engine::{Session, find_launcher};
 use crate::env::BuildEnv;
 use crate::env::cc_variables::ToolWords;
+use crate::util::text;
 use crate::{Error, ErrorKind, Result};
 
-/// CMake's name, then the variables for the compiler and for its flags.
-const LANGUAGES: [(&str, &str, &str); 2] = [("C", "CC", "CFLAGS"), ("CXX", "CXX", "CXXFLAGS")];
+struct Language {
+    /// As in `CMAKE_<LANG>_COMPILER`.
+    name: &'static str,
+    compiler_variable: &'static str,
+    flags_variable: &'static str,
+}
+
+const C: Language = Language {
+    name: "C",
+    compiler_variable: "CC",
+    flags_variable: "CFLAGS",
+};
+const CXX: Language = Language {
+    name: "CXX",
+    compiler_variable: "CXX",
+    flags_variable: "CXXFLAGS",
+};
+
+/// `cc` either adds warnings or silences all with these, and the project has its own.
+const NO_WARNINGS: [&str; 2] = ["-w", "-W0"];
 /// The build type and `CMAKE_MSVC_RUNTIME_LIBRARY` decide these.
 const LEFT_TO_CMAKE: [&str; 7] = ["-O0", "-Od", "/Od", "-MD", "/MD", "-MT", "/MT"];
 
@@ -20,16 +39,18 @@ const READ_BY_CC: &str = "CC_SHELL_ESCAPED_FLAGS CROSS_COMPILE CC_KNOWN_WRAPPER_
     CC_PREFER_CLANG_CL_OVER_MSVC CC_REPRODUCIBLE_CODEVIEW WASI_SDK_PATH WASI_SYSROOT \
     WASM_MUSL_SYSROOT PAUTHTEST_SYSROOT PAUTHTEST_RESOURCE_DIR";
 
-/// A compiler that the user named, with its programs found.
+/// A compiler's command, with its programs found.
 #[derive(Debug, Default)]
-struct Named {
+struct Compiler {
     launcher: Option<PathBuf>,
+    /// `None` leaves the choice to CMake, or to a toolchain file.
     program: Option<PathBuf>,
     flags: Vec<String>,
 }
 
-impl Named {
-    fn read(env: &BuildEnv, variable: &str) -> Result<Self> {
+impl Compiler {
+    /// What a variable such as `CC="sccache gcc -m32"` says.
+    fn from_variable(env: &BuildEnv, variable: &str) -> Result<Self> {
         let Some((variable, _)) = var_for_target(env, variable) else {
             return Ok(Self::default());
         };
@@ -46,6 +67,7 @@ impl Named {
     }
 }
 
+/// Sets the compilers, their flags and their launchers. `is_linked` says that rustc will link the results.
 pub(in crate::cmake) fn choose(
     session: &Session<'_>,
     settings: &Settings,
@@ -53,100 +75,109 @@ pub(in crate::cmake) fn choose(
     arguments: &mut Arguments,
 ) -> Result<()> {
     let env = session.env;
-    let has_toolchain_file = arguments.get("CMAKE_TOOLCHAIN_FILE").is_some();
-    let generator_chooses = arguments
-        .generator
-        .as_ref()
-        .is_some_and(|name| name.starts_with("Visual") || name == "Xcode");
-    for ((language, compiler_variable, flags_variable), own) in LANGUAGES
-        .into_iter()
-        .zip([&settings.c_flags, &settings.cxx_flags])
-    {
-        let key = format!("CMAKE_{language}_COMPILER");
-        let mut named = match arguments.get(&key) {
-            Some(defined) => Named {
-                program: defined.split(';').next().map(Into::into),
-                ..Named::default()
-            },
-            None if has_toolchain_file => Named::default(),
-            None => Named::read(env, compiler_variable)?,
-        };
-        let mut flags = std::mem::take(&mut named.flags);
-        // With a toolchain file, `cc` does not know the compiler, so its flags may not fit.
-        if let Some(tool) = ask_cc(
-            session,
-            language,
-            named.program.as_deref(),
-            !has_toolchain_file,
-        )? {
-            // Its successor is newer than the `cc` in many lock files.
-            #[allow(deprecated)]
-            let pairs = tool
-                .env()
-                .iter()
-                .map(|(name, value)| (name.to_string_lossy().into_owned(), value.to_owned()));
-            arguments.tool_env.extend(pairs);
-            if !has_toolchain_file {
-                let args = tool
-                    .args()
-                    .iter()
-                    .map(|arg| arg.to_string_lossy().into_owned());
-                // `cc` either adds warnings or silences all, and the project has its own.
-                let is_wanted = |arg: &String| {
-                    !LEFT_TO_CMAKE.contains(&arg.as_str()) && arg != "-w" && arg != "-W0"
-                };
-                flags.extend(args.filter(is_wanted));
-                // One that is not found goes by name, so that CMake fails and does not use this machine's.
-                named.program = Some(
-                    env.named_program(tool.path(), "cc")
-                        .unwrap_or_else(|_| tool.path().into()),
-                );
-            }
-        }
-        let mut line = flags
-            .iter()
-            .map(|flag| word(flag, false))
-            .collect::<Vec<_>>()
-            .join(" ");
-        for text in names_for_target(env, flags_variable)
-            .iter()
-            .rev()
-            .filter_map(|name| env.var(name))
-        {
-            // `cc` has added those of the process, but knows nothing of the builder's `env`.
-            let words: Vec<_> = text
-                .split_whitespace()
-                .filter(|word| !LEFT_TO_CMAKE.contains(word))
-                .collect();
-            if !format!(" {line} ").contains(&format!(" {} ", words.join(" "))) {
-                line = format!("{line} {text}");
-            }
-        }
-        // A packager's objects would hold only the compiler's own intermediate code, which rustc's linker cannot read.
+    let generator = arguments.generator.as_deref().unwrap_or_default();
+    let generator_chooses = generator.starts_with("Visual") || generator == "Xcode";
+    for (language, own_flags) in [(C, &settings.c_flags), (CXX, &settings.cxx_flags)] {
+        let compiler = find_compiler(session, &language, arguments)?;
+        let mut line = flags_from_environment(env, &language, &compiler);
+        // A packager's `-flto` would leave only the compiler's intermediate code, which rustc's linker cannot read.
         if is_linked && line.contains("-flto") {
             line += " -fno-lto";
         }
-        for flag in own.iter() {
-            line = format!("{line} {}", word(flag, true));
+        for flag in own_flags {
+            line = format!("{line} {}", quote_flag(flag));
         }
+
         if line.contains("-fPIC") || !is_cross(env) {
             arguments.set_default("CMAKE_POSITION_INDEPENDENT_CODE", "ON");
         }
-        if language == "C" && is_cross(env) {
+        // CMake assembles with the C compiler, which needs its flags for the target there too.
+        if language.name == "C" && is_cross(env) {
             let flags = format!("{line} {}", env.var("ASMFLAGS").unwrap_or_default());
             arguments.add_flags("ASM", "ASMFLAGS", &flags);
         }
-        arguments.add_flags(language, flags_variable, &line);
-        if let Some(program) = named.program.filter(|_| !generator_chooses) {
-            arguments.set_default(&key, &slashed(&program)?);
+        arguments.add_flags(language.name, language.flags_variable, &line);
+        if !generator_chooses && let Some(program) = &compiler.program {
+            let key = format!("CMAKE_{}_COMPILER", language.name);
+            arguments.set_default(&key, &cmake_path(program)?);
         }
-        set_launcher(session, arguments, language, named.launcher)?;
+        set_launcher(session, arguments, language.name, compiler.launcher)?;
     }
-    ["CUDA", "HIP"]
-        .into_iter()
-        .try_for_each(|language| set_launcher(session, arguments, language, None))
+    set_launcher(session, arguments, "CUDA", None)?;
+    set_launcher(session, arguments, "HIP", None)
 }
 
+/// The compiler that the user or else `cc` chooses. Adds the variables that it needs to `arguments`.
+fn find_compiler(
+    session: &Session<'_>,
+    language: &Language,
+    arguments: &mut Arguments,
+) -> Result<Compiler> {
+    let env = session.env;
+    let has_toolchain_file = arguments.get("CMAKE_TOOLCHAIN_FILE").is_some();
+    let mut compiler = match arguments.get(&format!("CMAKE_{}_COMPILER", language.name)) {
+        Some(defined) => Compiler {
+            program: defined.split(';').next().map(Into::into),
+            ..Compiler::default()
+        },
+        None if has_toolchain_file => Compiler::default(),
+        None => Compiler::from_variable(env, language.compiler_variable)?,
+    };
+    let is_required = !has_toolchain_file;
+    let Some(tool) = ask_cc(
+        session,
+        language.name,
+        compiler.program.as_deref(),
+        is_required,
+    )?
+    else {
+        return Ok(compiler);
+    };
+    // Its successor is newer than the `cc` in many lock files.
+    #[allow(deprecated)]
+    for (name, value) in tool.env() {
+        let name = name.to_string_lossy().into_owned();
+        arguments.tool_env.push((name, value.to_owned()));
+    }
+    // With a toolchain file, `cc` does not know the compiler, so its flags may not fit.
+    if has_toolchain_file {
+        return Ok(compiler);
+    }
+
+    for arg in tool.args() {
+        let flag = arg.to_string_lossy();
+        if !LEFT_TO_CMAKE.contains(&&*flag) && !NO_WARNINGS.contains(&&*flag) {
+            compiler.flags.push(flag.into_owned());
+        }
+    }
+    // One that is not found goes by name, so that CMake fails and does not use this machine's.
+    let found = env.named_program(tool.path(), "cc");
+    compiler.program = Some(found.unwrap_or_else(|_| tool.path().into()));
+    Ok(compiler)
+}
+
+/// The compiler's own flags and those of `CFLAGS` or `CXXFLAGS`, as one line for a shell.
+fn flags_from_environment(env: &BuildEnv, language: &Language, compiler: &Compiler) -> String {
+    let words: Vec<_> = compiler
+        .flags
+        .iter()
+        .map(|flag| quote_spaces(flag))
+        .collect();
+    let mut line = words.join(" ");
+    for name in names_for_target(env, language.flags_variable).iter().rev() {
+        let Some(text) = env.var(name) else { continue };
+        // `cc` has added those of the process, but knows nothing of the builder's `env`.
+        let mut flags: Vec<_> = text.split_whitespace().collect();
+        flags.retain(|flag| !LEFT_TO_CMAKE.contains(flag));
+        let is_added = format!(" {line} ").contains(&format!(" {} ", flags.join(" ")));
+        if !is_added {
+            line = format!("{line} {text}");
+        }
+    }
+    line
+}
+
+/// `named` is the launcher in front of the compiler in `CC` or `CXX`.
 fn set_launcher(
     session: &Session<'_>,
     arguments: &mut Arguments,
@@ -159,10 +190,14 @@ fn set_launcher(
     }
     if let Some(launcher) = session.env.var(&key) {
         arguments.set_default(&key, &launcher);
-    } else if let Some(launcher) =
-        named.map_or_else(|| find_launcher(session), |named| Ok(Some(named)))?
-    {
-        arguments.set_default(&key, &slashed(&launcher)?);
+        return Ok(());
+    }
+    let launcher = match named {
+        Some(launcher) => Some(launcher),
+        None => find_launcher(session)?,
+    };
+    if let Some(launcher) = launcher {
+        arguments.set_default(&key, &cmake_path(&launcher)?);
         arguments.optional_launchers.push(key);
     }
     Ok(())
@@ -176,9 +211,10 @@ fn ask_cc(
     required: bool,
 ) -> Result<Option<cc::Tool>> {
     let env = session.env;
-    let (Some(target), Some(own)) = (env.cargo_var("TARGET"), env.cargo_var("HOST")) else {
+    let Some((host, target)) = host_and_target(env) else {
         return Ok(None);
     };
+    // Reading a variable has Cargo watch it.
     for name in READ_BY_CC.split_whitespace() {
         env.var_os(name);
     }
@@ -188,7 +224,7 @@ fn ask_cc(
     let mut build = cc::Build::new();
     build
         .target(target)
-        .host(own)
+        .host(host)
         .cpp(language == "CXX")
         .opt_level(0)
         .debug(false)
@@ -198,11 +234,12 @@ fn ask_cc(
         .cargo_metadata(false)
         .cargo_warnings(false);
     // `cc` itself sees only the variables of the process, and not the builder's `env`.
-    build.no_default_flags(
-        env.var("CRATE_CC_NO_DEFAULTS")
-            .is_some_and(|value| !["0", "false", "no"].contains(&value.as_str())),
-    );
-    for program in program.iter() {
+    let no_defaults = env.var("CRATE_CC_NO_DEFAULTS");
+    build.no_default_flags(!matches!(
+        no_defaults.as_deref(),
+        None | Some("0" | "false" | "no")
+    ));
+    if let Some(program) = program {
         build.compiler(program);
     }
     match build.try_get_compiler() {
@@ -217,15 +254,29 @@ fn ask_cc(
 }
 
 /// One argument within a line of flags, which the build tool hands to a shell.
-///
-/// What `cc` took from `CFLAGS` is already written for a shell, so only `literal` words have every sign quoted.
-pub(super) fn word(flag: &str, literal: bool) -> String {
-    match (literal || flag.contains(char::is_whitespace), cfg!(windows)) {
-        (false, _) => flag.into(),
-        (true, true) if flag.contains([' ', '"']) => format!("\"{}\"", flag.replace('"', "\\\"")),
-        (true, true) => flag.into(),
-        // CMake copies the line as it is, and both Ninja and make would expand a `$` in it.
-        (true, false) if literal => crate::util::text::quote(flag).replace('$', "$$"),
-        (true, false) => crate::util::text::quote(flag),
+pub(super) fn quote_flag(flag: &str) -> String {
+    if cfg!(windows) {
+        return quote_for_windows(flag);
+    }
+    // CMake copies the line as it is, and both Ninja and make would expand a `$` in it.
+    text::quote(flag).replace('$', "$$")
+}
+
+/// What `cc` took from `CFLAGS` is already written for a shell, so it is quoted only to stay one argument.
+fn quote_spaces(flag: &str) -> String {
+    if !flag.contains(char::is_whitespace) {
+        flag.into()
+    } else if cfg!(windows) {
+        quote_for_windows(flag)
+    } else {
+        text::quote(flag)
+    }
+}
+
+fn quote_for_windows(flag: &str) -> String {
+    if flag.contains([' ', '"']) {
+        format!("\"{}\"", flag.replace('"', "\\\""))
+    } else {
+        flag.into()
     }
 }

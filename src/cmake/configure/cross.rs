@@ -1,6 +1,6 @@
 //! Asking the `cmake` crate what it would define for the Rust target.
 
-use std::path::Path;
+use crate::cmake::platform::host_and_target;
 
 use crate::cmake::tools::Tools;
 use crate::engine::Session;
@@ -30,10 +30,11 @@ pub(super) fn ask_cmake_crate(
     toolchain_file: Option<&str>,
 ) -> Result<Vec<(String, String)>> {
     let env = session.env;
-    let (Some(target), Some(own)) = (env.cargo_var("TARGET"), env.cargo_var("HOST")) else {
+    let Some((host, target)) = host_and_target(env) else {
         return Ok(Vec::new());
     };
-    if target == own && !target.contains("windows") && !target.contains("apple") {
+    // Elsewhere, CMake's defaults are right for a native build.
+    if target == host && !target.contains("windows") && !target.contains("apple") {
         return Ok(Vec::new());
     }
     let dir = session.roots.build_dir().join(".cmake-question");
@@ -43,7 +44,7 @@ pub(super) fn ask_cmake_crate(
     let mut config = ::cmake::Config::new(&dir);
     config
         .target(target)
-        .host(own)
+        .host(host)
         .profile("Release")
         .out_dir(&dir)
         .no_build_target(true);
@@ -61,21 +62,19 @@ pub(super) fn ask_cmake_crate(
         .init_c_cfg(unused.clone())
         .init_cxx_cfg(unused)
         .no_default_flags(true);
-    let dirs = tools
-        .cmake
-        .program
-        .parent()
-        .map(Path::to_owned)
-        .into_iter()
-        .chain(env.var_paths("PATH"));
+    // Unless a variable names one, the crate runs the `cmake` on PATH. That must be the one that we found.
+    let mut dirs = env.var_paths("PATH");
+    if let Some(dir) = tools.cmake.program.parent() {
+        dirs.insert(0, dir.into());
+    }
     config.env("PATH", std::env::join_paths(dirs).unwrap_or_default());
-    for name in tools.generator.iter() {
+    if let Some(name) = &tools.generator {
         config.generator(name);
     }
-    for ninja in tools.ninja.iter() {
+    if let Some(ninja) = &tools.ninja {
         config.define("CMAKE_MAKE_PROGRAM", &ninja.program);
     }
-    for file in toolchain_file.iter() {
+    if let Some(file) = toolchain_file {
         config.define("CMAKE_TOOLCHAIN_FILE", file);
     }
     let complaint = panics::contain(|| config.build()).err().unwrap_or_default();
@@ -88,11 +87,13 @@ pub(super) fn ask_cmake_crate(
         .detail(complaint.replace("build script failed, must exit now", ""))
         .help("install Ninja, or set CMAKE_GENERATOR to one that `cmake --help` lists")
     })?;
-    let pairs = answer
-        .lines()
-        .filter_map(|line| line.split_once('='))
-        .filter(|(_, value)| !value.is_empty());
-    Ok(pairs
-        .map(|(name, value)| (name.into(), value.into()))
-        .collect())
+    let mut defines = Vec::new();
+    for line in answer.lines() {
+        if let Some((name, value)) = line.split_once('=')
+            && !value.is_empty()
+        {
+            defines.push((name.into(), value.into()));
+        }
+    }
+    Ok(defines)
 }

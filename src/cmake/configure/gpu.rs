@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 use std::rc::Rc;
 
-use super::arguments::Answer;
+use super::arguments::GpuSetup;
 use super::toolchains::Need;
 use super::tree::Tree;
 use crate::Result;
-use crate::cmake::file_api::{Model, fields, items};
+use crate::cmake::file_api::{Model, compile_fragments, items};
 use crate::cuda::for_cmake::DefaultPtx;
 
 /// The file in which `needs.cmake` notes each language that the project asked for.
@@ -24,20 +24,20 @@ pub(in crate::cmake) fn last_needs(tree: &Tree<'_>) -> String {
 }
 
 /// The tree's arguments, with a toolchain for each language that the project has asked for so far.
-pub(in crate::cmake) fn answer(tree: &Tree<'_>) -> Result<Rc<Answer>> {
+pub(in crate::cmake) fn setup(tree: &Tree<'_>) -> Result<Rc<GpuSetup>> {
     let needs = last_needs(tree);
     if let Some(known) = tree.gpu_setups.borrow().get(&needs) {
         return Ok(Rc::clone(known));
     }
-    let answer = Rc::new(find_toolchains(tree, &needs)?);
+    let setup = Rc::new(find_toolchains(tree, &needs)?);
     tree.gpu_setups
         .borrow_mut()
-        .insert(needs, Rc::clone(&answer));
-    Ok(answer)
+        .insert(needs, Rc::clone(&setup));
+    Ok(setup)
 }
 
-fn find_toolchains(tree: &Tree<'_>, needs: &str) -> Result<Answer> {
-    let mut answer = Answer {
+fn find_toolchains(tree: &Tree<'_>, needs: &str) -> Result<GpuSetup> {
+    let mut setup = GpuSetup {
         arguments: tree.arguments.clone(),
         identity: String::new(),
         roots: Vec::new(),
@@ -47,14 +47,14 @@ fn find_toolchains(tree: &Tree<'_>, needs: &str) -> Result<Answer> {
     let mut languages = Vec::new();
     for line in needs.lines() {
         if let Some(need) = Need::parse(tree, line) {
-            need.add_toolchain(&mut answer)?;
+            need.add_toolchain(&mut setup)?;
             languages.push(need.language);
         }
     }
-    answer
+    setup
         .arguments
         .set("KERNELSMITH_ANSWERED", &languages.join(";"));
-    Ok(answer)
+    Ok(setup)
 }
 
 /// Warns if one of these targets is compiled to portable PTX because nobody named an architecture.
@@ -66,16 +66,15 @@ pub(in crate::cmake) fn warn_of_default(
     if !tree.home.join(DEFAULTED).exists() {
         return Ok(());
     }
-    let answer = answer(tree)?;
-    let Some(DefaultPtx { arch, warning }) = &answer.default_ptx else {
+    let setup = setup(tree)?;
+    let Some(DefaultPtx { arch, warning }) = &setup.default_ptx else {
         return Ok(());
     };
     // The project may have set other architectures after it enabled the language.
     let flag = format!("code=[{arch}]");
     for target in model.closure(targets)? {
         for group in items(&target["compileGroups"]) {
-            let mut fragments = fields(&group["compileCommandFragments"], "fragment");
-            if fragments.any(|fragment| fragment.contains(&flag)) {
+            if compile_fragments(group).any(|fragment| fragment.contains(&flag)) {
                 tree.session.env.warn(warning);
             }
         }

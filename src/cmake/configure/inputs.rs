@@ -7,8 +7,7 @@ use super::trace::Trace;
 use super::tree::Tree;
 use crate::cmake::file_api::Model;
 use crate::cmake::git;
-use crate::cmake::sources::{holds_package, resolved};
-use crate::env::is_shared;
+use crate::cmake::sources::{is_volatile, resolved};
 use crate::inputs::{InputSet, Observation};
 use crate::util::{fs, text};
 
@@ -31,7 +30,8 @@ pub(super) fn observe(tree: &Tree<'_>, model: Option<&Model>, trace: &Trace) -> 
     let read = files.iter().map(PathBuf::as_path);
     let mut inputs = InputSet::of_files(tree.session.observer(), read);
 
-    // A project may find gigabytes of libraries. Those that it links are among the build's inputs.
+    // Only the presence of these counts, since a project may find gigabytes of libraries.
+    // Those that it links are among the build's inputs.
     for path in trace.tested.iter().chain(&tree.found_files()) {
         if !is_left_out(tree, path) && !files.contains(path) {
             inputs.push(Observation::presence(path));
@@ -72,25 +72,22 @@ pub(super) fn outside_dirs(tree: &Tree<'_>, trace: &Trace) -> Vec<PathBuf> {
     for dir in dirs.into_iter().filter(|dir| dir.is_absolute()) {
         let dir = resolved(&dir);
         let is_covered = dir.starts_with(tree.source) || is_left_out(tree, &dir);
-        // Anything at all may change below these.
-        let is_busy = is_shared(&dir) || holds_package(env, &dir) || !env.can_watch(&dir);
-        if !is_covered && !is_busy {
+        if !is_covered && !is_volatile(env, &dir) {
             outside.insert(dir);
         }
     }
     outside.into_iter().collect()
 }
 
-/// A configure makes what is in its tree, and the kernel's files change by themselves.
+/// Whether a path is no input: we make what is in the tree and the prefix, and Linux's own files change by themselves.
 fn is_left_out(tree: &Tree<'_>, path: &Path) -> bool {
-    let is_in_tree = path.starts_with(&tree.home) && !path.starts_with(tree.source);
-    let is_kernels = ["/proc", "/sys", "/dev"]
+    let is_virtual = ["/proc", "/sys", "/dev"]
         .iter()
         .any(|top| path.starts_with(top));
-    is_in_tree || is_kernels || path.starts_with(tree.prefix)
+    is_virtual || tree.is_generated(path) || path.starts_with(tree.prefix)
 }
 
-/// Those that `find_package` itself reads.
+/// The variables that `find_package` itself reads.
 fn package_variables(trace: &Trace) -> impl Iterator<Item = String> {
     trace.packages.iter().flat_map(|name| {
         [

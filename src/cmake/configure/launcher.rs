@@ -4,7 +4,7 @@
 
 use std::path::PathBuf;
 
-use super::arguments::{Arguments, slashed};
+use super::arguments::{Arguments, cmake_path};
 use super::tree::Tree;
 use crate::util::{fs, os, text};
 use crate::{Error, Result};
@@ -34,6 +34,7 @@ pub(super) fn add_fallbacks(tree: &Tree<'_>, arguments: &mut Arguments) -> Resul
     let log = text::quote(tree.home.join(LOG));
     for key in &tree.arguments.optional_launchers {
         let launcher = text::quote(arguments.get(key).unwrap_or_default());
+        // If the compiler alone fails too, the fault is the source's, and nothing is logged.
         let code = format!(
             r#"#!/bin/sh
 if output=$({launcher} "$@" 2>&1); then
@@ -47,12 +48,12 @@ printf '%s\n' {launcher} "$output" >{log}
         let script = script_for(tree, key);
         fs::write(&script, code)?;
         os::make_executable(&script).map_err(Error::io("write", &script))?;
-        arguments.set(key, &slashed(&script)?);
+        arguments.set(key, &cmake_path(&script)?);
     }
     Ok(())
 }
 
-/// Call this after a build.
+/// Warns if a launcher failed during the build that has just ended.
 pub(in crate::cmake) fn warn_of_failure(tree: &Tree<'_>) {
     let log = tree.home.join(LOG);
     let said = fs::read_text(&log, 1 << 20).unwrap_or_default();

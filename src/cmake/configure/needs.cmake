@@ -6,6 +6,7 @@ foreach(kernelsmith_file IN LISTS KERNELSMITH_PROJECT_INCLUDE_BEFORE)
   include("${kernelsmith_file}")
 endforeach()
 
+# The rest runs once, before the first project() call.
 get_property(kernelsmith_needs GLOBAL PROPERTY KERNELSMITH_NEEDS)
 if(kernelsmith_needs)
   return()
@@ -13,6 +14,7 @@ endif()
 set_property(GLOBAL PROPERTY KERNELSMITH_NEEDS "${CMAKE_CURRENT_LIST_DIR}/needs")
 
 # A trace turns on the warnings about policies that are otherwise off, and a large project would get thousands.
+# The leading 1 only pads the numbers to four digits: CMP0025 to CMP0300.
 foreach(kernelsmith_number RANGE 10025 10300)
   string(REGEX REPLACE "^1(....)" "CMAKE_POLICY_WARNING_CMP\\1" kernelsmith_name ${kernelsmith_number})
   if(NOT DEFINED ${kernelsmith_name})

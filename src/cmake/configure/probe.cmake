@@ -21,6 +21,7 @@ if(NOT "${KERNELSMITH_LINK_TARGETS}" STREQUAL "")
   cmake_language(DEFER CALL kernelsmith_keep_machine_code)
 endif()
 
+# The rest runs once, after the first project() call.
 get_property(kernelsmith_folder GLOBAL PROPERTY KERNELSMITH_FOLDER)
 if(kernelsmith_folder)
   return()
@@ -69,7 +70,7 @@ function(kernelsmith_list_directories directory result)
   set(${result} "${found}" PARENT_SCOPE)
 endfunction()
 
-# The probe needs the rules of each language that only a subfolder enables, and it is too late for enable_language().
+# The probe needs the rules of each language that only a subdirectory enables, and it is too late for enable_language().
 function(kernelsmith_borrow_languages)
   get_property(languages GLOBAL PROPERTY ENABLED_LANGUAGES)
   list(FILTER languages INCLUDE REGEX "^(C|CXX|CUDA|HIP|Fortran|OBJC|OBJCXX)$")
@@ -125,6 +126,7 @@ function(kernelsmith_list_linked result)
     if(TARGET "${target}" AND place EQUAL -1)
       list(APPEND found "${target}")
       get_target_property(libraries "${target}" INTERFACE_LINK_LIBRARIES)
+      # Generator expressions cannot be evaluated yet, so every name in one counts.
       string(REGEX REPLACE "\\$<[A-Z_]+:|>:" " " libraries "${libraries}")
       string(REGEX MATCHALL "[A-Za-z0-9_.+:-]+" names "${libraries}")
       list(APPEND pending ${names})
@@ -170,6 +172,7 @@ endfunction()
 
 function(kernelsmith_add_probe)
   get_property(folder GLOBAL PROPERTY KERNELSMITH_FOLDER)
+  # build/targets.rs reports a target that is missing or cannot be linked.
   foreach(target IN LISTS KERNELSMITH_LINK_TARGETS)
     if(NOT TARGET "${target}")
       return()

@@ -5,7 +5,7 @@ use std::process::Command;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::arguments::{Answer, slashed};
+use super::arguments::{GpuSetup, cmake_path};
 use super::trace::Trace;
 use super::tree::Tree;
 use super::{gpu, inputs, launcher, variables};
@@ -40,7 +40,7 @@ const TRACE: &str = "trace.log";
 /// drop new defines along with an old compiler.
 pub(in crate::cmake) fn configure(tree: &Tree<'_>, last: &mut LastConfigure) -> Result<Model> {
     let started = sources::now(&tree.home)?;
-    let result = run_until_answered(tree).and_then(|answer| Ok((answer, tree.model()?)));
+    let result = run_until_answered(tree).and_then(|setup| Ok((setup, tree.model()?)));
     let trace_file = tree.home.join(TRACE);
     let text = fs::read(&trace_file).unwrap_or_default();
     let _ = std::fs::remove_file(trace_file);
@@ -50,13 +50,14 @@ pub(in crate::cmake) fn configure(tree: &Tree<'_>, last: &mut LastConfigure) -> 
     last.inputs = inputs::observe(tree, model, &trace);
     last.dirs = inputs::outside_dirs(tree, &trace);
     last.has_globs = trace.has_globs;
-    let (answer, model) = result?;
+    let (setup, model) = result?;
 
     last.times = sources::times(&tree.sources(), &last.dirs);
-    last.toolchain = toolchain_key(tree, &answer, &model.compilers);
+    last.toolchain = toolchain_key(tree, &setup, &model.compilers);
     last.compilers = model.compilers.clone();
+    // Without a key, the next run configures again.
     if !changed_meanwhile(tree, &last.inputs, &trace, started) {
-        last.key = configure_key(tree, &answer);
+        last.key = configure_key(tree, &setup);
     }
     last.runs_programs = trace.runs_programs;
     last.outputs = trace.outputs;
@@ -65,11 +66,11 @@ pub(in crate::cmake) fn configure(tree: &Tree<'_>, last: &mut LastConfigure) -> 
 }
 
 /// Runs CMake, and again with a toolchain each time that it stops to ask for one. See `needs.cmake`.
-fn run_until_answered(tree: &Tree<'_>) -> Result<Rc<Answer>> {
+fn run_until_answered(tree: &Tree<'_>) -> Result<Rc<GpuSetup>> {
     let _ = std::fs::remove_file(gpu::needs_file(tree));
     loop {
         let needs = gpu::last_needs(tree);
-        let answer = gpu::answer(tree)?;
+        let setup = gpu::setup(tree)?;
         for file in [
             tree.build_dir().join("CMakeCache.txt"),
             tree.home.join(NAMED_TARGETS),
@@ -77,9 +78,9 @@ fn run_until_answered(tree: &Tree<'_>) -> Result<Rc<Answer>> {
         ] {
             let _ = std::fs::remove_file(file);
         }
-        Model::ask(&tree.build_dir())?;
-        let Err(error) = tree.run("configure", &mut command(tree, &answer)?) else {
-            return Ok(answer);
+        Model::write_queries(&tree.build_dir())?;
+        let Err(error) = tree.run("configure", &mut command(tree, &setup)?) else {
+            return Ok(setup);
         };
 
         // It stops at most twice: for CUDA and for HIP.
@@ -87,14 +88,15 @@ fn run_until_answered(tree: &Tree<'_>) -> Result<Rc<Answer>> {
         if has_asked && needs.lines().count() < 2 {
             continue;
         }
-        return Err(match answer.missing.clone() {
+        return Err(match setup.missing.clone() {
             Some(cause) => error.caused_by("no GPU toolchain was passed to CMake", cause),
             None => error,
         });
     }
 }
 
-fn command(tree: &Tree<'_>, answer: &Answer) -> Result<Command> {
+/// Writes our scripts and the probe's sources, and returns the command that uses them.
+fn command(tree: &Tree<'_>, setup: &GpuSetup) -> Result<Command> {
     for file in ["probe.c", "probe.cpp", "probe.cu", "probe.hip"] {
         fs::write(&tree.home.join(file), "typedef int kernelsmith_probe;\n")?;
     }
@@ -104,18 +106,18 @@ fn command(tree: &Tree<'_>, answer: &Answer) -> Result<Command> {
         .arg(tree.source)
         .arg("-B")
         .arg(tree.build_dir());
-    let mut arguments = answer.arguments.clone();
+    let mut arguments = setup.arguments.clone();
     launcher::add_fallbacks(tree, &mut arguments)?;
-    command.args(arguments.words());
+    command.args(arguments.command_args());
     for (name, text, variable) in SCRIPTS {
         let script = tree.home.join(name);
         fs::write(&script, text)?;
-        command.arg(format!("-D{variable}={}", slashed(&script)?));
+        command.arg(format!("-D{variable}={}", cmake_path(&script)?));
     }
-    let trace = slashed(&tree.home.join(TRACE))?;
+    let trace = cmake_path(&tree.home.join(TRACE))?;
     command.arg("--trace-expand");
     command.arg(format!("--trace-redirect={trace}"));
-    command.envs(answer.arguments.configure_env.iter().cloned());
+    command.envs(setup.arguments.configure_env.iter().cloned());
     Ok(command)
 }
 
@@ -136,24 +138,26 @@ fn changed_meanwhile(tree: &Tree<'_>, inputs: &InputSet, trace: &Trace, started:
     changed.is_some()
 }
 
-pub(in crate::cmake) fn configure_key(tree: &Tree<'_>, answer: &Answer) -> String {
+/// A digest of the configure's command and environment. When it changes, the tree is configured again.
+pub(in crate::cmake) fn configure_key(tree: &Tree<'_>, setup: &GpuSetup) -> String {
     let ninja = tree.tools.ninja.as_ref().map(|ninja| &ninja.identity);
     let tools = (&tree.tools.cmake.identity, ninja);
     let values = variables::values_of(tree.session.env, variables::CONFIGURE_VARIABLES);
     let parts = (
         SCRIPTS,
         (tree.source, &tree.home),
-        answer.arguments.words(),
-        &answer.arguments.configure_env,
+        setup.arguments.command_args(),
+        &setup.arguments.configure_env,
         tools,
         values,
     );
     digest(format!("{parts:?}").as_bytes())
 }
 
+/// A digest of all that makes objects differ while their commands stay the same. When it changes, the tree starts over.
 pub(in crate::cmake) fn toolchain_key(
     tree: &Tree<'_>,
-    answer: &Answer,
+    setup: &GpuSetup,
     compilers: &[PathBuf],
 ) -> String {
     let values = variables::values_of(tree.session.env, variables::COMPILER_VARIABLES);
@@ -164,8 +168,8 @@ pub(in crate::cmake) fn toolchain_key(
     }
     let parts = (
         tree.source,
-        answer.arguments.toolchain_words(),
-        &answer.identity,
+        setup.arguments.toolchain_choices(),
+        &setup.identity,
         values,
         identities,
     );
@@ -173,7 +177,7 @@ pub(in crate::cmake) fn toolchain_key(
 }
 
 pub(in crate::cmake) fn compiler(session: &Session<'_>, program: &Path) -> Arc<Tool> {
-    // MSVC has no such option, and is told by its file alone.
+    // MSVC has no such option, and is identified by its file alone.
     let version = session.query(program, &["--version"]).unwrap_or_default();
     Tool::new(session, program, &version, &[])
 }

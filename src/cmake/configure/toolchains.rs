@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use super::arguments::{Answer, slashed};
-use super::compilers::word;
+use super::arguments::{GpuSetup, cmake_path};
+use super::compilers::quote_flag;
 use super::tree::Tree;
 use crate::amdgpu::for_cmake::Rocm;
 use crate::cuda::for_cmake::Cuda;
@@ -45,26 +45,26 @@ impl<'a> Need<'a> {
         })
     }
 
-    /// Finds the toolchain as the kernel builder would, and adds it to `answer`.
-    pub fn add_toolchain(&self, answer: &mut Answer) -> Result<()> {
+    /// Finds the toolchain as the kernel builder would, and adds it to `setup`.
+    pub fn add_toolchain(&self, setup: &mut GpuSetup) -> Result<()> {
         let session = self.tree.session;
         let name = &self.tree.name;
         let compiler = self.named_compiler();
         let compiler = compiler.as_deref();
         let missing = if self.language == "CUDA" {
             match cuda::for_cmake::find(session, name, compiler, self.needs_archs()) {
-                Ok(cuda) => return add_cuda(self, cuda, answer),
+                Ok(cuda) => return add_cuda(self, cuda, setup),
                 Err(error) => error,
             }
         } else {
             match amdgpu::for_cmake::find(session, name, compiler, self.needs_archs()) {
-                Ok(rocm) => return add_hip(self, rocm, answer),
+                Ok(rocm) => return add_hip(self, rocm, setup),
                 Err(error) => error,
             }
         };
         // This is no error yet, since the language may be optional for the project.
         if compiler.is_none() {
-            answer.missing = Some(missing);
+            setup.missing = Some(missing);
         }
         Ok(())
     }
@@ -80,10 +80,10 @@ impl<'a> Need<'a> {
     }
 
     /// Tells CMake the compiler, unless the user named one.
-    fn offer_compiler(&self, answer: &mut Answer, program: &Path) -> Result<()> {
+    fn offer_compiler(&self, setup: &mut GpuSetup, program: &Path) -> Result<()> {
         if self.named_compiler().is_none() {
             let name = format!("CMAKE_{}_COMPILER", self.language);
-            answer.arguments.set(&name, &slashed(program)?);
+            setup.arguments.set(&name, &cmake_path(program)?);
         }
         Ok(())
     }
@@ -95,9 +95,9 @@ impl<'a> Need<'a> {
     /// Defines `name` as `path`, unless it or the environment `variable` is set.
     ///
     /// CMake reads that variable only while its cache has no entry, so our define would override it.
-    fn offer(&self, answer: &mut Answer, name: &str, variable: &str, path: &Path) -> Result<()> {
+    fn offer(&self, setup: &mut GpuSetup, name: &str, variable: &str, path: &Path) -> Result<()> {
         if !self.is_set(name) && self.tree.session.env.var(variable).is_none() {
-            answer.arguments.set_default(name, &slashed(path)?);
+            setup.arguments.set_default(name, &cmake_path(path)?);
         }
         Ok(())
     }
@@ -120,39 +120,39 @@ impl<'a> Need<'a> {
     }
 
     /// `is_default` says that no variable and no GPU chose them. `needs.cmake` then lets the project choose.
-    fn offer_archs(&self, answer: &mut Answer, archs: &[String], is_default: bool) {
+    fn offer_archs(&self, setup: &mut GpuSetup, archs: &[String], is_default: bool) {
         let name = if is_default {
             format!("KERNELSMITH_DEFAULT_{}_ARCHITECTURES", self.language)
         } else {
             self.archs_variable()
         };
-        answer.arguments.set(&name, &archs.join(";"));
+        setup.arguments.set(&name, &archs.join(";"));
     }
 
-    fn add_flags(&self, answer: &mut Answer, flags: &[String]) {
+    fn add_flags(&self, setup: &mut GpuSetup, flags: &[String]) {
         let variable = format!("{}FLAGS", self.language);
-        let mut words: Vec<_> = flags.iter().map(|flag| word(flag, true)).collect();
+        let mut words: Vec<_> = flags.iter().map(|flag| quote_flag(flag)).collect();
         // The user's `CUDAFLAGS` or `HIPFLAGS` are kept, unless a define overrides them.
         let define = format!("CMAKE_{}_FLAGS", self.language);
-        if answer.arguments.get(&define).is_none() {
+        if setup.arguments.get(&define).is_none() {
             words.extend(self.tree.session.env.var(&variable));
         }
-        answer
+        setup
             .arguments
             .add_flags(self.language, &variable, &words.join(" "));
     }
 }
 
-fn add_cuda(need: &Need<'_>, cuda: Cuda, answer: &mut Answer) -> Result<()> {
-    need.offer_compiler(answer, &cuda.nvcc)?;
-    need.offer(answer, "CUDAToolkit_ROOT", "CUDAToolkit_ROOT", &cuda.root)?;
+fn add_cuda(need: &Need<'_>, cuda: Cuda, setup: &mut GpuSetup) -> Result<()> {
+    need.offer_compiler(setup, &cuda.nvcc)?;
+    need.offer(setup, "CUDAToolkit_ROOT", "CUDAToolkit_ROOT", &cuda.root)?;
     if let Some(compiler) = &cuda.host_compiler {
-        need.offer(answer, "CMAKE_CUDA_HOST_COMPILER", "CUDAHOSTCXX", compiler)?;
+        need.offer(setup, "CMAKE_CUDA_HOST_COMPILER", "CUDAHOSTCXX", compiler)?;
     }
     if let Some(archs) = cuda.archs {
-        need.offer_archs(answer, &archs?, cuda.default_ptx.is_some());
+        need.offer_archs(setup, &archs?, cuda.default_ptx.is_some());
     }
-    answer.default_ptx = cuda.default_ptx;
+    setup.default_ptx = cuda.default_ptx;
 
     let mut flags = Vec::new();
     if let Some(name) = &cuda.target_dir {
@@ -163,21 +163,21 @@ fn add_cuda(need: &Need<'_>, cuda: Cuda, answer: &mut Answer) -> Result<()> {
     for dir in &cuda.library_dirs {
         if dir.join(&soname).is_file() && !dir.join("libcudart.so").exists() {
             let links = need.tree.home.join("cuda");
-            name_wheels_libraries(dir, &links, answer)?;
-            flags.push(format!("-L{}", slashed(&links)?));
-            flags.push(format!("-L{}", slashed(dir)?));
+            link_wheel_libraries(dir, &links, setup)?;
+            flags.push(format!("-L{}", cmake_path(&links)?));
+            flags.push(format!("-L{}", cmake_path(dir)?));
             break;
         }
     }
-    need.add_flags(answer, &flags);
-    answer.identity += &cuda.identity;
-    answer.roots.push(cuda.root);
+    need.add_flags(setup, &flags);
+    setup.identity += &cuda.identity;
+    setup.roots.push(cuda.root);
     Ok(())
 }
 
 /// The wheels have `libcublas.so.13`, and no `libcublas.so` for CMake or `-lcublas` to find.
 /// So each library of `dir` gets both names in `links`.
-fn name_wheels_libraries(dir: &Path, links: &Path, answer: &mut Answer) -> Result<()> {
+fn link_wheel_libraries(dir: &Path, links: &Path, setup: &mut GpuSetup) -> Result<()> {
     for library in fs::entries(dir) {
         let soname = fs::file_name(&library);
         let Some((name, _)) = soname
@@ -192,40 +192,40 @@ fn name_wheels_libraries(dir: &Path, links: &Path, answer: &mut Answer) -> Resul
                 fs::link(&library, link)?;
             }
         }
-        let path = slashed(&plain)?;
-        answer
+        let path = cmake_path(&plain)?;
+        setup
             .arguments
             .set_default(&format!("CUDA_{name}_LIBRARY:FILEPATH"), &path);
         if name == "cudart" {
-            answer.arguments.set_default("CUDA_CUDART:FILEPATH", &path);
+            setup.arguments.set_default("CUDA_CUDART:FILEPATH", &path);
         }
     }
     Ok(())
 }
 
-fn add_hip(need: &Need<'_>, rocm: Rocm, answer: &mut Answer) -> Result<()> {
-    need.offer_compiler(answer, &rocm.clang)?;
+fn add_hip(need: &Need<'_>, rocm: Rocm, setup: &mut GpuSetup) -> Result<()> {
+    need.offer_compiler(setup, &rocm.clang)?;
     // CMake expects clang++, and the builders' is the plain clang.
     let mut flags = vec!["--driver-mode=g++".to_owned()];
     let root_variable = "CMAKE_HIP_COMPILER_ROCM_ROOT";
     if !need.is_set(root_variable) {
-        need.offer(answer, root_variable, root_variable, &rocm.root)?;
-        flags.push(format!("--rocm-path={}", slashed(&rocm.root)?));
+        need.offer(setup, root_variable, root_variable, &rocm.root)?;
+        flags.push(format!("--rocm-path={}", cmake_path(&rocm.root)?));
         if let Some(dir) = rocm.device_libs.first().and_then(|file| file.parent()) {
-            flags.push(format!("--rocm-device-lib-path={}", slashed(dir)?));
+            flags.push(format!("--rocm-device-lib-path={}", cmake_path(dir)?));
         }
         // Where `find_package` looks last, for HIP itself and for ROCm's libraries.
-        answer
+        setup
             .arguments
-            .set_default("CMAKE_SYSTEM_PREFIX_PATH", &slashed(&rocm.root)?);
+            .set_default("CMAKE_SYSTEM_PREFIX_PATH", &cmake_path(&rocm.root)?);
     }
-    let mut targets = answer
+    let mut targets = setup
         .arguments
         .get(&need.archs_variable())
         .map(String::from);
     if let Some(chosen) = rocm.targets {
         let chosen = chosen?;
-        need.offer_archs(answer, &chosen, rocm.has_default_targets);
+        need.offer_archs(setup, &chosen, rocm.has_default_targets);
         targets = Some(chosen.join(";"));
     }
     // Generic targets need version 6, which is the default only from clang 20 on.
@@ -236,18 +236,18 @@ fn add_hip(need: &Need<'_>, rocm: Rocm, answer: &mut Answer) -> Result<()> {
     if rocm.clang_major >= 22 {
         let header = need.tree.home.join("wave-size.h");
         fs::write(&header, WAVE_SIZE_HEADER)?;
-        flags.push(format!("--include={}", slashed(&header)?));
+        flags.push(format!("--include={}", cmake_path(&header)?));
     }
-    need.add_flags(answer, &flags);
+    need.add_flags(setup, &flags);
 
     // No depfile names the device libraries, so they count as part of the toolchain.
     let observer = need.tree.session.observer();
     let libs = InputSet::of_files(observer, rocm.device_libs.iter().map(AsRef::as_ref));
     libs.watch(observer);
-    answer.identity += &rocm.identity;
-    answer
+    setup.identity += &rocm.identity;
+    setup
         .identity
         .extend(libs.digests().map(|(_, digest)| digest));
-    answer.roots.push(rocm.root);
+    setup.roots.push(rocm.root);
     Ok(())
 }

@@ -27,10 +27,13 @@ pub(super) struct Trace {
     pub tested: BTreeSet<PathBuf>,
     /// The directories in which a glob or a check may have looked.
     pub dirs: BTreeSet<PathBuf>,
+    /// The environment variables that a `find_*` command names after `ENV`.
     pub variables: BTreeSet<String>,
+    /// The names given to `find_package`.
     pub packages: BTreeSet<String>,
     /// Where git was run.
     pub git_dirs: BTreeSet<PathBuf>,
+    // `LastConfigure` keeps the rest, and says what each means.
     pub has_globs: bool,
     pub runs_programs: bool,
     pub outputs: BTreeSet<String>,
@@ -51,6 +54,7 @@ impl Call<'_> {
         fs::tidy(&self.dir.join(argument))
     }
 
+    /// The argument after each use of a keyword.
     fn values_of(&self, keyword: &str) -> impl Iterator<Item = &str> {
         let pairs = self.args.windows(2).filter(move |pair| pair[0] == keyword);
         pairs.map(|pair| pair[1])
@@ -97,11 +101,11 @@ impl Trace {
         while let Some(end) = find_bytes(text, b"\n") {
             let line = str::from_utf8(&text[..end]).unwrap_or_default();
             text = &text[end + 1..];
-            let Some((place, name, args)) = split_line(line) else {
+            let Some((location, name, args)) = split_line(line) else {
                 continue;
             };
-            if let Some(end) = find_bytes(place.as_bytes(), b"/CMakeLists.txt(") {
-                dir = Path::new(&place[..end]);
+            if let Some(end) = find_bytes(location.as_bytes(), b"/CMakeLists.txt(") {
+                dir = Path::new(&location[..end]);
             }
             let name = name.to_ascii_lowercase();
             let has = |word: &str| find_bytes(args.as_bytes(), word.as_bytes()).is_some();
@@ -112,7 +116,7 @@ impl Trace {
             if !is_wanted {
                 continue;
             }
-            let file = Path::new(place.rsplit_once('(').map_or(place, |(file, _)| file));
+            let file = Path::new(location.rsplit_once('(').map_or(location, |(file, _)| file));
             if file.is_absolute() && file.parent() != Some(own_dir) {
                 let words = split_arguments(args.trim_end().trim_end_matches(')'));
                 let args = words.iter().map(String::as_str).collect();
@@ -124,11 +128,8 @@ impl Trace {
 
     fn add(&mut self, name: &str, call: &Call<'_>, source: &Path) {
         match (name, &call.args[..]) {
-            ("try_compile" | "try_run", _)
-                if !fs::file_name(call.file).starts_with("CMakeDetermine") =>
-            {
-                self.add_check(call);
-            }
+            ("try_compile" | "try_run", _) => self.add_check(call),
+            // This form adds a command before or after a target's link.
             ("add_custom_command", ["TARGET", target, ..]) => {
                 self.targets_with_commands.insert(target.to_string());
             }
@@ -139,8 +140,11 @@ impl Trace {
                 self.outputs.extend(outputs.map(String::from));
                 self.add_git(call, source);
             }
-            ("configure_file", [_, output, ..]) => drop(self.outputs.insert(output.to_string())),
+            ("configure_file", [_, output, ..]) => {
+                self.outputs.insert(output.to_string());
+            }
             ("file", _) => self.add_file_command(call),
+            // The commands below count only in the project and in `Find` modules.
             _ if call.is_internal() => {}
             ("if" | "elseif", _) => {
                 let paths = call
@@ -148,7 +152,9 @@ impl Trace {
                     .chain(call.values_of("IS_DIRECTORY"));
                 self.tested.extend(paths.map(|path| call.path(path)));
             }
-            ("include", [file, "OPTIONAL", ..]) => drop(self.tested.insert(call.path(file))),
+            ("include", [file, "OPTIONAL", ..]) => {
+                self.tested.insert(call.path(file));
+            }
             ("aux_source_directory", [dir, ..]) => {
                 self.has_globs = true;
                 self.dirs.insert(call.path(dir));
@@ -172,15 +178,11 @@ impl Trace {
         }
     }
 
-    /// The places that a `find_*` command names itself.
+    /// The paths that a `find_*` command names itself.
     fn add_search(&mut self, call: &Call<'_>, is_for_library: bool) {
-        let names: Vec<_> = call
-            .args
-            .get(1)
-            .copied()
-            .into_iter()
-            .chain(call.list_after("NAMES"))
-            .collect();
+        // Both `find_x(VAR name ...)` and `find_x(VAR NAMES a b ...)` are allowed.
+        let mut names: Vec<_> = call.list_after("NAMES").collect();
+        names.extend(call.args.get(1).copied());
         for dir in call.list_after("HINTS").chain(call.list_after("PATHS")) {
             for suffix in call.list_after("PATH_SUFFIXES").chain([""]) {
                 let dir = call.path(dir).join(suffix);
@@ -196,7 +198,9 @@ impl Trace {
     }
 
     fn add_check(&mut self, call: &Call<'_>) {
-        if fs::file_name(call.file).starts_with("CMakeTest") {
+        // These modules try out the compilers, and read nothing of the project's.
+        let module = fs::file_name(call.file);
+        if module.starts_with("CMakeDetermine") || module.starts_with("CMakeTest") {
             return;
         }
         self.runs_programs = true;
@@ -227,33 +231,40 @@ impl Trace {
             }
             ["COPY" | "INSTALL", ..] => {
                 for copied in call.list_after(call.args[0]) {
-                    self.outputs.insert(copied.into());
-                    let path = call.path(copied);
-                    if path.is_dir() {
-                        // They keep their times, so the build tool would not see another take their place.
-                        let files = fs::files_below(&path);
-                        self.outputs
-                            .extend(files.iter().map(|file| fs::with_slashes(file)));
-                        self.dirs.insert(path);
-                    } else {
-                        self.read.insert(path);
-                    }
+                    self.add_copy(call, copied);
                 }
             }
             ["GLOB" | "GLOB_RECURSE", _, ref rest @ ..] if !call.is_in_cmakes_modules() => {
                 self.has_globs = true;
-                let is_pattern = |text: &str| text.contains(['*', '?', '[']);
-                for pattern in rest.iter().filter(|arg| is_pattern(arg)) {
+                for pattern in rest.iter().filter(|arg| has_wildcard(arg)) {
+                    // The glob looks below the last directory that has no wildcard in its path.
                     let pattern = call.path(pattern);
-                    let mut dirs = pattern.ancestors();
-                    let fixed = dirs.find(|dir| !is_pattern(&dir.to_string_lossy()));
-                    self.dirs.extend(fixed.map(Path::to_owned));
+                    let start = pattern
+                        .ancestors()
+                        .find(|dir| !has_wildcard(&dir.to_string_lossy()));
+                    self.dirs.extend(start.map(Path::to_owned));
                 }
             }
             _ => {}
         }
     }
 
+    /// A file or a directory that `file(COPY)` or `file(INSTALL)` copies.
+    fn add_copy(&mut self, call: &Call<'_>, copied: &str) {
+        self.outputs.insert(copied.into());
+        let path = call.path(copied);
+        if !path.is_dir() {
+            self.read.insert(path);
+            return;
+        }
+        // The copies keep their times, so the build tool would not see another take their place.
+        for file in fs::files_below(&path) {
+            self.outputs.insert(fs::with_slashes(&file));
+        }
+        self.dirs.insert(path);
+    }
+
+    /// Notes where a command runs git, if it does.
     fn add_git(&mut self, call: &Call<'_>, source: &Path) {
         let mut words = call.args.iter().flat_map(|arg| arg.split('='));
         if !words.any(|word| Path::new(word).file_stem() == Some("git".as_ref())) {
@@ -267,11 +278,15 @@ impl Trace {
     }
 }
 
+fn has_wildcard(text: &str) -> bool {
+    text.contains(['*', '?', '['])
+}
+
 /// The three parts of `FILE(LINE):  COMMAND(ARGUMENTS )`. Arguments that go on in further lines are lost.
 fn split_line(line: &str) -> Option<(&str, &str, &str)> {
-    let (place, rest) = line.split_at(find_bytes(line.as_bytes(), b":  ")?);
+    let (location, rest) = line.split_at(find_bytes(line.as_bytes(), b":  ")?);
     let (name, args) = rest.split_at(find_bytes(rest.as_bytes(), b"(")?);
-    Some((place, name.get(":  ".len()..)?, &args[1..]))
+    Some((location, name.get(":  ".len()..)?, &args[1..]))
 }
 
 /// The trace has a space between arguments, and no quotes. So a space is part of a path if such a path exists.
@@ -305,6 +320,7 @@ fn words_that_continue(arg: &str, words: &[&str]) -> Option<usize> {
         if !name.is_empty() && Path::new(&path).exists() {
             return Some(index + 1);
         }
+        // A slash has ended the name, and no such file exists.
         if name != *word {
             break;
         }

@@ -7,11 +7,12 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::rc::Rc;
 
-use super::arguments::{Answer, Arguments};
+use super::arguments::{Arguments, GpuSetup};
 use super::variables;
 use crate::cmake::file_api::Model;
 use crate::cmake::tools::{INSTALL_CMAKE, Tools};
 use crate::engine::{LAUNCHER_SAFETY, Session};
+use crate::env::BuildEnv;
 use crate::inputs::DirSnapshot;
 use crate::util::{digest, fs, process};
 use crate::{Error, Result};
@@ -60,18 +61,20 @@ const HINTS: [(&str, &str); 8] = [
 ];
 const STATUS_LINES_SHOWN: usize = 5;
 
+/// A build directory with all that is needed to run CMake in it. No other build can use it meanwhile.
 pub(in crate::cmake) struct Tree<'a> {
     pub session: &'a Session<'a>,
     pub tools: &'a Tools,
     pub arguments: &'a Arguments,
+    /// What CMake is given: the user's source directory, or our copy of it.
     pub source: &'a Path,
     /// Where to install.
     pub prefix: &'a Path,
     pub name: String,
-    /// Holds the build directory, and our notes on it.
+    /// Holds the build directory, and our scripts, logs and state for it.
     pub home: PathBuf,
     /// The GPU toolchains that have been found, by the text of the `needs` file that asked for them.
-    pub(super) gpu_setups: RefCell<HashMap<String, Rc<Answer>>>,
+    pub(super) gpu_setups: RefCell<HashMap<String, Rc<GpuSetup>>>,
     /// The last walk of `source`, until something may have written there.
     last_walk: RefCell<Option<Rc<DirSnapshot>>>,
     _lock: File,
@@ -88,28 +91,14 @@ impl<'a> Tree<'a> {
         prefix: &'a Path,
     ) -> Result<Self> {
         let env = session.env;
-        let dir = prefix.parent().unwrap_or(prefix);
-        let home = env
-            .var_path("KERNELSMITH_CMAKE_BUILD_DIR")
-            .map_or(dir.to_owned(), |shared| {
+        let home = match env.var_path("KERNELSMITH_CMAKE_BUILD_DIR") {
+            Some(shared) => {
                 env.watch_list().never_watch(&shared);
-                // Programs that were linked earlier still load libraries from the tree, so other settings get another.
-                let values = [
-                    variables::COMPILER_VARIABLES,
-                    variables::CONFIGURE_VARIABLES,
-                ]
-                .map(|all| variables::values_of(env, all));
-                let key = format!(
-                    "{:?}",
-                    (
-                        source,
-                        env.cargo_var("TARGET"),
-                        arguments.describe_products(),
-                        values
-                    )
-                );
-                shared.join(format!("{name}-{}", &digest(key.as_bytes())[..8]))
-            });
+                let key = settings_digest(env, arguments, source);
+                shared.join(format!("{name}-{}", &key[..8]))
+            }
+            None => prefix.parent().unwrap_or(prefix).to_owned(),
+        };
         env.watch_list().never_watch(session.roots.build_dir());
         Ok(Self {
             session,
@@ -133,6 +122,11 @@ impl<'a> Tree<'a> {
     pub fn owns(&self, path: &Path) -> bool {
         let dir = self.prefix.parent().unwrap_or(self.prefix);
         path.starts_with(&self.home) || path.starts_with(dir)
+    }
+
+    /// Whether a path lies in the tree, and is no copy of a source.
+    pub fn is_generated(&self, path: &Path) -> bool {
+        path.starts_with(&self.home) && !path.starts_with(self.source)
     }
 
     /// The files in `source`. It is walked again only after a step that may have written there.
@@ -170,7 +164,7 @@ impl<'a> Tree<'a> {
     }
 
     /// The values of those of these cache variables that are absolute paths.
-    pub fn cached_paths(&self, names: &[&str]) -> Vec<(String, PathBuf)> {
+    pub fn cache_variable_paths(&self, names: &[&str]) -> Vec<(String, PathBuf)> {
         let mut paths = Vec::new();
         for [name, _, value] in self.cache_entries() {
             if names.contains(&name.as_str()) && Path::new(&value).is_absolute() {
@@ -207,7 +201,7 @@ impl<'a> Tree<'a> {
 
     pub fn command(&self, program: &Path) -> Command {
         let mut command = self.session.env.command(program);
-        for name in REMOVED_VARIABLES.iter() {
+        for name in REMOVED_VARIABLES {
             command.env_remove(name);
         }
         // A project's generators would write `__pycache__` among its sources.
@@ -218,9 +212,9 @@ impl<'a> Tree<'a> {
         command
     }
 
-    /// Keeps the output in `VERB.log`.
+    /// Runs CMake to `configure`, `build` or `install`, and keeps the output in `VERB.log`.
     pub fn run(&self, verb: &str, command: &mut Command) -> Result<()> {
-        self.note(&format!("runs {}", process::shell_line(command)));
+        self.verbose(&format!("runs {}", process::shell_line(command)));
         self.forget_sources();
         let mut finished = process::run(command)?;
         let log = self.home.join(format!("{verb}.log"));
@@ -241,46 +235,69 @@ impl<'a> Tree<'a> {
             &finished,
             &process::shell_line(command),
         );
-        // CMake wraps its messages.
-        let flat = finished
-            .output
-            .split_whitespace()
-            .collect::<Vec<_>>()
-            .join(" ");
-        Err(match HINTS.iter().find(|(sign, _)| flat.contains(sign)) {
-            Some((_, advice)) => error.help(*advice),
-            None => error.help(format!("the whole output is in {}", log.display())),
-        })
+        Err(error.help(advice_for(&finished.output, &log)))
     }
 
     /// Shows a text under `KERNELSMITH_VERBOSE`.
-    pub fn note(&self, text: &str) {
+    pub fn verbose(&self, text: &str) {
         self.session.verbose(format_args!("`{}` {text}", self.name));
     }
 }
 
-/// Drops the lines that count steps, and all but the last of those that report status.
+/// Tells apart the trees in a directory that several builds share.
+///
+/// Programs that were linked earlier still load libraries from a tree, so other settings must get another.
+fn settings_digest(env: &BuildEnv, arguments: &Arguments, source: &Path) -> String {
+    let values = [
+        variables::values_of(env, variables::COMPILER_VARIABLES),
+        variables::values_of(env, variables::CONFIGURE_VARIABLES),
+    ];
+    let parts = (
+        source,
+        env.cargo_var("TARGET"),
+        arguments.describe_products(),
+        values,
+    );
+    digest(format!("{parts:?}").as_bytes())
+}
+
+fn advice_for(output: &str, log: &Path) -> String {
+    // CMake wraps its messages.
+    let unwrapped = output.split_whitespace().collect::<Vec<_>>().join(" ");
+    match HINTS.iter().find(|(sign, _)| unwrapped.contains(sign)) {
+        Some((_, advice)) => advice.to_string(),
+        None => format!("the whole output is in {}", log.display()),
+    }
+}
+
+/// Drops the build tool's progress lines, and all but the last few of CMake's status lines.
 fn without_progress(output: &str) -> String {
-    let is_count = |line: &str| {
-        let count = line
-            .strip_prefix('[')
-            .and_then(|rest| rest.split_once("] "))
-            .map(|(count, _)| count);
-        count.is_some_and(|count| {
-            count
-                .chars()
-                .all(|c| c.is_ascii_digit() || " /%".contains(c))
-        })
+    let mut kept = Vec::new();
+    let mut status_lines = 0;
+    for line in output.lines().rev() {
+        if line.starts_with("-- ") {
+            status_lines += 1;
+            if status_lines > STATUS_LINES_SHOWN {
+                continue;
+            }
+        }
+        if !is_progress(line) {
+            kept.push(line);
+        }
+    }
+    kept.reverse();
+    kept.join("\n")
+}
+
+/// Whether a line starts as Ninja's `[3/20] ` or make's `[ 15%] ` do.
+fn is_progress(line: &str) -> bool {
+    let Some((count, _)) = line
+        .strip_prefix('[')
+        .and_then(|rest| rest.split_once("] "))
+    else {
+        return false;
     };
-    let mut surplus = output
-        .lines()
-        .filter(|line| line.starts_with("-- "))
-        .count()
-        .saturating_sub(STATUS_LINES_SHOWN);
-    let kept = output.lines().filter(|line| {
-        let is_surplus = surplus > 0 && line.starts_with("-- ");
-        surplus -= usize::from(is_surplus);
-        !is_surplus && !is_count(line)
-    });
-    kept.collect::<Vec<_>>().join("\n")
+    count
+        .chars()
+        .all(|c| c.is_ascii_digit() || " /%".contains(c))
 }

@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::sync::{Mutex, MutexGuard};
 
 use super::item::{Item, is_system_name};
 use crate::cmake::platform::target_is;
@@ -18,95 +18,137 @@ use crate::{Error, Result};
 /// The directory that holds each name, for all runtimes of this build script.
 static NAMES: Mutex<BTreeMap<String, PathBuf>> = Mutex::new(BTreeMap::new());
 
-/// `dir` is ours to fill.
+/// Tells Cargo to link `items`. `dir` is ours to fill.
 pub(in crate::cmake) fn emit_directives(env: &BuildEnv, items: &[Item], dir: &Path) -> Result<()> {
     if env.cargo_out_dir().is_none() {
         return Ok(());
     }
-    let _ = std::fs::remove_dir_all(dir);
-    fs::create_dir(dir)?;
-    let mut names = lock(&NAMES);
-    names.retain(|_, owner| owner != dir);
-    let mut place = |wanted: &str| {
-        // Dependants search this directory too, so a made-up name must differ from those of other packages.
-        let mark = digest(dir.as_os_str().as_encoded_bytes());
-        let is_dynamic = |name: &String| {
-            is_system_name(name) || items.contains(&Item::Named(format!("dylib={name}")))
-        };
-        let mut candidates = std::iter::once(wanted.to_owned())
-            .chain((2..).map(|n| format!("{wanted}-{}-{n}", &mark[..6])));
-        let name = candidates
-            .find(|name| !names.contains_key(&name.to_lowercase()) && !is_dynamic(name))
-            .unwrap_or_default();
-        names.insert(name.to_lowercase(), dir.to_owned());
-        let file = dir.join(if target_is(env, "-msvc") {
-            format!("{name}.lib")
-        } else {
-            format!("lib{name}.a")
-        });
-        (name, file)
-    };
-
-    let (mut dirs, mut libraries) = (vec![format!("native={}", dir.display())], Vec::new());
-    let mut seen = HashSet::new();
+    let mut archives = ArchiveDir::create(env, items, dir)?;
+    let mut search_dirs = vec![format!("native={}", dir.display())];
+    let mut libraries = Vec::new();
     for item in items {
         match item {
-            Item::Archive { file, .. } => {
-                let is_whole = items.contains(&Item::Archive {
-                    file: file.clone(),
-                    whole: true,
-                });
-                let kind = match (seen.insert(file), is_whole) {
-                    (true, true) => "static:+whole-archive",
-                    (true, false) => "static",
-                    (false, true) => continue,
-                    // A library crate already holds these objects.
-                    (false, false) => "static:-bundle",
-                };
-                let (name, copy) = place(&library_name(file));
-                alias(file, &copy)?;
-                libraries.push(format!("{kind}={name}"));
-            }
+            Item::Archive { file, .. } => libraries.extend(archives.add_archive(file)?),
             Item::Group(files) if files.is_empty() => {}
-            Item::Group(files) => {
-                // Each linker that knows groups also takes a script in place of a library.
-                let (name, script) = place(&format!("{}-group", library_name(&files[0])));
-                let members: String = files
-                    .iter()
-                    .map(|file| format!("\"{}\" ", file.display()))
-                    .collect();
-                fs::write(&script, format!("GROUP({members})\n"))?;
-                libraries.push(format!("static:-bundle={name}"));
-            }
+            Item::Group(files) => libraries.push(archives.add_group(files)?),
             Item::Shared(file) => {
-                dirs.push(format!(
-                    "native={}",
-                    file.parent().unwrap_or(file).display()
-                ));
+                let parent = file.parent().unwrap_or(file);
+                search_dirs.push(format!("native={}", parent.display()));
                 libraries.push(shared_library(file));
             }
             Item::Named(library) => libraries.push(library.clone()),
-            Item::Search(dir) => dirs.push(dir.clone()),
+            Item::Search(dir) => search_dirs.push(dir.clone()),
             Item::Argument(word) => env.directive("rustc-link-arg", word),
         }
     }
-    for dir in text::unique(dirs).iter() {
+    for dir in text::unique(search_dirs) {
         env.directive("rustc-link-search", dir);
     }
-    // The last mention of a system library is the one that follows all its users.
-    let mut named = HashSet::new();
-    let once: Vec<_> = libraries
-        .iter()
-        .rev()
-        .filter(|library| named.insert(library.rsplit('=').next()))
-        .collect();
-    for library in once.iter().rev() {
+    for library in last_mentions(&libraries) {
         env.directive("rustc-link-lib", library);
     }
     for file in items.iter().filter_map(Item::file) {
         env.watch(file);
     }
     Ok(())
+}
+
+/// Keeps only the last mention of each library's name, since that one follows all its users.
+fn last_mentions(libraries: &[String]) -> Vec<&String> {
+    let mut names = HashSet::new();
+    let mut kept = Vec::new();
+    for library in libraries.iter().rev() {
+        if names.insert(library.rsplit('=').next()) {
+            kept.push(library);
+        }
+    }
+    kept.reverse();
+    kept
+}
+
+/// The directory in which rustc finds the archives of one link line.
+struct ArchiveDir<'a> {
+    env: &'a BuildEnv,
+    line: &'a [Item],
+    dir: &'a Path,
+    names: MutexGuard<'static, BTreeMap<String, PathBuf>>,
+    added: HashSet<&'a Path>,
+}
+
+impl<'a> ArchiveDir<'a> {
+    /// Empties the directory, and frees the names that it held.
+    fn create(env: &'a BuildEnv, line: &'a [Item], dir: &'a Path) -> Result<Self> {
+        let _ = std::fs::remove_dir_all(dir);
+        fs::create_dir(dir)?;
+        let mut names = lock(&NAMES);
+        names.retain(|_, owner| owner != dir);
+        Ok(Self {
+            env,
+            line,
+            dir,
+            names,
+            added: HashSet::new(),
+        })
+    }
+
+    /// Returns the value for `rustc-link-lib`. A whole archive needs none the second time.
+    fn add_archive(&mut self, file: &'a Path) -> Result<Option<String>> {
+        let is_first = self.added.insert(file);
+        let is_whole = self.line.contains(&Item::Archive {
+            file: file.into(),
+            whole: true,
+        });
+        let kind = match (is_first, is_whole) {
+            (true, true) => "static:+whole-archive",
+            (true, false) => "static",
+            (false, true) => return Ok(None),
+            // The first mention has bundled these objects into a library crate.
+            (false, false) => "static:-bundle",
+        };
+        let name = self.claim_name(&library_name(file));
+        link_or_copy(file, &self.file_for(&name))?;
+        Ok(Some(format!("{kind}={name}")))
+    }
+
+    /// rustc has no groups, but each linker that has them also takes a script in place of a library.
+    fn add_group(&mut self, files: &[PathBuf]) -> Result<String> {
+        let name = self.claim_name(&format!("{}-group", library_name(&files[0])));
+        let mut members = String::new();
+        for file in files {
+            members += &format!("\"{}\" ", file.display());
+        }
+        fs::write(&self.file_for(&name), format!("GROUP({members})\n"))?;
+        Ok(format!("static:-bundle={name}"))
+    }
+
+    /// `wanted` if that is free, and otherwise a name that is made from it.
+    fn claim_name(&mut self, wanted: &str) -> String {
+        // Dependants search this directory too, so a made-up name must differ from those of other packages.
+        let mark = digest(self.dir.as_os_str().as_encoded_bytes());
+        let mut name = wanted.to_owned();
+        let mut number = 2;
+        while self.is_taken(&name) {
+            name = format!("{wanted}-{}-{number}", &mark[..6]);
+            number += 1;
+        }
+        self.names.insert(name.to_lowercase(), self.dir.to_owned());
+        name
+    }
+
+    /// Whether another archive has this name, or one of ours would hide a shared library that has it.
+    fn is_taken(&self, name: &str) -> bool {
+        self.names.contains_key(&name.to_lowercase())
+            || is_system_name(name)
+            || self.line.contains(&Item::dylib(name))
+    }
+
+    fn file_for(&self, name: &str) -> PathBuf {
+        if target_is(self.env, "-msvc") {
+            self.dir.join(format!("{name}.lib"))
+        } else {
+            self.dir.join(format!("lib{name}.a"))
+        }
+    }
 }
 
 fn library_name(file: &Path) -> String {
@@ -121,19 +163,26 @@ fn library_name(file: &Path) -> String {
     )
 }
 
+/// The value for `rustc-link-lib`. A file whose name no `-l` would find is passed verbatim.
 fn shared_library(file: &Path) -> String {
-    let name = fs::file_name(file);
-    let usual = [".so", ".dylib", ".tbd", ".dll.a"]
-        .iter()
-        .find_map(|end| name.strip_prefix("lib")?.strip_suffix(end));
-    usual
-        .or(name.strip_suffix(".lib"))
-        .map_or(format!("dylib:+verbatim={name}"), |name| {
-            format!("dylib={name}")
-        })
+    let file_name = fs::file_name(file);
+    for (prefix, suffix) in [
+        ("lib", ".so"),
+        ("lib", ".dylib"),
+        ("lib", ".tbd"),
+        ("lib", ".dll.a"),
+        ("", ".lib"),
+    ] {
+        if let Some(rest) = file_name.strip_prefix(prefix)
+            && let Some(name) = rest.strip_suffix(suffix)
+        {
+            return format!("dylib={name}");
+        }
+    }
+    format!("dylib:+verbatim={file_name}")
 }
 
-fn alias(archive: &Path, copy: &Path) -> Result<()> {
+fn link_or_copy(archive: &Path, copy: &Path) -> Result<()> {
     let mut magic = [0; 7];
     std::fs::File::open(archive)
         .and_then(|mut file| file.read_exact(&mut magic))

@@ -1,11 +1,11 @@
 //! What a compiler's flags mean for the link, which rustc runs with another driver and without them.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
 use super::item::{Item, is_system_name};
-use crate::cmake::file_api::{Model, fields, items, texts};
+use crate::cmake::file_api::{Model, compile_fragments, items, texts};
 use crate::env::{BuildEnv, is_shared};
 use crate::util::fs::RealPath;
 
@@ -17,37 +17,29 @@ pub(in crate::cmake) fn openmp(model: &Model, language: &str, flag: &str) -> Opt
         "" => "omp",
         choice => choice.strip_prefix("=lib")?,
     };
-    // LLVM keeps it beside clang, where no other driver looks.
-    let program = compiler["path"]
-        .as_str()
-        .and_then(|path| Path::new(path).real_path().ok());
-    let dir = program.and_then(|program| Some(program.parent()?.parent()?.join("lib")));
-    let dir = dir.filter(|dir| name != "gomp" && dir.join(format!("lib{name}.so")).exists());
-    let search = dir.map(|dir| Item::Search(format!("native={}", dir.display())));
-    Some(
-        search
-            .into_iter()
-            .chain([Item::Named(format!("dylib={name}"))])
-            .collect(),
-    )
+    let mut items = Vec::new();
+    // LLVM keeps its library beside clang, where no other driver looks.
+    if name != "gomp"
+        && let Some(dir) = lib_dir_of(compiler)
+        && dir.join(format!("lib{name}.so")).exists()
+    {
+        items.push(Item::library_dir(&dir));
+    }
+    items.push(Item::dylib(name));
+    Some(items)
 }
 
+/// `PREFIX/lib`, for a compiler in `PREFIX/bin`.
+fn lib_dir_of(compiler: &Value) -> Option<PathBuf> {
+    let program = Path::new(compiler["path"].as_str()?).real_path().ok()?;
+    Some(program.parent()?.parent()?.join("lib"))
+}
+
+/// Warns of objects that hold only gcc's intermediate code, and no machine code.
+///
 /// `probe.cmake` prevents them only where CMake chooses the flags.
 pub(in crate::cmake) fn warn_of_slim_objects(env: &BuildEnv, model: &Model, target: &Value) {
-    let is_slim = |group: &Value| {
-        let flags: Vec<_> = fields(&group["compileCommandFragments"], "fragment")
-            .flat_map(|text| text.split(' '))
-            .collect();
-        let is_on = |on: &str, off: &str| {
-            flags
-                .iter()
-                .rfind(|flag| flag.split('=').next() == Some(on) || **flag == off)
-                .is_some_and(|last| *last != off)
-        };
-        model.compiler(group["language"].as_str().unwrap_or_default())["id"] == "GNU"
-            && is_on("-flto", "-fno-lto")
-            && !is_on("-ffat-lto-objects", "-fno-fat-lto-objects")
-    };
+    let is_slim = |group| makes_slim_objects(model, group);
     let is_linked_by_rustc =
         target["type"] == "STATIC_LIBRARY" || target["type"] == "OBJECT_LIBRARY";
     if is_linked_by_rustc && items(&target["compileGroups"]).any(is_slim) {
@@ -57,6 +49,23 @@ pub(in crate::cmake) fn warn_of_slim_objects(env: &BuildEnv, model: &Model, targ
             target["name"].as_str().unwrap_or_default()
         ));
     }
+}
+
+fn makes_slim_objects(model: &Model, group: &Value) -> bool {
+    let compiler = model.compiler(group["language"].as_str().unwrap_or_default());
+    let mut has_lto = false;
+    let mut is_fat = false;
+    // The last flag of each pair wins.
+    for flag in compile_fragments(group).flat_map(|text| text.split(' ')) {
+        match flag.split('=').next() {
+            Some("-flto") => has_lto = true,
+            Some("-fno-lto") => has_lto = false,
+            Some("-ffat-lto-objects") => is_fat = true,
+            Some("-fno-fat-lto-objects") => is_fat = false,
+            _ => {}
+        }
+    }
+    compiler["id"] == "GNU" && has_lto && !is_fat
 }
 
 /// Whether only clang takes this option, when it links HIP code.
@@ -93,8 +102,11 @@ pub(in crate::cmake) fn toolkit_dirs(model: &Model, line: &[Item]) -> Vec<Item> 
             .iter()
             .find(|dir| files.iter().any(|file| dir.join(file).exists()));
         // The system's libraries are left to the linker that Cargo runs.
-        if let Some(dir) = dir.filter(|dir| !is_shared(dir) && !is_system_name(name)) {
-            needed.push(Item::Search(format!("native={}", dir.display())));
+        if let Some(dir) = dir
+            && !is_shared(dir)
+            && !is_system_name(name)
+        {
+            needed.push(Item::library_dir(dir));
         }
     }
     needed

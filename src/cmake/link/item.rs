@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 pub(in crate::cmake) enum Item {
     Archive {
         file: PathBuf,
+        /// Whether every object of it is linked, needed or not.
         whole: bool,
     },
     Shared(PathBuf),
@@ -15,10 +16,27 @@ pub(in crate::cmake) enum Item {
     Search(String),
     /// Archives that the linker goes through until nothing more is resolved.
     Group(Vec<PathBuf>),
+    /// Anything else, for `rustc-link-arg`.
     Argument(String),
 }
 
 impl Item {
+    pub fn dylib(name: &str) -> Self {
+        Self::Named(format!("dylib={name}"))
+    }
+
+    pub fn library_dir(dir: &Path) -> Self {
+        Self::Search(format!("native={}", dir.display()))
+    }
+
+    pub fn framework(name: &str) -> Self {
+        Self::Named(format!("framework={name}"))
+    }
+
+    pub fn framework_dir(dir: &Path) -> Self {
+        Self::Search(format!("framework={}", dir.display()))
+    }
+
     pub fn search_dir(&self) -> Option<&Path> {
         match self {
             Self::Search(dir) => dir.strip_prefix("native=").map(Path::new),

@@ -21,25 +21,22 @@ pub(in crate::cmake) fn loaded_files(
     let mut files = Vec::new();
     // This also covers libraries that only another library links to.
     for target in model.closure(&model.needed_to_link()?)? {
-        files.extend(
-            model
-                .file_of(target)
-                .filter(|_| target["type"] == "SHARED_LIBRARY"),
-        );
+        if target["type"] == "SHARED_LIBRARY" {
+            files.extend(model.file_of(target));
+        }
     }
     for item in line {
         match item {
             Item::Shared(file) if file.starts_with(home) => files.push(file.clone()),
+            // Such as the libraries of NVIDIA's wheels, for which the tree holds symlinks.
             Item::Named(library) => {
                 let name = format!("lib{}.so", library.trim_start_matches("dylib="));
-                let dirs = line
-                    .iter()
-                    .filter_map(Item::search_dir)
-                    .filter(|dir| dir.starts_with(home));
-                files.extend(
-                    dirs.map(|dir| dir.join(&name))
-                        .filter(|file| file.is_file()),
-                );
+                for dir in line.iter().filter_map(Item::search_dir) {
+                    let file = dir.join(&name);
+                    if dir.starts_with(home) && file.is_file() {
+                        files.push(file);
+                    }
+                }
             }
             _ => {}
         }
@@ -62,8 +59,14 @@ pub(in crate::cmake) fn all_names(files: &[PathBuf]) -> Vec<PathBuf> {
     names
 }
 
+/// Puts the libraries in `dir`, and in the directory that the user ships.
+///
 /// Cargo puts `dir` on the loader's path for `cargo run` and `cargo test`, also those of dependants.
-pub(in crate::cmake) fn place(env: &BuildEnv, files: &[PathBuf], dir: &Path) -> Result<()> {
+pub(in crate::cmake) fn copy_for_loader(
+    env: &BuildEnv,
+    files: &[PathBuf],
+    dir: &Path,
+) -> Result<()> {
     const VARIABLE: &str = "KERNELSMITH_CMAKE_SHIP_DIR";
     if files.is_empty() {
         return Ok(());
@@ -81,8 +84,9 @@ pub(in crate::cmake) fn place(env: &BuildEnv, files: &[PathBuf], dir: &Path) -> 
         let real = file.real_path().map_err(Error::io("find", file))?;
         let mut copies = vec![dir.join(&name)];
         copies.extend(loader_dir.iter().map(|dir| dir.join(&name)));
-        // A link that leads elsewhere names a toolkit's library, which can be hundreds of megabytes.
-        if real.parent() != file.with_file_name("").real_path().ok().as_deref() {
+        // A symlink that leads elsewhere names a toolkit's library, which can be hundreds of megabytes.
+        let own_dir = file.with_file_name("").real_path().ok();
+        if real.parent() != own_dir.as_deref() {
             for link in copies.drain(..) {
                 fs::link(&real, &link)?;
             }

@@ -1,0 +1,320 @@
+//! Sorting the words of a GNU, Apple or MSVC link line into libraries, directories and other arguments.
+
+use std::path::{Path, PathBuf};
+
+use super::item::Item;
+use crate::toolchain::flags;
+use crate::util::fs;
+
+#[derive(Debug, Default)]
+pub(super) struct Parser {
+    pub items: Vec<Item>,
+    /// Whether a word that names no library and no directory is passed on.
+    pub keeps_flags: bool,
+    build_dir: PathBuf,
+    /// The project's static libraries. With MSVC, only this tells one from an import library.
+    archives: Vec<PathBuf>,
+    /// An option whose value is the next word, which may come through another `-Xlinker`.
+    pending_option: Option<String>,
+    /// Whether the last word was `-Xlinker`.
+    next_is_for_linker: bool,
+    mode: Mode,
+    /// The modes that `--push-state` has saved.
+    saved_modes: Vec<Mode>,
+    /// Where in `items` the open `--start-group` is.
+    group_start: Option<usize>,
+}
+
+/// The linker's options that apply to all the libraries after them.
+#[derive(Clone, Copy, Debug, Default)]
+struct Mode {
+    whole_archive: bool,
+    only_static: bool,
+}
+
+impl Parser {
+    pub fn new(build_dir: &Path, archives: Vec<PathBuf>) -> Self {
+        Self {
+            build_dir: build_dir.into(),
+            archives,
+            keeps_flags: true,
+            ..Self::default()
+        }
+    }
+
+    /// Takes the next argument of the compiler's driver.
+    pub fn add_word(&mut self, word: &str) {
+        if self.next_is_for_linker {
+            self.next_is_for_linker = false;
+            if !self.linker_option(word) {
+                self.pass_on("-Xlinker");
+                self.pass_on(word);
+            }
+        } else if word == "-Xlinker" {
+            self.next_is_for_linker = true;
+        } else if let Some(options) = word.strip_prefix("-Wl,") {
+            let mut others = Vec::new();
+            for option in options.split(',') {
+                if !self.linker_option(option) {
+                    others.push(option);
+                }
+            }
+            if !others.is_empty() {
+                self.pass_on(&format!("-Wl,{}", others.join(",")));
+            }
+        } else if !self.library_option(word) && !self.file(word, false) {
+            self.pass_on(word);
+        }
+    }
+
+    fn pass_on(&mut self, word: &str) {
+        if self.keeps_flags {
+            self.items.push(Item::Argument(word.into()));
+        }
+    }
+
+    /// Takes an argument of the linker itself, and returns whether it was understood.
+    fn linker_option(&mut self, option: &str) -> bool {
+        // GNU ld takes these with one dash or two.
+        let name = match option.strip_prefix('-') {
+            Some(rest) => rest.trim_start_matches('-'),
+            None => "",
+        };
+        match name {
+            "whole-archive" => self.mode.whole_archive = true,
+            "no-whole-archive" => self.mode.whole_archive = false,
+            "Bstatic" => self.mode.only_static = true,
+            "Bdynamic" => self.mode.only_static = false,
+            "push-state" => self.saved_modes.push(self.mode),
+            "pop-state" => self.mode = self.saved_modes.pop().unwrap_or_default(),
+            "start-group" | "(" => self.group_start = Some(self.items.len()),
+            "end-group" | ")" => self.end_group(),
+            _ => {
+                if self.library_option(option) {
+                    return true;
+                }
+                // Otherwise a file may be another option's value, as in `--exclude-libs,b.a`.
+                return self.mode.whole_archive && self.file(option, true);
+            }
+        }
+        true
+    }
+
+    /// The members stay on the line, and the group follows them.
+    fn end_group(&mut self) {
+        let start = self.group_start.take().unwrap_or(self.items.len());
+        let mut members = Vec::new();
+        for item in &self.items[start..] {
+            if let Item::Archive { file, whole: false } = item {
+                members.push(file.clone());
+            }
+        }
+        self.items.push(Item::Group(members));
+    }
+
+    /// Whether the word names a library or a directory through an option, or announces one.
+    fn library_option(&mut self, word: &str) -> bool {
+        if let Some(option) = self.pending_option.take() {
+            return self.library_value(&option, word);
+        }
+        // MSVC's options have no case, and start with `/` or `-`.
+        let msvc = word
+            .strip_prefix(['/', '-'])
+            .and_then(|rest| rest.split_once(':'));
+        match msvc {
+            Some((name, file)) if name.eq_ignore_ascii_case("WHOLEARCHIVE") => {
+                return self.file(file, true);
+            }
+            Some((name, dir)) if name.eq_ignore_ascii_case("LIBPATH") => {
+                return self.library_value("-L", dir);
+            }
+            _ => {}
+        }
+        match flags::split(word) {
+            // Rust's standard library links the thread library where there is one.
+            (_, "-pthread", _) => true,
+            (_, option, Some(value)) => self.library_value(option, value),
+            (_, option @ ("-l" | "-L" | "-F" | "-framework" | "-force_load"), None) => {
+                self.pending_option = Some(option.into());
+                true
+            }
+            _ => false,
+        }
+    }
+
+    fn library_value(&mut self, option: &str, value: &str) -> bool {
+        let dir = self.build_dir.join(value);
+        match option {
+            "-l" => self.items.push(named_library(value, self.mode)),
+            "-L" => self.items.push(Item::library_dir(&dir)),
+            "-F" => self.items.push(Item::framework_dir(&dir)),
+            "-framework" => self.items.push(Item::framework(value)),
+            "-force_load" => return self.file(value, true),
+            _ => return false,
+        }
+        true
+    }
+
+    /// Takes a word that names a library's or an object's file, and returns whether it does.
+    fn file(&mut self, word: &str, whole: bool) -> bool {
+        let lower = word.to_ascii_lowercase();
+        // MSVC's options look like absolute paths, and these two end like libraries.
+        if word.starts_with('-')
+            || lower.starts_with("/nodefaultlib:")
+            || lower.starts_with("/defaultlib:")
+        {
+            return false;
+        }
+        let file = fs::tidy(&self.build_dir.join(word));
+        let whole = whole || self.mode.whole_archive;
+        let ends_with_any = |ends: &[&str]| ends.iter().any(|end| lower.ends_with(end));
+
+        // `.dll.a` is MinGW's import library. A `.lib` may be one too, but not if it is linked whole.
+        let is_lib = lower.ends_with(".lib");
+        let is_unix_archive = lower.ends_with(".a") && !lower.ends_with(".dll.a");
+        let is_archive = is_unix_archive || (is_lib && whole) || self.archives.contains(&file);
+        let is_shared = ends_with_any(&[".so", ".dylib", ".tbd", ".lib", ".dll.a", ".dll"])
+            || fs::file_name(&file).contains(".so.");
+        let framework = file
+            .ancestors()
+            .find(|dir| dir.extension().is_some_and(|end| end == "framework"));
+
+        if is_archive {
+            self.items.push(Item::Archive { file, whole });
+        } else if is_lib && !word.contains(['/', '\\']) && !file.exists() {
+            // A bare name such as `kernel32.lib` is for the linker to find.
+            let name = &word[..word.len() - ".lib".len()];
+            self.items.push(Item::dylib(name));
+        } else if let Some(framework) = framework {
+            let dir = framework.parent().unwrap_or(framework);
+            let name = fs::file_name(&framework.with_extension(""));
+            self.items.push(Item::framework_dir(dir));
+            self.items.push(Item::framework(&name));
+        } else if is_shared {
+            self.items.push(Item::Shared(file));
+        } else if ends_with_any(&[".o", ".obj", ".res"]) {
+            self.items.push(Item::Argument(file.display().to_string()));
+        } else {
+            return false;
+        }
+        true
+    }
+}
+
+/// What `-lNAME` or `-l:FILE` is for rustc.
+fn named_library(mut name: &str, mode: Mode) -> Item {
+    let mut kind = "dylib";
+    let mut modifiers = Vec::new();
+    if mode.whole_archive || mode.only_static {
+        kind = "static";
+        // Only the linker knows where such an archive is, so rustc cannot bundle it.
+        modifiers.push("-bundle");
+    }
+    if mode.whole_archive {
+        modifiers.push("+whole-archive");
+    }
+    if let Some(file) = name.strip_prefix(':') {
+        name = file;
+        modifiers.push("+verbatim");
+    }
+    if modifiers.is_empty() {
+        Item::Named(format!("{kind}={name}"))
+    } else {
+        Item::Named(format!("{kind}:{}={name}", modifiers.join(",")))
+    }
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+    use crate::cmake::file_api::split_fragment;
+
+    fn read(line: &str, on_windows: bool) -> Vec<String> {
+        let archives = vec!["/b/own.lib".into()];
+        let mut parser = Parser::new(Path::new("/b"), archives);
+        for word in split_fragment(line, on_windows) {
+            parser.add_word(&word);
+        }
+        let show = |item: Item| match item {
+            Item::Archive { file, whole } => format!(
+                "{} {}",
+                if whole { "whole" } else { "archive" },
+                file.display()
+            ),
+            Item::Shared(file) => format!("shared {}", file.display()),
+            Item::Group(files) => format!("group of {}", files.len()),
+            Item::Named(text) | Item::Search(text) | Item::Argument(text) => text,
+        };
+        parser.items.into_iter().map(show).collect()
+    }
+
+    #[test]
+    fn gnu_lines() {
+        assert_eq!(
+            read(
+                r#"-Wl,--push-state,--whole-archive "x y/liba.a" -Wl,--pop-state libb.a /l/libz.so.1 -pthread"#,
+                false
+            ),
+            [
+                "whole /b/x y/liba.a",
+                "archive /b/libb.a",
+                "shared /l/libz.so.1"
+            ]
+        );
+        assert_eq!(
+            read(
+                "-Wl,--start-group a.a b.a -Wl,--end-group -Wl,-Bstatic -lz -Wl,-Bdynamic -l:libq.so.2 -L x",
+                false
+            )[2..],
+            [
+                "group of 2",
+                "static:-bundle=z",
+                "dylib:+verbatim=libq.so.2",
+                "native=/b/x"
+            ]
+        );
+        assert_eq!(
+            read(
+                "-Wl,--whole-archive,a.a,--no-whole-archive -Wl,--exclude-libs,b.a",
+                false
+            ),
+            ["whole /b/a.a", "-Wl,--exclude-libs,b.a"]
+        );
+    }
+
+    #[test]
+    fn apple_lines() {
+        assert_eq!(
+            read(
+                "-Xlinker -force_load -Xlinker a.a -Wl,-force_load,b.a -framework Metal /F/X.framework/X /s/libz.tbd",
+                false
+            ),
+            [
+                "whole /b/a.a",
+                "whole /b/b.a",
+                "framework=Metal",
+                "framework=/F",
+                "framework=X",
+                "shared /s/libz.tbd"
+            ]
+        );
+    }
+
+    #[test]
+    fn msvc_lines() {
+        assert_eq!(
+            read(
+                r#"own.lib /WHOLEARCHIVE:w.lib "it's x\dll.lib" Kernel32.Lib -LIBPATH:d /NODEFAULTLIB:c.lib"#,
+                true
+            ),
+            [
+                "archive /b/own.lib",
+                "whole /b/w.lib",
+                r"shared /b/it's x\dll.lib",
+                "dylib=Kernel32",
+                "native=/b/d",
+                "/NODEFAULTLIB:c.lib"
+            ]
+        );
+    }
+}
