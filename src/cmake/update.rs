@@ -15,6 +15,7 @@ use super::{mirror, sources};
 use crate::Result;
 use crate::inputs::DirSnapshot;
 
+/// A tree, and what the user wants of it.
 pub(super) struct Update<'a> {
     pub tree: &'a Tree<'a>,
     pub settings: &'a Settings,
@@ -236,6 +237,7 @@ impl Update<'_> {
 
         self.warn_of_written_sources(&after);
         if let Some(cached) = cached {
+            // We cannot tell which version of such a file the build read.
             if !self.is_copy() && after.files != before.files {
                 tree.verbose("is not cached, since its sources changed while it was built");
             } else if let Err(reason) = cached.store(model, targets, &files, started) {
@@ -252,11 +254,13 @@ impl Update<'_> {
         let env = self.tree.session.env;
         for (file, time) in &after.files {
             if self.original.files.get(file) != Some(time) {
-                return env.warn(format!(
-                    "{} changed while `{}` was built: if the project writes among its sources, call `copy_source(true)`",
+                env.warn(format!(
+                    "{} changed while `{}` was built: \
+                     if the project writes among its sources, call `copy_source(true)`",
                     env.show(file),
                     self.tree.name
                 ));
+                return;
             }
         }
     }

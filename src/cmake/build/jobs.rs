@@ -73,7 +73,8 @@ mod tests {
 
     #[test]
     fn the_jobserver_goes_only_to_tools_that_can_use_it() {
-        let (pipe, fifo) = ("-j --jobserver-auth=3,4", "-j --jobserver-auth=fifo:/tmp/f");
+        let pipe = "-j --jobserver-auth=3,4";
+        let fifo = "-j --jobserver-auth=fifo:/tmp/f";
         assert!(joins("linux", "Unix Makefiles", None, pipe));
         assert!(!joins("freebsd", "Unix Makefiles", None, pipe));
         assert!(!joins("macos", "Xcode", None, fifo));

@@ -81,7 +81,7 @@ pub(in crate::cmake) fn watch_build(
     let root = tree.source;
     let undeclared = undeclared_outputs(before, after, &state.build.undeclared_outputs);
     // What the next build is expected to write again: the declared outputs, and those that have been written twice.
-    let mut rewritten = Vec::from_iter(files.written.iter().cloned());
+    let mut rewritten: Vec<_> = files.written.iter().cloned().collect();
     for file in &undeclared {
         if before.files.contains_key(file) {
             rewritten.push(file.clone());

@@ -33,7 +33,9 @@ pub(super) struct Build<'a> {
 }
 
 impl Build<'_> {
-    /// The files that a compile or a link read, in the tree or outside, and the libraries that a link may have looked for.
+    /// The files that a compile or a link read, and the libraries that a link may have looked for.
+    ///
+    /// They may lie in the tree or outside it.
     pub fn read_files(&self) -> BTreeSet<PathBuf> {
         let model = self.model;
         let mut files: BTreeSet<_> = self.files.compiled.iter().cloned().collect();
