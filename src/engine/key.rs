@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::arg::{Arg, ArgPart};
-use super::cache::entry::Facts;
+use super::cache::entry::KeyParts;
 use super::driver::{Expansion, Reason, Sees};
 use super::session::Session;
 use super::step::Step;
@@ -16,31 +16,35 @@ use crate::{Error, Result};
 /// All that is known to affect a step before it runs.
 #[derive(Clone, Debug)]
 pub(super) struct Key {
-    pub facts: Facts,
+    /// Each part has a name, so that a miss can say which one changed.
+    pub parts: KeyParts,
+    /// Of all `parts`. The cache files the step's results under it.
     pub digest: String,
     /// The files that the step or its real commands name, as they were when the key was made.
     pub inputs: InputSet,
     /// What the paths in the key, and in its results, are relative to.
     pub roots: PathRoots,
+    /// The real commands, if the tool is a driver and has told them.
     pub expansion: Option<Arc<Expansion>>,
     pub sees: Sees,
     /// Of all in the real commands that still counts once the source has been preprocessed.
-    pub digest_for_code: String,
-    /// Why no key can stand for this step, whose result is then neither looked up nor stored.
-    pub unseen: Option<Reason>,
+    pub digest_after_preprocessing: String,
+    /// Set if the step depends on something that no key can cover. Its result is then neither
+    /// looked up nor stored.
+    pub why_uncacheable: Option<Reason>,
 }
 
 impl Key {
     pub fn of(step: &Step, session: &Session<'_>) -> Result<Self> {
         let mut key = Self {
-            facts: Facts::new(),
+            parts: KeyParts::new(),
             digest: String::new(),
             inputs: InputSet::default(),
             roots: roots_of(session, step),
             expansion: None,
             sees: Sees::Tokens,
-            digest_for_code: String::new(),
-            unseen: step.action.tool.unseen.clone(),
+            digest_after_preprocessing: String::new(),
+            why_uncacheable: step.action.tool.unseen.clone(),
         };
         key.add_command(step, session);
         for file in &step.inputs.files {
@@ -48,11 +52,11 @@ impl Key {
         }
         match probe::expand(session, step) {
             Some(Ok(expansion)) => key.add_expansion(step, session, expansion)?,
-            Some(Err(reason)) => key.unseen = Some(reason),
+            Some(Err(reason)) => key.why_uncacheable = Some(reason),
             None => {}
         }
         let mut text = String::new();
-        for (name, value) in &key.facts {
+        for (name, value) in &key.parts {
             text.extend([name, "\0", value, "\0"]);
         }
         key.digest = digest(text.as_bytes());
@@ -63,15 +67,11 @@ impl Key {
         let action = &step.action;
         let mut args = Vec::new();
         for arg in &action.args {
-            let is_absolute = arg
-                .0
-                .iter()
-                .any(|part| matches!(part, ArgPart::Absolute(_)));
-            args.push(if is_absolute && can_hide_paths(step) {
-                format!("{arg:?}")
+            if keys_on_real_paths(step) && has_absolute_path(arg) {
+                args.push(format!("{arg:?}"));
             } else {
-                portable(arg, &self.roots)
-            });
+                args.push(portable(arg, &self.roots));
+            }
         }
         let outputs: Vec<_> = step
             .outputs
@@ -81,7 +81,7 @@ impl Key {
         let command = format!("{args:?} {outputs:?} {:?}", action.working_dir);
         self.add("the tool", action.tool.identity().to_owned());
         self.add("the command", digest(command.as_bytes()));
-        for (name, value) in process::variables_of(session, step) {
+        for (name, value) in process::keyed_variables(session, step) {
             let value = digest(portable(&value, &self.roots).as_bytes());
             self.add(format!("the variable {name}"), value);
         }
@@ -97,6 +97,7 @@ impl Key {
         Ok(contents)
     }
 
+    /// Adds the real commands, the programs that they run and the files that they name.
     fn add_expansion(
         &mut self,
         step: &Step,
@@ -111,66 +112,73 @@ impl Key {
         let words = self.digest_of(&expansion.words);
         self.add("what the compiler makes of its command", words);
 
-        // The source's name and the other arguments that the driver was not shown.
-        let mut for_code = expansion.words_for_code.clone();
-        for_code.extend(probe::arguments_left_out(step, &self.roots));
-        for_code.push(programs);
+        let mut after_preprocessing = expansion.words_for_code.clone();
+        // The driver was shown stand-ins for the source's name and the like.
+        after_preprocessing.extend(probe::arguments_left_out(step, &self.roots));
+        after_preprocessing.push(programs);
         for file in &expansion.files {
+            // The step's own inputs are in the key already.
             if !step.inputs.files.contains(file) {
-                for_code.push(self.add_file(session, file)?);
+                let contents = self.add_file(session, file)?;
+                after_preprocessing.push(contents);
             }
         }
-        self.digest_for_code = self.digest_of(&for_code);
+        self.digest_after_preprocessing = self.digest_of(&after_preprocessing);
         self.sees = expansion.sees.clone();
-        self.unseen = self.unseen.take().or(self.sees.hidden_input());
+        if self.why_uncacheable.is_none() {
+            self.why_uncacheable = self.sees.hidden_input();
+        }
         self.expansion = Some(expansion);
         Ok(())
     }
 
     fn add(&mut self, name: impl Into<String>, value: String) {
-        self.facts.push((name.into(), value));
+        self.parts.push((name.into(), value));
     }
 
     fn digest_of(&self, words: &[String]) -> String {
         digest(&self.roots.without_paths(words.join("\0").as_bytes()))
     }
 
-    /// The real commands as one text.
-    pub fn words(&self) -> String {
-        let words = self.expansion.as_ref().map(|expansion| &expansion.words);
-        words.map(|words| words.join(" ")).unwrap_or_default()
+    /// The real commands as one text, which is empty if the tool is no driver.
+    pub fn real_commands(&self) -> String {
+        match &self.expansion {
+            Some(expansion) => expansion.words.join(" "),
+            None => String::new(),
+        }
     }
 
     /// Whether the step's own arguments mean something else on another processor.
-    pub fn is_for_this_machine(&self, step: &Step) -> bool {
-        let mut args = step
-            .action
-            .args
-            .iter()
-            .map(|arg| portable(arg, &self.roots));
-        args.any(|arg| arg.contains("-march=native") || arg.contains("-mcpu=native"))
+    pub fn targets_native_cpu(&self, step: &Step) -> bool {
+        step.action.args.iter().any(|arg| {
+            let arg = portable(arg, &self.roots);
+            arg.contains("-march=native") || arg.contains("-mcpu=native")
+        })
     }
 
-    /// The first difference from an earlier description, in words.
-    pub fn difference_from(&self, earlier: &Facts, roots: &PathRoots) -> Option<String> {
-        if self.facts == *earlier {
+    /// The first difference from the parts of an earlier key, in words.
+    pub fn difference_from(&self, earlier: &KeyParts, roots: &PathRoots) -> Option<String> {
+        if self.parts == *earlier {
             return None;
         }
-        let new = self.facts.iter().find(|fact| !earlier.contains(fact));
-        let gone = earlier.iter().find(|fact| !self.facts.contains(fact));
-        Some(match new.or(gone) {
-            Some((name, _)) => format!("{} changed", roots.display_name(&roots.resolve(name))),
-            None => "the order of its inputs changed".into(),
-        })
+        let new = self.parts.iter().find(|part| !earlier.contains(part));
+        let gone = earlier.iter().find(|part| !self.parts.contains(part));
+        let Some((name, _)) = new.or(gone) else {
+            return Some("the order of its inputs changed".into());
+        };
+        // A file's name is its portable path. Any other name comes through as it is.
+        let name = roots.display_name(&roots.resolve(name));
+        Some(format!("{name} changed"))
     }
 }
 
-/// Ours, the tool's, and the step's directories elsewhere.
+/// The directories that may move without a change to the key: the package and its build
+/// directories, the tool's installation, the step's stable path and its include directories.
 fn roots_of(session: &Session<'_>, step: &Step) -> PathRoots {
     let roots = &session.roots;
     let roots = roots.with_foreign(PathRoots::TOOL, &step.action.tool.roots);
     let roots = roots.with_foreign("ID", step.inputs.stable_path.as_slice());
-    if can_hide_paths(step) {
+    if keys_on_real_paths(step) {
         return roots;
     }
     roots.with_foreign("DIR", &step.inputs.search_dirs)
@@ -178,11 +186,18 @@ fn roots_of(session: &Session<'_>, step: &Step) -> PathRoots {
 
 /// `__FILE__` can put a header's path in the code, and bitcode does not show its strings. Without
 /// the preprocessed text we would not know, so such a compile is keyed on the paths that it is given.
-fn can_hide_paths(step: &Step) -> bool {
+fn keys_on_real_paths(step: &Step) -> bool {
     step.inputs.source.is_some() && step.action.splitter.is_none()
 }
 
-/// No argument can hold a NUL, so no text has the key of a path.
+fn has_absolute_path(arg: &Arg) -> bool {
+    let mut parts = arg.0.iter();
+    parts.any(|part| matches!(part, ArgPart::Absolute(_)))
+}
+
+/// An argument for a key, the same in every checkout.
+///
+/// Paths stand between NULs, which no argument can hold, so no text has the key of a path.
 pub(super) fn portable(arg: &Arg, roots: &PathRoots) -> String {
     let mut text = String::new();
     for part in &arg.0 {
@@ -229,7 +244,7 @@ mod tests {
         let reason = |after: Key| {
             assert_ne!(after.digest, before.digest);
             after
-                .difference_from(&before.facts, &sandbox.roots)
+                .difference_from(&before.parts, &sandbox.roots)
                 .unwrap()
         };
         assert_eq!(

@@ -1,4 +1,4 @@
-//! Putting a step's command to its [`Driver`], with an empty file in place of the source.
+//! Asking a step's [`Driver`] for the real commands, with an empty file in place of the source.
 //!
 //! Each build asks again, since nothing but the driver knows what its answer depends on. It asks
 //! once for all steps that differ only in their files.
@@ -19,7 +19,9 @@ use crate::util::{digest, fs, lock};
 
 /// `None` for a step whose tool is no driver.
 pub(super) fn expand(session: &Session<'_>, step: &Step) -> Option<Result<Arc<Expansion>, Reason>> {
-    let probe = Probe::new(session, step, step.action.driver.as_deref()?);
+    let driver = step.action.driver.as_deref()?;
+    let probe = Probe::new(session, step, driver);
+    // The map is unlocked before the driver runs, so only threads with the same question wait.
     let answer = Arc::clone(lock(&session.expansions).entry(probe.key()).or_default());
     Some(answer.get_or_init(|| probe.ask().map(Arc::new)).clone())
 }
@@ -29,18 +31,21 @@ pub(super) fn expand_ahead(session: &Session<'_>, steps: &[&Step], jobs: usize) 
     let mut asked = HashSet::new();
     let mut pending = Vec::new();
     for &step in steps {
-        if let Some(driver) = step.action.driver.as_deref()
-            && asked.insert(Probe::new(session, step, driver).key())
-        {
+        let Some(driver) = step.action.driver.as_deref() else {
+            continue;
+        };
+        let is_new_question = asked.insert(Probe::new(session, step, driver).key());
+        if is_new_question {
             pending.push(step);
         }
     }
     let threads = jobs.min(pending.len());
     let pending = Mutex::new(pending);
+    // In the condition of the loop below, the lock would be held while the driver runs.
     let next = || lock(&pending).pop();
     std::thread::scope(|scope| {
         for _ in 0..threads {
-            // What is not asked here is asked by the look-up.
+            // If no thread starts, each look-up asks for itself.
             let _ = std::thread::Builder::new().spawn_scoped(scope, || {
                 while let Some(step) = next() {
                     expand(session, step);
@@ -53,9 +58,14 @@ pub(super) fn expand_ahead(session: &Session<'_>, steps: &[&Step], jobs: usize) 
 /// The arguments that say which source a compile is of, and so are not in its expansion.
 pub(super) fn arguments_left_out(step: &Step, roots: &PathRoots) -> Vec<String> {
     let mut left_out = Vec::new();
-    left_out.extend(step.inputs.source.iter().map(|path| roots.portable(path)));
+    if let Some(source) = &step.inputs.source {
+        left_out.push(roots.portable(source));
+    }
+    let Some(driver) = &step.action.driver else {
+        return left_out;
+    };
     for arg in &step.action.args {
-        if let (Some(driver), [ArgPart::Text(text)]) = (&step.action.driver, &arg.0[..])
+        if let [ArgPart::Text(text)] = &arg.0[..]
             && driver.is_per_source(text)
         {
             left_out.push(text.clone());
@@ -64,6 +74,7 @@ pub(super) fn arguments_left_out(step: &Step, roots: &PathRoots) -> Vec<String> 
     left_out
 }
 
+/// One question to a driver.
 struct Probe<'a> {
     session: &'a Session<'a>,
     step: &'a Step,
@@ -95,12 +106,14 @@ impl<'a> Probe<'a> {
         probe
     }
 
+    /// Replaces what differs between steps with the same flags, so that they share one question.
     fn stand_in(&mut self, part: &ArgPart) -> ArgPart {
         match part {
             ArgPart::Path(path) if self.is_own_input(path) => {
-                // A source may be included before a file of ours, and both must stay.
+                // One command can name both the source and a file of ours, so they need two names.
                 let is_source = self.step.inputs.source.as_ref() == Some(path);
-                let name = with_extension_of(if is_source { "probe" } else { "probe-input" }, path);
+                let stem = if is_source { "probe" } else { "probe-input" };
+                let name = with_extension_of(stem, path);
                 if !self.inputs.contains(&name) {
                     self.inputs.push(name.clone());
                 }
@@ -123,14 +136,16 @@ impl<'a> Probe<'a> {
 
     /// The source, or a file that we made.
     fn is_own_input(&self, path: &Path) -> bool {
-        self.step.inputs.source.as_deref() == Some(path)
-            || path.starts_with(self.session.roots.build_dir()) && path.is_file()
+        if self.step.inputs.source.as_deref() == Some(path) {
+            return true;
+        }
+        path.starts_with(self.session.roots.build_dir()) && path.is_file()
     }
 
     /// All that the question is made of.
     fn key(&self) -> String {
         let tool = &self.step.action.tool;
-        let variables = process::variables_of(self.session, self.step);
+        let variables = process::keyed_variables(self.session, self.step);
         let question = (&tool.program, tool.identity(), &self.args, variables);
         digest(format!("{question:?}").as_bytes())
     }
@@ -141,13 +156,11 @@ impl<'a> Probe<'a> {
         let answer = self.ask_in(&dir);
         let _ = std::fs::remove_dir_all(&dir);
         let mut expansion = answer?;
-        // Only the last part of the path is spelled in one way on every system.
+        // The directory's unique name must not reach a key. Only that last part of its path is
+        // spelled in one way on every system.
         let dir_name = fs::file_name(&dir);
-        for word in expansion
-            .words
-            .iter_mut()
-            .chain(&mut expansion.words_for_code)
-        {
+        let words = expansion.words.iter_mut();
+        for word in words.chain(&mut expansion.words_for_code) {
             *word = word.replace(&dir_name, "probe");
         }
         expansion.files.retain(|file| !file.starts_with(&dir));
@@ -174,21 +187,21 @@ impl<'a> Probe<'a> {
             ask: &|program, args| process::ask(self.session, renderer, program, args),
         };
         let mut expansion = self.driver.expand(&run)?;
-        // A script can also set variables such as CPATH, which no command shows.
+        // A wrapper script can also set variables such as CPATH, which show only in the include path.
         if Script::read(run.program).is_some() {
-            expansion.words.extend(self.search_path(&run));
+            let include_path = self.search_path(&run).unwrap_or_default();
+            expansion.words.extend(include_path);
         }
         Ok(expansion)
     }
 
-    fn search_path(&self, run: &PlannedRun<'_>) -> Vec<String> {
-        let splitter = self.step.action.splitter.as_ref();
-        let stages = splitter.and_then(|splitter| splitter.split(run).ok());
-        let Some(stage) = stages.and_then(|stages| stages.preprocess.into_iter().next()) else {
-            return Vec::new();
-        };
-        let output = (run.ask)(&stage.program, &stage.args).unwrap_or_default();
-        SearchPath::parse(&output).dirs.unwrap_or_default()
+    /// Runs the first preprocessor stage on the empty source, for the include path that it prints.
+    fn search_path(&self, run: &PlannedRun<'_>) -> Option<Vec<String>> {
+        let splitter = self.step.action.splitter.as_ref()?;
+        let stages = splitter.split(run).ok()?;
+        let stage = stages.preprocess.first()?;
+        let output = (run.ask)(&stage.program, &stage.args).ok()?;
+        SearchPath::parse(&output).dirs
     }
 }
 

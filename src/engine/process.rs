@@ -13,8 +13,8 @@ use super::step::Step;
 use crate::env::is_launcher;
 use crate::util::{fs, os, process};
 
-/// The keyed environment variables of a step.
-pub(super) fn variables_of(session: &Session<'_>, step: &Step) -> BTreeMap<String, Arg> {
+/// The environment variables that are part of a step's key. The step's own override the user's.
+pub(super) fn keyed_variables(session: &Session<'_>, step: &Step) -> BTreeMap<String, Arg> {
     let mut variables = BTreeMap::new();
     let for_tools = session.variables_for_tools();
     for (name, value) in for_tools.iter().chain(&step.action.tool.variables) {
@@ -34,12 +34,13 @@ pub(super) fn variables_of(session: &Session<'_>, step: &Step) -> BTreeMap<Strin
 
 /// A command with the step's directory and environment, and no arguments yet.
 pub(super) fn command(session: &Session<'_>, renderer: Renderer<'_>, program: &Path) -> Command {
-    let (env, action) = (session.env, &renderer.step.action);
+    let action = &renderer.step.action;
     let mut command = if action.inherits_env {
-        env.command(program)
+        session.env.command(program)
     } else {
-        env.tool_command(program)
+        session.env.tool_command(program)
     };
+    // Those that have a value come back with the keyed variables.
     for (name, _) in &action.env {
         command.env_remove(name);
     }
@@ -49,7 +50,7 @@ pub(super) fn command(session: &Session<'_>, renderer: Renderer<'_>, program: &P
     for (name, value) in &action.unkeyed_env {
         command.env(name, renderer.arg(value));
     }
-    for (name, value) in variables_of(session, renderer.step) {
+    for (name, value) in keyed_variables(session, renderer.step) {
         command.env(name, renderer.arg(&value));
     }
     if is_launcher(program) {
@@ -68,7 +69,11 @@ pub(super) fn keep_users_temp_dir(session: &Session<'_>, command: &mut Command) 
 }
 
 /// A command whose output we read, so that it must not be translated or come from a launcher's cache.
-pub(super) fn question(session: &Session<'_>, renderer: Renderer<'_>, program: &Path) -> Command {
+pub(super) fn query_command(
+    session: &Session<'_>,
+    renderer: Renderer<'_>,
+    program: &Path,
+) -> Command {
     let mut command = command(session, renderer, program);
     command.env("LANGUAGE", "C").envs(LAUNCHER_OFF);
     command
@@ -81,7 +86,7 @@ pub(super) fn ask(
     program: &Path,
     args: &[String],
 ) -> Result<String, Reason> {
-    let mut command = question(session, renderer, program);
+    let mut command = query_command(session, renderer, program);
     let finished = process::run(command.args(args)).map_err(|error| error.to_string())?;
     if !finished.status.success() {
         let last_line = finished.output.lines().last().unwrap_or_default();

@@ -1,4 +1,6 @@
 //! Finding a step's result without running it: first in the build directory, then in the cache.
+//!
+//! The key selects entries, and [`Results::check`] decides whether one of them still holds.
 
 use std::path::PathBuf;
 
@@ -9,7 +11,7 @@ use super::key::Key;
 use super::session::Session;
 use super::step::{Outcome, Step};
 use crate::Result;
-use crate::inputs::{Observation, Observer};
+use crate::inputs::{InputSet, Observation, Observer};
 use crate::util::{digest, fs};
 
 /// The stored results of one step.
@@ -25,7 +27,7 @@ pub(super) enum Proof<'a> {
     /// The directories that it searches are as they were.
     Directories,
     /// The preprocessor has just written a text of this digest.
-    Text(&'a str),
+    PreprocessedText(&'a str),
 }
 
 impl Results<'_> {
@@ -34,17 +36,14 @@ impl Results<'_> {
         if self.step.kept_scratch().is_some() {
             return Err("its work folder is to be kept".into());
         }
-        if let Some(reason) = &self.key.unseen {
+        if let Some(reason) = &self.key.why_uncacheable {
             return Err(reason.clone());
         }
-        let text = std::fs::read_to_string(self.record_path()).unwrap_or_default();
+        let text = std::fs::read_to_string(self.last_entry_path()).unwrap_or_default();
         let Some(entry) = Entry::parse(&text, &self.key.roots) else {
             return self.restore(proof);
         };
-        if let Err(reason) = self
-            .check(&entry, proof)
-            .and_then(|()| self.check_outputs(&entry))
-        {
+        if let Err(reason) = self.check_last_entry(&entry, proof) {
             // What changed since the last build here says more than any miss in the cache.
             return self.restore(proof).map_err(|_| reason);
         }
@@ -62,7 +61,9 @@ impl Results<'_> {
         for text in cache.entries(&self.key.digest) {
             match self.restore_entry(cache, &text, proof) {
                 Ok(entry) => return Ok(entry),
-                Err(reason) => _ = first_reason.get_or_insert(reason),
+                // The first entry is the one that was used last, so its reason is the most telling.
+                Err(reason) if first_reason.is_none() => first_reason = Some(reason),
+                Err(_) => {}
             }
         }
         let has_none = "the cache has no result for this source, command and tool";
@@ -73,63 +74,58 @@ impl Results<'_> {
     pub fn save(&self, entry: &Entry) -> Result<()> {
         let text = entry.to_text(&self.key.roots);
         self.store(entry, &text);
-        fs::write(&self.record_path(), text)
+        fs::write(&self.last_entry_path(), text)
     }
 
     /// Also has Cargo watch all that the result depends on.
-    pub fn outcome(&self, mut entry: Entry) -> Outcome {
+    pub fn outcome(&self, entry: Entry) -> Outcome {
         let observer = self.observer();
         self.key.inputs.watch(observer);
         entry.inputs.watch(observer);
-        // For such a file Cargo would have to watch the whole package.
-        entry.search.observations.retain(|seen| {
-            !matches!(seen, Observation::Missing(path) if path.parent() == Some(observer.roots.package()))
-        });
-        entry.search.watch(observer);
-        let files = self
-            .key
-            .inputs
-            .files()
-            .into_iter()
-            .chain(entry.inputs.files());
-        let mut unlisted_input = self.key.sees.hidden_input();
-        if self.key.is_for_this_machine(self.step) {
-            unlisted_input = Some("`native` means this machine's processor".into());
-        }
+        watch_search(observer, entry.search);
+
+        let mut read = self.key.inputs.files();
+        read.extend(entry.inputs.files());
+        let unlisted_input = if self.key.targets_native_cpu(self.step) {
+            Some("`native` means this machine's processor".into())
+        } else {
+            self.key.sees.hidden_input()
+        };
         Outcome {
-            read: files.map(PathBuf::from).collect(),
+            read: read.into_iter().map(PathBuf::from).collect(),
             messages: entry.messages,
             unlisted_input,
             ..Outcome::default()
         }
     }
 
+    /// Whether a run would give the entry's outputs again. The error names the first difference.
     fn check(&self, entry: &Entry, proof: Proof<'_>) -> Result<(), Reason> {
         let observer = self.observer();
-        if let Some(difference) = self.key.difference_from(&entry.facts, observer.roots) {
+        // The build directory's entry is not found by its key, and so may have another.
+        if let Some(difference) = self.key.difference_from(&entry.key_parts, observer.roots) {
             return Err(difference);
         }
-        if let Proof::Text(digest) = proof
-            && entry.text.as_deref() != Some(digest)
-        {
-            return Err("its preprocessed text changed".into());
-        }
-        if let Some(change) = entry.inputs.first_change(observer) {
-            return Err(change.describe(observer.roots));
-        }
-        if let Proof::Directories = proof {
-            if let Some(doubt) = &entry.doubt {
-                return Err(doubt.clone());
+        match proof {
+            Proof::Directories => {
+                check_unchanged(observer, &entry.inputs)?;
+                if let Some(reason) = &entry.why_preprocess {
+                    return Err(reason.clone());
+                }
+                check_unchanged(observer, &entry.search)
             }
-            if let Some(change) = entry.search.first_change(observer) {
-                return Err(change.describe(observer.roots));
+            Proof::PreprocessedText(digest) => {
+                if entry.preprocessed_digest.as_deref() != Some(digest) {
+                    return Err("its preprocessed text changed".into());
+                }
+                check_unchanged(observer, &entry.inputs)
             }
         }
-        Ok(())
     }
 
-    /// Whether what the last build left in the build directory is still there.
-    fn check_outputs(&self, entry: &Entry) -> Result<(), Reason> {
+    /// Whether the last build's entry holds, and its outputs are still in the build directory.
+    fn check_last_entry(&self, entry: &Entry, proof: Proof<'_>) -> Result<(), Reason> {
+        self.check(entry, proof)?;
         for output in &self.step.outputs {
             let present = self.observer().files.digest(&output.path).ok();
             if present.as_deref() != entry.output_digest(&output.path) {
@@ -141,20 +137,22 @@ impl Results<'_> {
     }
 
     fn restore_entry(&self, cache: &Cache, text: &str, proof: Proof<'_>) -> Result<Entry, Reason> {
-        let entry =
-            Entry::parse(text, &self.key.roots).ok_or("its entry in the cache is damaged")?;
+        let Some(entry) = Entry::parse(text, &self.key.roots) else {
+            return Err("its entry in the cache is damaged".into());
+        };
         self.check(&entry, proof)?;
         for output in &self.step.outputs {
-            match entry.output_digest(&output.path) {
-                Some(digest) => cache
-                    .fetch(digest, &output.path)
-                    .ok_or("its outputs are gone from the cache")?,
-                None => drop(std::fs::remove_file(&output.path)),
+            let Some(digest) = entry.output_digest(&output.path) else {
+                // That run did not make this output, so another run's must not stay.
+                let _ = std::fs::remove_file(&output.path);
+                continue;
+            };
+            if cache.fetch(digest, &output.path).is_none() {
+                return Err("its outputs are gone from the cache".into());
             }
         }
-        // This marks the entry as used.
-        cache.store(&self.key.digest, text, &[]);
-        let _ = fs::write(&self.record_path(), text);
+        cache.mark_used(&self.key.digest, text);
+        let _ = fs::write(&self.last_entry_path(), text);
         Ok(entry)
     }
 
@@ -177,20 +175,39 @@ impl Results<'_> {
     }
 
     fn cache(&self) -> Option<&Cache> {
-        if self.step.kept_scratch().is_some() || self.key.unseen.is_some() {
+        if self.step.kept_scratch().is_some() || self.key.why_uncacheable.is_some() {
             return None;
         }
         self.session.cache.as_ref()
     }
 
-    fn record_path(&self) -> PathBuf {
+    /// Where the build directory keeps the entry of this step's last result. It is named after the
+    /// first output, which no other step writes.
+    fn last_entry_path(&self) -> PathBuf {
         let roots = &self.session.roots;
-        let first = self
-            .step
-            .outputs
-            .first()
-            .map(|output| roots.portable(&output.path));
-        let name = digest(first.unwrap_or_default().as_bytes());
+        let first_output = match self.step.outputs.first() {
+            Some(output) => roots.portable(&output.path),
+            None => String::new(),
+        };
+        let name = digest(first_output.as_bytes());
         roots.build_dir().join(".state/results").join(&name[..32])
     }
+}
+
+fn check_unchanged(observer: Observer<'_>, inputs: &InputSet) -> Result<(), Reason> {
+    match inputs.first_change(observer) {
+        Some(change) => Err(change.describe(observer.roots)),
+        None => Ok(()),
+    }
+}
+
+/// For a missing file Cargo must watch its directory. So those at the top of the package are left
+/// out, or any edit in the package would rerun the script.
+fn watch_search(observer: Observer<'_>, mut search: InputSet) {
+    let package = observer.roots.package();
+    search.observations.retain(|observation| match observation {
+        Observation::Missing(path) => path.parent() != Some(package),
+        _ => true,
+    });
+    search.watch(observer);
 }

@@ -1,6 +1,6 @@
 //! The stages of a compile.
 //!
-//! A compile is looked up like any other step. If that proves nothing, only its preprocessor runs
+//! A compile is looked up like any other step. If that is a miss, only its preprocessor runs
 //! at first. The rest is skipped if the preprocessed text has been compiled before. Otherwise the
 //! other stages run side by side, and the costly ones are looked up in the cache one by one.
 
@@ -11,13 +11,14 @@ use std::sync::Arc;
 use super::driver::{PlannedRun, Reason, Sees};
 use super::hook::Hook;
 
+/// Turns a compiler's command into the commands of its preprocessor and of its later stages.
 pub(crate) trait Splitter: Debug + Send + Sync {
     fn split(&self, run: &PlannedRun<'_>) -> Result<Stages, Reason>;
 }
 
 #[derive(Default)]
 pub(crate) struct Stages {
-    /// Set for every stage, besides the step's own.
+    /// Environment variables for every stage, besides the step's own.
     pub env: Vec<(String, String)>,
     /// What the driver itself had to say.
     pub messages: String,
@@ -27,7 +28,7 @@ pub(crate) struct Stages {
     pub after_preprocess: Vec<Hook>,
     /// If there are none, the step's own command does the compile, from the original source.
     pub compile: Vec<Stage>,
-    /// Why there are none, for a tool that usually has some. Only its exact inputs then give a hit.
+    /// Why `compile` is empty, for a tool that usually has stages. Equal tokens then give no hit.
     pub why_whole: Option<Reason>,
     /// For the step's own outputs.
     pub inspector: Option<Arc<dyn Inspector>>,
@@ -40,10 +41,11 @@ pub(crate) struct Stage {
     pub args: Vec<String>,
     /// The earlier stages of the same list whose outputs it reads.
     pub needs: Vec<usize>,
+    /// `None` for a stage that is not cached, and so always runs.
     pub reuse: Option<Reuse>,
 }
 
-/// What a stage's outputs depend on.
+/// What a stage's outputs depend on, from which its cache key is made.
 #[derive(Clone, Default)]
 pub(crate) struct Reuse {
     /// The arguments, without the names that cannot matter.
@@ -53,7 +55,8 @@ pub(crate) struct Reuse {
     pub texts: Vec<PathBuf>,
     /// Inputs whose bytes count.
     pub files: Vec<PathBuf>,
-    /// Inputs that count only for outputs that depend on the step's stable path.
+    /// Inputs that hold an ID made from the step's stable path. They count only for outputs that
+    /// depend on that path.
     pub id_files: Vec<PathBuf>,
     pub outputs: Vec<PathBuf>,
     pub inspector: Option<Arc<dyn Inspector>>,
@@ -61,6 +64,7 @@ pub(crate) struct Reuse {
 
 /// Reads a vendor's outputs for what a key leaves out, since few outputs depend on it.
 pub(crate) trait Inspector: Send + Sync {
+    /// Whether the compiler has put a line or column number in them, as in a generated name.
     fn depends_on_lines(&self, outputs: &[Vec<u8>]) -> bool;
 
     /// See [`Inputs::stable_path`](super::step::Inputs::stable_path).

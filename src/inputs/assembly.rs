@@ -15,23 +15,21 @@ impl AssemblyReads {
     /// `strings` is what the source's string literals hold, one after the other.
     pub(super) fn in_strings(strings: &[u8]) -> Self {
         let mut reads = Self::default();
+        // The assembler takes a directive in either case.
         let lowercase = strings.to_ascii_lowercase();
         for directive in [".incbin", ".include"] {
-            let mut position = 0;
-            while let Some(found) = find_bytes(&lowercase[position..], directive.as_bytes()) {
-                let before = strings[..position + found].last();
-                position += found + directive.len();
-                let rest = &strings[position..];
-                // As in "a.include" and ".includes", which are no directives.
-                let starts_word = before.is_none_or(|byte| b" \t\n;:(".contains(byte));
-                let ends_word = rest.first().is_some_and(|byte| b" \t\"".contains(byte));
-                if !starts_word || !ends_word {
+            let mut end = 0;
+            while let Some(offset) = find_bytes(&lowercase[end..], directive.as_bytes()) {
+                let start = end + offset;
+                end = start + directive.len();
+                if !stands_alone(&strings[..start], &strings[end..]) {
                     continue;
                 }
-                match quoted(rest.trim_ascii_start()) {
+                match quoted(strings[end..].trim_ascii_start()) {
                     Some(name) => reads.names.push(name),
                     None => reads.is_incomplete = true,
                 }
+                // An included file is assembly too, and we do not read it for further names.
                 reads.is_incomplete |= directive == ".include";
             }
         }
@@ -43,6 +41,14 @@ impl AssemblyReads {
     }
 }
 
+/// Whether the word between these texts can be a directive, as it cannot in "a.include" or ".includes".
+fn stands_alone(before: &[u8], after: &[u8]) -> bool {
+    let starts_word = before.last().is_none_or(|byte| b" \t\n;:(".contains(byte));
+    let ends_word = after.first().is_some_and(|byte| b" \t\"".contains(byte));
+    starts_word && ends_word
+}
+
+/// What the quotes at the start of a text hold.
 fn quoted(text: &[u8]) -> Option<String> {
     let rest = text.strip_prefix(b"\"")?;
     let name = &rest[..find_bytes(rest, b"\"")?];
@@ -50,38 +56,47 @@ fn quoted(text: &[u8]) -> Option<String> {
 }
 
 /// Appends what the string literals on one line of preprocessed code hold.
+///
+/// Literals with nothing but space between them are joined, as the compiler joins them. Any other
+/// code becomes a line break.
 pub(super) fn append_strings(line: &[u8], strings: &mut Vec<u8>) {
-    let mut quote = None;
     let mut bytes = line.iter().copied();
     let mut previous = b' ';
-    while let Some(mut byte) = bytes.next() {
-        match quote {
-            // After a digit, an apostrophe separates thousands.
-            None if byte == b'"' || byte == b'\'' && !previous.is_ascii_hexdigit() => {
-                quote = Some(byte);
+    while let Some(byte) = bytes.next() {
+        // After a digit, an apostrophe separates thousands.
+        let starts_character = byte == b'\'' && !previous.is_ascii_hexdigit();
+        if byte == b'"' {
+            strings.extend(take_literal(&mut bytes, b'"'));
+        } else if starts_character {
+            // It is skipped, since it may be `'"'`.
+            take_literal(&mut bytes, b'\'');
+        } else {
+            if !byte.is_ascii_whitespace() && strings.last() != Some(&b'\n') {
+                strings.push(b'\n');
             }
-            None => {
-                // Only literals with nothing but space between them are joined.
-                if !byte.is_ascii_whitespace() && strings.last() != Some(&b'\n') {
-                    strings.push(b'\n');
-                }
-                previous = byte;
-            }
-            Some(open) if byte == open => quote = None,
-            Some(open) => {
-                if byte == b'\\' {
-                    byte = match bytes.next() {
-                        Some(b'n') | None => b'\n',
-                        Some(b't') => b'\t',
-                        Some(other) => other,
-                    };
-                }
-                if open == b'"' {
-                    strings.push(byte);
-                }
-            }
+            previous = byte;
         }
     }
+}
+
+/// Takes the rest of a literal and its closing `quote`, and returns what it holds.
+fn take_literal(bytes: &mut impl Iterator<Item = u8>, quote: u8) -> Vec<u8> {
+    let mut contents = Vec::new();
+    while let Some(byte) = bytes.next() {
+        if byte == quote {
+            break;
+        }
+        if byte != b'\\' {
+            contents.push(byte);
+            continue;
+        }
+        contents.push(match bytes.next() {
+            Some(b'n') | None => b'\n',
+            Some(b't') => b'\t',
+            Some(other) => other,
+        });
+    }
+    contents
 }
 
 #[cfg(test)]

@@ -2,18 +2,28 @@
 
 /// The prerequisites of the first rule, or `None` when there is no rule.
 pub(crate) fn parse(text: &str) -> Option<Vec<String>> {
+    // A backslash at the end of a line continues it.
     let joined = text.replace("\\\r\n", " ").replace("\\\n", " ");
     // Later rules, from `-MP`, only repeat the paths.
-    let (_, prerequisites) = joined.lines().next()?.split_once(": ")?;
+    let first_rule = joined.lines().next()?;
+    // The colon of a Windows drive has no space after it.
+    let (_target, prerequisites) = first_rule.split_once(": ")?;
     let mut paths = Vec::new();
     let mut path = String::new();
     let mut chars = prerequisites.chars().peekable();
     while let Some(c) = chars.next() {
         match c {
             ' ' => paths.push(std::mem::take(&mut path)),
-            // Any other backslash separates the directories of a Windows path.
-            '\\' => path.push(chars.next_if(|next| " #:".contains(*next)).unwrap_or(c)),
-            '$' => path.push(chars.next_if_eq(&'$').unwrap_or(c)),
+            '\\' => match chars.next_if(|next| " #:".contains(*next)) {
+                Some(escaped) => path.push(escaped),
+                // Any other backslash separates the directories of a Windows path.
+                None => path.push('\\'),
+            },
+            '$' => {
+                // Make writes a dollar sign twice.
+                chars.next_if_eq(&'$');
+                path.push('$');
+            }
             _ => path.push(c),
         }
     }

@@ -12,7 +12,7 @@ use crate::util::os::find_bytes;
 use crate::util::text::replace_bytes;
 use crate::util::{digest, fs};
 
-/// These give a place in the source while compiling, after `__LINE__` has been expanded.
+/// These give a position in the source while compiling, after `__LINE__` has been expanded.
 const LOCATION_BUILTINS: [&str; 4] = [
     "__builtin_LINE",
     "__builtin_COLUMN",
@@ -20,32 +20,30 @@ const LOCATION_BUILTINS: [&str; 4] = [
     "__builtin_source_location",
 ];
 
-/// clang writes a lambda's line and column into this name.
-const FUNCTION_NAME: &str = "__PRETTY_FUNCTION__";
-
 /// These turn on warnings, some of which go by comments and indentation.
 const WARNING_PRAGMAS: [&str; 2] = ["diagnostic error", "diagnostic warning"];
 
-const PRECOMPILED_HEADER: &[u8] = b"#pragma GCC pch_preprocess";
+/// gcc writes this in place of the text of a precompiled header.
+const PRECOMPILED_HEADER: &str = "#pragma GCC pch_preprocess";
 
 pub(crate) struct Preprocessed {
     /// The text, without what cannot change the code.
     pub tokens: Vec<u8>,
     /// The digest of the whole text, line markers included, but for where the roots lie.
-    pub exact: String,
-    /// Whether the code can tell where in its file it stands.
-    pub asks_for_lines: bool,
-    /// Whether it asks for a function's full name, in which some compilers write where an unnamed type stands.
-    pub names_functions: bool,
+    pub exact_digest: String,
+    /// Whether `tokens` is not enough to go by, as when the code asks for its line number.
+    pub depends_on_lines: bool,
+    /// Whether it uses `__PRETTY_FUNCTION__`, in which clang writes a lambda's line and column.
+    pub uses_pretty_function: bool,
     /// The files that the line markers name.
     pub files: BTreeSet<PathBuf>,
-    /// Those of `files` that it entered, as opposed to those that only a `#line` names.
+    /// Those of `files` that were included, as opposed to those that only a `#line` names.
     pub included_files: BTreeSet<PathBuf>,
     /// Those of `files` that were included before the source, as by `-include`.
-    pub forced_files: Vec<PathBuf>,
-    /// The roots that the code may name though `tokens` lacks their paths. Each `assert` in a
-    /// toolkit's headers names it, but most are never used, so `tokens` has only the root's name.
-    pub hidden_roots: BTreeSet<String>,
+    pub forced_includes: Vec<PathBuf>,
+    /// The roots whose paths the code may hold, though `tokens` lacks them. Each `assert` in a
+    /// toolkit's headers has the path, but most are never used, so `tokens` has only the root's name.
+    pub named_roots: BTreeSet<String>,
     pub assembly_reads: AssemblyReads,
     /// Whether the compiler will read a precompiled header in place of a text.
     pub has_precompiled_header: bool,
@@ -54,55 +52,36 @@ pub(crate) struct Preprocessed {
 impl Preprocessed {
     /// `text` may hold macro definitions, as `-dD` writes them. `dir` is where the preprocessor ran.
     pub fn parse(text: &[u8], dir: &Path, users: &UsersFiles<'_>) -> Self {
-        let mut reader = Reader::default();
+        let mut parser = Parser::default();
         let mut rest = text;
         while !rest.is_empty() {
-            let end = if rest[0] == b'#' {
-                find_bytes(rest, b"\n")
+            let (piece, after) = rest.split_at(length_of_first_piece(rest));
+            if is_line_marker(piece) {
+                parser.line_marker(piece, dir, users);
+            } else if piece.starts_with(b"#") {
+                parser.directive(piece);
             } else {
-                find_bytes(rest, b"\n#")
-            };
-            let (piece, after) = rest.split_at(end.map_or(rest.len(), |end| end + 1));
-            match piece {
-                [b'#', b' ', b'0'..=b'9', ..] | [b'#', b'l', b'i', b'n', b'e', b' ', ..] => {
-                    reader.line_marker(piece, dir, users)
-                }
-                [b'#', ..] => reader.directive(piece),
-                _ => reader.code(piece),
+                parser.code(piece);
             }
             rest = after;
         }
-        let raw_strings = raw_strings(text);
-        let asks_for_lines = reader.asks_for_lines
-            || raw_strings.is_none()
-            || LOCATION_BUILTINS
-                .iter()
-                .any(|name| find_bytes(&reader.tokens, name.as_bytes()).is_some());
-        let raw_strings = raw_strings.unwrap_or_default();
-        reader.tokens.extend_from_slice(&raw_strings);
-        reader.strings.extend_from_slice(&raw_strings);
-        if asks_for_lines {
-            // Code that can ask for its line can ask for its file too.
-            for file in reader.files.values().filter(|file| file.is_absolute) {
-                let root = users.roots.split_any(&file.path);
-                reader
-                    .hidden_roots
-                    .extend(root.map(|(name, _)| name.into()));
-            }
-        }
-        Self {
-            has_precompiled_header: find_bytes(&reader.tokens, PRECOMPILED_HEADER).is_some(),
-            tokens: reader.tokens,
-            exact: digest(&users.roots.without_paths(&reader.exact)),
-            asks_for_lines,
-            names_functions: reader.names_functions,
-            files: reader.files.into_values().map(|file| file.path).collect(),
-            included_files: reader.included_files,
-            forced_files: reader.forced_files,
-            hidden_roots: reader.hidden_roots,
-            assembly_reads: AssemblyReads::in_strings(&reader.strings),
-        }
+        parser.finish(text, users)
     }
+}
+
+/// A piece is one line that starts with `#`, or all the code up to the next such line.
+fn length_of_first_piece(text: &[u8]) -> usize {
+    let line_end = if text.starts_with(b"#") {
+        find_bytes(text, b"\n")
+    } else {
+        find_bytes(text, b"\n#")
+    };
+    line_end.map_or(text.len(), |end| end + 1)
+}
+
+/// gcc and clang write `# 12 "k.c"`, and Microsoft's compiler `#line 12 "k.c"`.
+fn is_line_marker(line: &[u8]) -> bool {
+    matches!(line, [b'#', b' ', b'0'..=b'9', ..]) || line.starts_with(b"#line ")
 }
 
 /// A file that a line marker names.
@@ -111,7 +90,7 @@ struct File<'a> {
     /// Whether the marker has the whole path, which `__FILE__` then has too.
     is_absolute: bool,
     portable: String,
-    was_entered: bool,
+    was_included: bool,
     owner: Owner<'a>,
 }
 
@@ -121,7 +100,7 @@ impl<'a> File<'a> {
         let path = fs::tidy(&dir.join(&written));
         Self {
             is_absolute: written.is_absolute(),
-            was_entered: false,
+            was_included: false,
             portable: users.roots.portable(&path),
             owner: Owner::of(&path, name, users),
             path,
@@ -143,7 +122,8 @@ fn unescape(mut name: &[u8]) -> Vec<u8> {
                 rest @ ..,
             ] => ((a - b'0') << 6 | (b - b'0') << 3 | (c - b'0'), rest),
             [b'\\', b't', rest @ ..] => (b'\t', rest),
-            [b'\\', byte @ (b'\\' | b'"'), rest @ ..] | [byte, rest @ ..] => (*byte, rest),
+            [b'\\', escaped @ (b'\\' | b'"'), rest @ ..] => (*escaped, rest),
+            [plain, rest @ ..] => (*plain, rest),
         };
         bytes.push(byte);
         name = rest;
@@ -175,101 +155,120 @@ impl<'a> Owner<'a> {
     }
 }
 
+/// Every `#define` and `#undef` so far.
 #[derive(Default)]
-struct Reader<'a> {
+struct Macros<'a> {
+    /// A text has thousands, and only a `#pragma` needs them by name, so they wait here until one comes.
+    unsorted: Vec<&'a [u8]>,
+    by_name: HashMap<&'a [u8], Vec<&'a [u8]>>,
+}
+
+impl<'a> Macros<'a> {
+    fn add(&mut self, line: &'a [u8]) {
+        self.unsorted.push(line);
+    }
+
+    /// The lines that define or undefine this name, in their order.
+    fn definitions_of(&mut self, name: &[u8]) -> &[&'a [u8]] {
+        for line in self.unsorted.drain(..) {
+            // The first word is `define` or `undef`.
+            let defined = words(line).nth(1).unwrap_or_default();
+            self.by_name.entry(defined).or_default().push(line);
+        }
+        self.by_name.get(name).map_or(&[], Vec::as_slice)
+    }
+}
+
+/// Fields with no comment are those of [`Preprocessed`].
+#[derive(Default)]
+struct Parser<'a> {
     tokens: Vec<u8>,
-    asks_for_lines: bool,
-    hidden_roots: BTreeSet<String>,
+    depends_on_lines: bool,
+    uses_pretty_function: bool,
+    forced_includes: Vec<PathBuf>,
+    named_roots: BTreeSet<String>,
     /// The whole text, with portable paths in its markers.
     exact: Vec<u8>,
-    /// What the string literals hold.
+    /// What the string literals hold, in which inline assembly is looked for.
     strings: Vec<u8>,
     /// By the name in their markers.
     files: HashMap<&'a [u8], File<'a>>,
-    included_files: BTreeSet<PathBuf>,
-    forced_files: Vec<PathBuf>,
-    names_functions: bool,
-    /// Whether the last marker names no real file, as `<command-line>` does.
-    is_in_prelude: bool,
+    macros: Macros<'a>,
     /// Of the file in the last marker.
     owner: Owner<'a>,
-    /// Warnings are off in a system header, so it counts where one starts and ends.
-    is_system: bool,
-    /// Every `#define` and `#undef` so far. The first `indexed` of them are in `by_name`.
-    macros: Vec<&'a [u8]>,
-    by_name: HashMap<&'a [u8], Vec<&'a [u8]>>,
-    indexed: usize,
+    /// Whether the last marker names no real file, as `<command-line>` does.
+    is_in_prelude: bool,
+    is_in_system_header: bool,
 }
 
-impl<'a> Reader<'a> {
-    /// As in `# 12 "k/common.h" 1 3`.
+impl<'a> Parser<'a> {
+    /// As in `# 12 "k/common.h" 1 3`. The flag 1 starts an included file, and 3 marks a system header.
     fn line_marker(&mut self, line: &'a [u8], dir: &Path, users: &UsersFiles<'a>) {
-        let (Some(open), Some(close)) = (
-            find_bytes(line, b"\""),
-            line.iter().rposition(|&byte| byte == b'"'),
-        ) else {
+        let open = find_bytes(line, b"\"");
+        let close = line.iter().rposition(|&byte| byte == b'"');
+        let (Some(open), Some(close)) = (open, close) else {
             self.exact.extend_from_slice(line);
             return;
         };
         let name = line.get(open + 1..close).unwrap_or_default();
+        let quote_and_flags = &line[close..];
         let file = self.files.entry(name);
         let file = file.or_insert_with(|| File::named(name, dir, users));
+
         self.exact.extend_from_slice(&line[..open]);
         self.exact.push(u8::from(file.is_absolute));
         self.exact.extend_from_slice(file.portable.as_bytes());
-        self.exact.extend_from_slice(&line[close..]);
-        self.owner = file.owner;
-        let is_entered = line[close..].starts_with(b"\" 1");
-        let was_in_prelude = std::mem::replace(&mut self.is_in_prelude, name.starts_with(b"<"));
-        if is_entered && !self.is_in_prelude {
-            if !std::mem::replace(&mut file.was_entered, true) {
-                self.included_files.insert(file.path.clone());
-            }
-            if was_in_prelude {
-                self.forced_files.push(file.path.clone());
+        self.exact.extend_from_slice(quote_and_flags);
+
+        let is_prelude = name.starts_with(b"<");
+        if quote_and_flags.starts_with(b"\" 1") && !is_prelude {
+            file.was_included = true;
+            if self.is_in_prelude {
+                self.forced_includes.push(file.path.clone());
             }
         }
-        let is_system = line[close..].contains(&b'3');
-        if is_system != std::mem::replace(&mut self.is_system, is_system) {
+        // Warnings are off in a system header, so it counts where one starts and ends.
+        let is_system_header = quote_and_flags.contains(&b'3');
+        if is_system_header != self.is_in_system_header {
             self.tokens.push(0);
         }
+        self.owner = file.owner;
+        self.is_in_prelude = is_prelude;
+        self.is_in_system_header = is_system_header;
     }
 
+    /// Any other line that starts with `#`: a macro's definition, or one for the compiler, as `#pragma` is.
     fn directive(&mut self, line: &'a [u8]) {
         self.exact.extend_from_slice(line);
         if line.starts_with(b"#define ") || line.starts_with(b"#undef ") {
-            self.macros.push(line);
+            self.macros.add(line);
             return;
         }
         self.tokens.push(b'\n');
         self.tokens.extend_from_slice(line);
-        if matches!(self.owner, Owner::User) {
-            self.asks_for_lines |= WARNING_PRAGMAS
-                .iter()
-                .any(|pragma| find_bytes(line, pragma.as_bytes()).is_some());
+        if matches!(self.owner, Owner::User) && contains_any(line, &WARNING_PRAGMAS) {
+            self.depends_on_lines = true;
         }
-        // The preprocessor leaves `#pragma unroll N` as it is, and the compiler expands `N`.
-        for definition in &self.macros[self.indexed..] {
-            self.by_name
-                .entry(words(definition).nth(1).unwrap_or_default())
-                .or_default()
-                .push(definition);
-        }
-        self.indexed = self.macros.len();
+        self.add_macros_used_by(line);
+    }
+
+    /// The preprocessor leaves `#pragma unroll N` as it is, and the compiler expands `N`. So the
+    /// definition of `N` counts among the tokens, and so do those of the macros that it uses.
+    fn add_macros_used_by(&mut self, line: &'a [u8]) {
         let mut pending: Vec<_> = words(line).collect();
         let mut seen = BTreeSet::new();
         while let Some(word) = pending.pop() {
-            self.asks_for_lines |= word == b"__LINE__";
             if !seen.insert(word) {
                 continue;
             }
-            let definitions = self.by_name.get(word).map_or(&[][..], Vec::as_slice);
+            self.depends_on_lines |= word == b"__LINE__";
+            let definitions = self.macros.definitions_of(word);
             // `#pragma pop_macro` can bring back an earlier one, and leaves no trace in the text.
-            self.asks_for_lines |= definitions.len() > 1;
+            self.depends_on_lines |= definitions.len() > 1;
             for &definition in definitions {
                 self.tokens.extend_from_slice(definition);
                 // A pasted name could be that of any macro, so the whole text must count.
-                self.asks_for_lines |= find_bytes(definition, b"##").is_some();
+                self.depends_on_lines |= contains(definition, "##");
                 pending.extend(words(definition));
             }
         }
@@ -277,11 +276,15 @@ impl<'a> Reader<'a> {
 
     fn code(&mut self, text: &[u8]) {
         self.exact.extend_from_slice(text);
-        self.names_functions |= find_bytes(text, FUNCTION_NAME.as_bytes()).is_some();
-        if !matches!(self.owner, Owner::User) {
-            self.foreign_code(text.trim_ascii());
-            return;
+        self.uses_pretty_function |= contains(text, "__PRETTY_FUNCTION__");
+        match self.owner {
+            Owner::User => self.users_code(text),
+            Owner::Toolkit(..) | Owner::System => self.library_code(text.trim_ascii()),
         }
+    }
+
+    /// Adds the code without its layout.
+    fn users_code(&mut self, text: &[u8]) {
         for line in text.split(|&byte| byte == b'\n') {
             // Spaces count inside a literal.
             if line.contains(&b'"') || line.contains(&b'\'') {
@@ -293,19 +296,19 @@ impl<'a> Reader<'a> {
                 // Any code ends a string that the lines before have put together.
                 append_strings(b";", &mut self.strings);
             }
-            for word in line
-                .split(u8::is_ascii_whitespace)
-                .filter(|word| !word.is_empty())
-            {
-                self.push_word(word);
+            for word in line.split(u8::is_ascii_whitespace) {
+                if !word.is_empty() {
+                    self.push_word(word);
+                }
             }
         }
     }
 
-    /// Nobody edits a toolkit's megabytes, and a build script is too slow to take them apart.
-    fn foreign_code(&mut self, text: &[u8]) {
+    /// Adds the code with its layout. Nobody edits a toolkit's megabytes, and a build script is too
+    /// slow to take them apart.
+    fn library_code(&mut self, text: &[u8]) {
         // For the same reason, only text that plainly names a directive of the assembler is read for one.
-        if find_bytes(text, b".inc").is_some() || find_bytes(text, b".INC").is_some() {
+        if contains_any(text, &[".inc", ".INC"]) {
             for line in text.split(|&byte| byte == b'\n') {
                 append_strings(line, &mut self.strings);
             }
@@ -315,7 +318,7 @@ impl<'a> Reader<'a> {
                 let name = format!("\0{root}\0");
                 self.tokens
                     .extend(replace_bytes(text, dir, name.as_bytes()));
-                self.hidden_roots.insert(root.into());
+                self.named_roots.insert(root.into());
             }
             _ => self.tokens.extend_from_slice(text),
         }
@@ -324,39 +327,87 @@ impl<'a> Reader<'a> {
 
     /// Keeps one space between words, unless they could not run together into another token.
     fn push_word(&mut self, word: &[u8]) {
-        let stands_alone = |byte: Option<&u8>| byte.is_none_or(|byte| b"(){}[];,\n".contains(byte));
-        if !stands_alone(self.tokens.last()) && !stands_alone(word.first()) {
+        if can_join(self.tokens.last()) && can_join(word.first()) {
             self.tokens.push(b' ');
         }
         self.tokens.extend_from_slice(word);
     }
+
+    /// `text` is all that was parsed.
+    fn finish(mut self, text: &[u8], users: &UsersFiles<'_>) -> Preprocessed {
+        self.depends_on_lines |= contains_any(&self.tokens, &LOCATION_BUILTINS);
+        // The pieces above took a raw string for code, and so dropped its layout.
+        match raw_strings(text) {
+            Some(raw_strings) => {
+                self.tokens.extend_from_slice(&raw_strings);
+                self.strings.extend_from_slice(&raw_strings);
+            }
+            None => self.depends_on_lines = true,
+        }
+
+        let mut files = BTreeSet::new();
+        let mut included_files = BTreeSet::new();
+        for file in self.files.into_values() {
+            // Code that can ask for its line can ask for its file too.
+            if self.depends_on_lines
+                && file.is_absolute
+                && let Some((root, _)) = users.roots.split_any(&file.path)
+            {
+                self.named_roots.insert(root.into());
+            }
+            if file.was_included {
+                included_files.insert(file.path.clone());
+            }
+            files.insert(file.path);
+        }
+        Preprocessed {
+            has_precompiled_header: contains(&self.tokens, PRECOMPILED_HEADER),
+            tokens: self.tokens,
+            exact_digest: digest(&users.roots.without_paths(&self.exact)),
+            depends_on_lines: self.depends_on_lines,
+            uses_pretty_function: self.uses_pretty_function,
+            files,
+            included_files,
+            forced_includes: self.forced_includes,
+            named_roots: self.named_roots,
+            assembly_reads: AssemblyReads::in_strings(&self.strings),
+        }
+    }
 }
 
+fn contains(text: &[u8], part: &str) -> bool {
+    find_bytes(text, part.as_bytes()).is_some()
+}
+
+fn contains_any(text: &[u8], parts: &[&str]) -> bool {
+    parts.iter().any(|part| contains(text, part))
+}
+
+/// Whether a byte at the edge of a word could form one token with its neighbour, as `+` can.
+fn can_join(byte: Option<&u8>) -> bool {
+    byte.is_some_and(|byte| !b"(){}[];,\n".contains(byte))
+}
+
+/// The identifiers and numbers of a line.
 fn words(line: &[u8]) -> impl Iterator<Item = &[u8]> {
-    let is_word = |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | 128..);
-    line.split(move |byte| !is_word(byte))
+    line.split(|byte| !is_in_identifier(*byte))
         .filter(|word| !word.is_empty())
 }
 
-/// All that may be a raw string, in which even blank lines count. `None` if that is too much.
+fn is_in_identifier(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'$' || !byte.is_ascii()
+}
+
+/// All that may be a raw string, `R"DELIMITER(…)DELIMITER"`, in which even blank lines count.
+///
+/// Any `R"` may start one, so the candidates can overlap. `None` if they add up to more than the text.
 fn raw_strings(text: &[u8]) -> Option<Vec<u8>> {
-    /// The longest that C++ allows.
-    const MAX_DELIMITER: usize = 16;
     let mut strings = Vec::new();
     let mut rest = text;
     while let Some(start) = find_bytes(rest, b"R\"") {
         rest = &rest[start + 2..];
-        let Some(length) = rest
-            .iter()
-            .take(MAX_DELIMITER + 1)
-            .position(|byte| b"( )\n".contains(byte))
-        else {
-            continue;
-        };
-        if rest[length] == b'('
-            && let Some(end) = find_bytes(rest, &[b")", &rest[..length], b"\""].concat())
-        {
-            strings.extend_from_slice(&rest[..end]);
+        if let Some(string) = raw_string_at(rest) {
+            strings.extend_from_slice(string);
             strings.push(0);
         }
         if strings.len() > text.len() {
@@ -364,6 +415,19 @@ fn raw_strings(text: &[u8]) -> Option<Vec<u8>> {
         }
     }
     Some(strings)
+}
+
+/// The raw string at the start of a text that follows `R"`, up to its closing parenthesis.
+fn raw_string_at(text: &[u8]) -> Option<&[u8]> {
+    /// The longest that C++ allows.
+    const MAX_DELIMITER: usize = 16;
+    let mut start = text.iter().take(MAX_DELIMITER + 1);
+    let length = start.position(|byte| b"( )\n".contains(byte))?;
+    if text[length] != b'(' {
+        return None;
+    }
+    let closing = [b")", &text[..length], b"\""].concat();
+    Some(&text[..find_bytes(text, &closing)?])
 }
 
 #[cfg(test)]
@@ -384,8 +448,8 @@ mod tests {
             "# 1 \"k.c\"\n#define UNUSED 1\n\n# 40 \"k.c\"\n  int f( int\na){\n#pragma unroll 2\n\n return a ; }\n",
         );
         assert_eq!(one.tokens, other.tokens);
-        assert_ne!(one.exact, other.exact);
-        assert!(!one.asks_for_lines);
+        assert_ne!(one.exact_digest, other.exact_digest);
+        assert!(!one.depends_on_lines);
     }
 
     #[test]
@@ -409,7 +473,7 @@ mod tests {
             "#pragma GCC diagnostic error \"-Wextra\"\n",
             "#define N A##B\n#pragma unroll N\n",
         ] {
-            assert!(parse(text).asks_for_lines, "{text}");
+            assert!(parse(text).depends_on_lines, "{text}");
         }
     }
 }

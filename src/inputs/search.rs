@@ -1,8 +1,8 @@
 //! What a depfile leaves out: the files that a tool looked for and did not find.
 //!
 //! No compiler tells which those were. But while every directory that it searches holds the same
-//! names, each look-up must end as it did. Only a name that leads out of what we list, as
-//! `../a.h` does, has to be observed by itself.
+//! names, each look-up must end as it did. So we record a [`DirTree`] of each. Only a name that
+//! leads out of those trees, as `../a.h` does, has to be observed by itself.
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf, is_separator};
@@ -28,7 +28,7 @@ pub(crate) fn observe_header_search(
     files: &BTreeSet<PathBuf>,
     start: u128,
 ) -> Result<InputSet, Doubt> {
-    let trees = list_trees(observer, search_path, files)?;
+    let trees = searched_trees(observer, search_path, files)?;
     let mut set = InputSet::default();
     for (dir, tree) in &trees {
         if let Some(changed) = tree.changed_since(start) {
@@ -37,13 +37,17 @@ pub(crate) fn observe_header_search(
         set.push(Observation::Names(dir.clone(), tree.digest.clone()));
     }
     refuse_unpredictable(observer, files)?;
-    let unlisted = unlisted_paths(observer, search_path, files, &trees);
-    set.observations
-        .extend(unlisted.iter().map(|path| Observation::presence(path)));
+    let outside = look_ups_outside(&trees, observer, search_path, files);
+    for path in &outside {
+        set.push(Observation::presence(path));
+    }
     if let Some(path) = set.changed_since(observer, start) {
         return Err(Doubt::Changed(path.into()));
     }
-    observe_aliases(files, &trees, search_path.iter().chain(&unlisted), &mut set);
+    let searched = search_path.iter().chain(&outside);
+    for (path, real) in aliases(files, &trees, searched) {
+        set.push(Observation::Alias { path, real });
+    }
     Ok(set)
 }
 
@@ -60,8 +64,8 @@ pub(crate) fn observe_look_ups(dirs: &BTreeSet<PathBuf>, names: &BTreeSet<String
 
 type Trees = Vec<(PathBuf, Arc<DirTree>)>;
 
-/// Lists each searched directory, unless it is listed as a part of another.
-fn list_trees(
+/// The tree of each searched directory, unless it is a part of another's.
+fn searched_trees(
     observer: Observer<'_>,
     search_path: &[PathBuf],
     files: &BTreeSet<PathBuf>,
@@ -75,7 +79,7 @@ fn list_trees(
     let mut trees = Trees::new();
     for dir in dirs {
         // Only we write in the build directory.
-        if dir.starts_with(observer.roots.build_dir()) || is_listed(dir, &trees) {
+        if dir.starts_with(observer.roots.build_dir()) || is_covered(dir, &trees) {
             continue;
         }
         let Some(tree) = observer.files.current_tree(dir) else {
@@ -87,22 +91,29 @@ fn list_trees(
     Ok(trees)
 }
 
-fn is_listed(dir: &Path, trees: &Trees) -> bool {
-    trees.iter().rev().any(|(root, tree)| {
-        dir.strip_prefix(root)
-            .is_ok_and(|rest| stays_inside(&rest.to_string_lossy(), &tree.skipped))
-    })
+/// Whether one of the trees has all the names below `dir`.
+fn is_covered(dir: &Path, trees: &Trees) -> bool {
+    for (root, tree) in trees.iter().rev() {
+        if let Ok(rest) = dir.strip_prefix(root)
+            && !leaves_tree(&rest.to_string_lossy(), &tree.skipped)
+        {
+            return true;
+        }
+    }
+    false
 }
 
-/// Whether a listing tells of the file of this name.
-fn stays_inside(name: &str, skipped: &HashSet<String>) -> bool {
-    !Path::new(name).has_root()
-        && !name
-            .split(is_separator)
-            .any(|part| part == ".." || skipped.contains(part))
+/// Whether a name, looked up in a directory, leads to where the directory's tree does not reach:
+/// out of it, or into one of the directories that the tree `skipped`, such as `target`.
+fn leaves_tree(name: &str, skipped: &HashSet<String>) -> bool {
+    if Path::new(name).has_root() {
+        return true;
+    }
+    let mut parts = name.split(is_separator);
+    parts.any(|part| part == ".." || skipped.contains(part))
 }
 
-/// With these, the same files and directories can give another text.
+/// Fails for code that can give another text from the same files and directories.
 fn refuse_unpredictable(observer: Observer<'_>, files: &BTreeSet<PathBuf>) -> Result<(), Doubt> {
     let mut included_once = HashSet::new();
     for file in files {
@@ -125,12 +136,12 @@ fn refuse_unpredictable(observer: Observer<'_>, files: &BTreeSet<PathBuf>) -> Re
     Ok(())
 }
 
-/// The paths that may have been looked up, and of which no listing tells.
-fn unlisted_paths(
+/// The paths that the compiler may have tried, and that lie in none of the trees.
+fn look_ups_outside(
+    trees: &Trees,
     observer: Observer<'_>,
     search_path: &[PathBuf],
     files: &BTreeSet<PathBuf>,
-    trees: &Trees,
 ) -> BTreeSet<PathBuf> {
     let mut skipped = HashSet::new();
     for (_, tree) in trees {
@@ -141,23 +152,14 @@ fn unlisted_paths(
     for file in files {
         let mentions = observer.files.mentions(file).unwrap_or_default();
         for name in mentions.included_names.iter().chain(&mentions.tested_names) {
-            if !stays_inside(name, &skipped) {
+            if leaves_tree(name, &skipped) {
+                // `#include "…"` looks beside the file that holds it.
                 paths.insert(fs::tidy(&file.with_file_name(name)));
                 names.insert(name.clone());
             }
         }
         // Where a macro or a flag gave the name, only the path of the file shows it.
-        if stays_inside(file.to_string_lossy().trim_start_matches('/'), &skipped) {
-            continue;
-        }
-        for dir in search_path {
-            if let Ok(name) = file.strip_prefix(dir)
-                && let Some(name) = name.to_str()
-                && !stays_inside(name, &skipped)
-            {
-                names.insert(name.into());
-            }
-        }
+        names.extend(names_that_leave_trees(file, search_path, &skipped));
     }
     for dir in search_path {
         paths.extend(names.iter().map(|name| fs::tidy(&dir.join(name))));
@@ -166,39 +168,67 @@ fn unlisted_paths(
     paths
 }
 
-/// gcc lists a system header by its real path. That file may stay as it is while the path by which
-/// gcc found it comes to lead to another: after a link is repointed, or in another checkout.
-fn observe_aliases<'p>(
-    files: &BTreeSet<PathBuf>,
-    trees: &'p Trees,
-    other_paths: impl Iterator<Item = &'p PathBuf>,
-    set: &mut InputSet,
-) {
-    let mut listed = HashSet::new();
-    for file in files {
-        for path in file.ancestors() {
-            if !listed.insert(path) {
-                break;
-            }
+/// Of the names by which the search path leads to `file`, those that no tree covers.
+fn names_that_leave_trees(
+    file: &Path,
+    search_path: &[PathBuf],
+    skipped: &HashSet<String>,
+) -> Vec<String> {
+    // If the whole path has no such part, no name has. That spares nearly every file the loop.
+    if !leaves_tree(file.to_string_lossy().trim_start_matches('/'), skipped) {
+        return Vec::new();
+    }
+    let mut names = Vec::new();
+    for dir in search_path {
+        if let Ok(name) = file.strip_prefix(dir)
+            && let Some(name) = name.to_str()
+            && leaves_tree(name, skipped)
+        {
+            names.push(name.to_owned());
         }
     }
+    names
+}
+
+/// Pairs of a path by which the compiler may have reached one of `files`, and its real path.
+///
+/// gcc lists a system header by its real path. That file may stay as it is while the path by which
+/// gcc found it comes to lead to another: after a link is repointed, or in another checkout.
+fn aliases<'p>(
+    files: &BTreeSet<PathBuf>,
+    trees: &'p Trees,
+    searched: impl Iterator<Item = &'p PathBuf>,
+) -> BTreeSet<(PathBuf, PathBuf)> {
+    let read = with_ancestors(files);
     let mut aliases = BTreeSet::new();
-    for path in other_paths.chain(trees.iter().map(|(dir, _)| dir)) {
+    for path in searched.chain(trees.iter().map(|(dir, _)| dir)) {
         if let Ok(real) = path.real_path()
             && real != *path
-            && listed.contains(real.as_path())
+            && read.contains(real.as_path())
         {
             aliases.insert((path.clone(), real));
         }
     }
     for (_, tree) in trees {
         for (real, links) in tree.links_by_target() {
-            if listed.contains(real.as_path()) {
+            if read.contains(real.as_path()) {
                 aliases.extend(links.iter().map(|link| (link.clone(), real.clone())));
             }
         }
     }
-    for (path, real) in aliases {
-        set.push(Observation::Alias { path, real });
+    aliases
+}
+
+/// The files, and every directory above them.
+fn with_ancestors(files: &BTreeSet<PathBuf>) -> HashSet<&Path> {
+    let mut paths = HashSet::new();
+    for file in files {
+        for path in file.ancestors() {
+            // All above a known path is known too.
+            if !paths.insert(path) {
+                break;
+            }
+        }
     }
+    paths
 }

@@ -3,7 +3,8 @@
 /// What a preprocessor printed.
 #[derive(Debug, Default, PartialEq, Eq)]
 pub(crate) struct SearchPath {
-    /// With those that it ignored, since a missing one may appear. `None` if it printed no list.
+    /// Its include path, with the directories that it ignored, since a missing one may appear.
+    /// `None` if it printed no list.
     pub dirs: Option<Vec<String>>,
     /// All else, such as warnings.
     pub messages: String,
@@ -44,6 +45,7 @@ fn ignored_dir(line: &str) -> Option<&str> {
     dir.strip_suffix('"')
 }
 
+/// Whether a line is printed only because of the options that we add, and so is not for the user.
 fn is_chatter(line: &str) -> bool {
     // gcc remarks on that option, which we pass for clang, whenever it has something else to say.
     line.contains("-Wno-unused-command-line-argument")

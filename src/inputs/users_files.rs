@@ -21,10 +21,12 @@ impl<'a> UsersFiles<'a> {
         }
     }
 
+    /// Whether a path lies in the package, in its build directories or in one of `search_dirs`.
     pub fn contains(&self, file: &Path) -> bool {
-        self.roots.contains(file)
-            || file
-                .ancestors()
-                .any(|dir| self.search_dirs.contains(dir.as_os_str()))
+        if self.roots.contains(file) {
+            return true;
+        }
+        let mut above = file.ancestors();
+        above.any(|dir| self.search_dirs.contains(dir.as_os_str()))
     }
 }

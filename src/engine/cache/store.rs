@@ -4,8 +4,8 @@
 //! `notes/XX/KEY` is a tool's answer or a timing, and `locks/KEY` says that a build is running that step.
 //! Files appear by rename, blobs before the entry that names them. A file's mtime is its last use.
 
+use std::cmp::Reverse;
 use std::fs::{File, TryLockError};
-use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -27,13 +27,18 @@ const MAX_ENTRIES_PER_KEY: usize = 64;
 pub(crate) struct Cache {
     dir: PathBuf,
     limit: u64,
+    /// The bytes that this build has written since it last checked the limit.
     added: AtomicU64,
     /// The first failure to write.
     write_error: OnceLock<String>,
 }
 
+/// Who runs a step, when several builds share the cache.
 pub(in crate::engine) enum Claim {
-    Ours { _released_on_drop: Option<File> },
+    Ours {
+        _released_on_drop: Option<File>,
+    },
+    /// Another build is running it.
     Busy,
 }
 
@@ -47,24 +52,30 @@ impl Cache {
         }
     }
 
-    /// The user's cache, unless it is off or has no place. Nothing is written yet.
+    /// The user's cache, unless it is off or has no directory. Nothing is written yet.
     pub(in crate::engine) fn open(env: &BuildEnv) -> Result<Option<Self>> {
-        let CacheSettings {
-            enabled,
-            dir,
-            limit,
-        } = CacheSettings::read(env)?;
-        let cache = dir
-            .filter(|_| enabled && !env.is_docs_rs())
-            .map(|dir| Self::new(&dir, limit));
-        Ok(cache.inspect(|cache| env.watch_list().never_watch(&cache.dir)))
+        let settings = CacheSettings::read(env)?;
+        let Some(dir) = &settings.dir else {
+            return Ok(None);
+        };
+        if !settings.enabled || env.is_docs_rs() {
+            return Ok(None);
+        }
+        let cache = Self::new(dir, settings.limit);
+        // Every build writes there, so Cargo would rerun the script each time.
+        env.watch_list().never_watch(&cache.dir);
+        Ok(Some(cache))
     }
 
     /// Trims if that is due, and says so if the cache could not be written.
     pub fn finish(&self, env: &BuildEnv) {
         self.trim_if_due();
         if let Some(write_error) = self.write_error.get() {
-            env.warn(format!("could not write to the kernel cache {}: {write_error}; set KERNELSMITH_CACHE_DIR, or KERNELSMITH_CACHE=off", self.dir.display()));
+            let dir = self.dir.display();
+            env.warn(format!(
+                "could not write to the kernel cache {dir}: {write_error}; \
+                 set KERNELSMITH_CACHE_DIR, or KERNELSMITH_CACHE=off"
+            ));
         }
     }
 
@@ -86,25 +97,26 @@ impl Cache {
         if !tag.exists() {
             self.write(&tag, trim::TAG.as_bytes());
         }
-        trim::trim_if_due(&self.dir, self.limit, self.added.swap(0, Ordering::Relaxed));
+        let added = self.added.swap(0, Ordering::Relaxed);
+        trim::trim_if_due(&self.dir, self.limit, added);
     }
 
     fn path(&self, kind: &str, name: &str) -> PathBuf {
-        self.dir
-            .join(kind)
-            .join(name.get(..2).unwrap_or(name))
-            .join(name)
+        let prefix = name.get(..2).unwrap_or(name);
+        self.dir.join(kind).join(prefix).join(name)
     }
 
-    fn write(&self, path: &Path, bytes: &[u8]) -> Option<()> {
+    /// Returns whether it worked. The first failure is kept for [`Self::finish`].
+    fn write(&self, path: &Path, bytes: &[u8]) -> bool {
         let write = || fs::publish(path, |partial| std::fs::write(partial, bytes));
-        // Another build's trim may remove the directory while it is still empty.
+        // A second try, since another build's trim may remove the directory while it is still empty.
         let written = write().or_else(|_| write());
-        self.added
-            .fetch_add(trim::size_on_disk(bytes.len() as u64), Ordering::Relaxed);
-        written
-            .map_err(|cause| self.write_error.set(cause.to_string()))
-            .ok()
+        let size = trim::size_on_disk(bytes.len() as u64);
+        self.added.fetch_add(size, Ordering::Relaxed);
+        if let Err(cause) = &written {
+            let _ = self.write_error.set(cause.to_string());
+        }
+        written.is_ok()
     }
 
     /// The intact entries of a key, the last used first.
@@ -117,30 +129,42 @@ impl Cache {
     /// Adds what is not there yet, and marks the rest as used. `outputs` are digests and the files that have them.
     pub fn store(&self, key: &str, entry: &str, outputs: &[(&str, &Path)]) {
         for (name, file) in outputs {
-            let blob = self.path("blobs", name);
-            let intact = digest_file(&blob).is_ok_and(|present| present == *name);
-            if intact {
-                touch(&blob);
-            } else if std::fs::read(file)
-                .ok()
-                .and_then(|bytes| self.write(&blob, &bytes))
-                .is_none()
-            {
+            // An entry is of no use without all of its outputs.
+            if !self.store_blob(name, file) {
                 return;
             }
         }
+        self.mark_used(key, entry);
+    }
+
+    /// Returns whether the cache has the blob afterwards.
+    fn store_blob(&self, name: &str, file: &Path) -> bool {
+        let blob = self.path("blobs", name);
+        let is_intact = digest_file(&blob).is_ok_and(|present| present == name);
+        if is_intact {
+            touch(&blob);
+            return true;
+        }
+        match std::fs::read(file) {
+            Ok(bytes) => self.write(&blob, &bytes),
+            Err(_) => false,
+        }
+    }
+
+    /// Makes an entry the last used of its key, and writes it if it is missing or damaged.
+    pub(in crate::engine) fn mark_used(&self, key: &str, entry: &str) {
         let dir = self.path("entries", key);
         let path = dir.join(digest(entry.as_bytes()));
         if read_checked(&path).is_some() {
             touch(&path);
-        } else if self.write(&path, entry.as_bytes()).is_some() {
+        } else if self.write(&path, entry.as_bytes()) {
             for old in by_last_use(&dir).iter().skip(MAX_ENTRIES_PER_KEY) {
                 let _ = std::fs::remove_file(old);
             }
         }
     }
 
-    /// Copies a blob. A link would let a trim or an edit reach into the other side.
+    /// Copies a blob to `to`. With a link, a trim could remove an output, or an edit damage the cache.
     pub fn fetch(&self, name: &str, to: &Path) -> Option<()> {
         let blob = self.path("blobs", name);
         fs::write(to, read_checked(&blob)?).ok()?;
@@ -148,11 +172,17 @@ impl Cache {
         Some(())
     }
 
+    /// The text that [`Self::set_note`] stored under this key.
     pub fn note(&self, key: &str) -> Option<String> {
         let path = self.path("notes", key);
+        let text = std::fs::read_to_string(&path).ok()?;
         let mut note = None;
-        record::read(&std::fs::read_to_string(&path).ok()?, |fields| {
-            note = (fields.first() == Some(&key)).then(|| fields[1..].join("\t"));
+        record::read(&text, |fields| {
+            // A note is not named by its digest, so it holds its key to show that it is the right file.
+            note = match fields {
+                [stored_key, rest @ ..] if *stored_key == key => Some(rest.join("\t")),
+                _ => None,
+            };
             Some(())
         })?;
         touch(&path);
@@ -186,31 +216,27 @@ impl Drop for Cache {
     }
 }
 
-/// The bytes of a file that is named by their digest.
+/// The bytes of a file that is named by their digest, or `None` if it is missing or damaged.
 fn read_checked(path: &Path) -> Option<Vec<u8>> {
-    std::fs::read(path).ok().filter(|bytes| {
-        path.file_name()
-            .is_some_and(|name| name == digest(bytes).as_str())
-    })
+    let bytes = std::fs::read(path).ok()?;
+    if path.file_name()? != digest(&bytes).as_str() {
+        return None;
+    }
+    Some(bytes)
 }
 
+/// Marks a file as used. In a read-only cache this does nothing.
 fn touch(path: &Path) {
-    let _: io::Result<()> = File::options()
-        .write(true)
-        .open(path)
-        .and_then(|file| file.set_modified(SystemTime::now()));
+    if let Ok(file) = File::options().write(true).open(path) {
+        let _ = file.set_modified(SystemTime::now());
+    }
 }
 
+/// The entries in a key's directory, the last used first.
 fn by_last_use(dir: &Path) -> Vec<PathBuf> {
     let mut paths = fs::entries(dir);
     paths.retain(|path| is_digest(&fs::file_name(path)));
-    paths.sort_by_cached_key(|path| {
-        std::cmp::Reverse(
-            path.metadata()
-                .and_then(|metadata| metadata.modified())
-                .ok(),
-        )
-    });
+    paths.sort_by_cached_key(|path| Reverse(trim::modified_at(path)));
     paths
 }
 

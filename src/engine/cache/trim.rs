@@ -2,7 +2,7 @@
 //!
 //! Each function takes the directory of this release's layout, and covers the layouts beside it too.
 
-use std::fs::File;
+use std::fs::{File, TryLockError};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
@@ -14,20 +14,27 @@ use crate::util::is_digest;
 pub(super) const TAG_FILE: &str = "CACHEDIR.TAG";
 pub(super) const TAG: &str =
     "Signature: 8a477f597d28d172789f06886806bc55\n# kernelsmith's cache. It is safe to delete.\n";
-/// Lines of bytes: the size after the last trim, then what each build added. It spares builds a walk of the cache.
+/// A file with a number of bytes on each line: the size after the last trim, then what each build
+/// added. Their sum spares builds a walk of the cache.
 const LEDGER: &str = "ledger";
+/// At this length, a trim measures the cache and starts the ledger anew.
 const MAX_LEDGER_LINES: usize = 1000;
 /// A half-written file or a lock of this age was left behind.
 const ABANDONED: Duration = Duration::from_secs(3600);
 
+/// A file takes whole blocks, and most of ours are far smaller than one.
 pub(super) fn size_on_disk(length: u64) -> u64 {
     length.next_multiple_of(4096)
 }
 
-struct Stored {
+pub(super) fn modified_at(path: &Path) -> Option<SystemTime> {
+    path.metadata().ok()?.modified().ok()
+}
+
+struct CacheFile {
     path: PathBuf,
     size: u64,
-    used: SystemTime,
+    last_used: SystemTime,
 }
 
 /// `added` is the number of bytes that this build has written.
@@ -46,24 +53,27 @@ pub(super) fn trim_if_due(dir: &Path, limit: u64, added: u64) {
     let Ok(guard) = open_lock_file(&dir.join("trim.lock")) else {
         return;
     };
-    if matches!(guard.try_lock(), Err(std::fs::TryLockError::WouldBlock)) {
+    // Another build is trimming.
+    if matches!(guard.try_lock(), Err(TryLockError::WouldBlock)) {
         return;
     }
     if size(dir) > limit {
         // Going below the limit keeps the next few builds from trimming again.
         trim(dir, limit / 10 * 9);
     } else {
+        // The ledger was missing or too high. This starts a new one, and removes what was abandoned.
         trim(dir, limit);
     }
 }
 
 /// The size of all layouts, or `None` if only a walk can tell.
 fn size_by_ledger(dir: &Path) -> Option<u64> {
-    let written_at = |layout: &Path| layout.join(LEDGER).metadata().ok()?.modified().ok();
     // Another release enters what it adds in its own ledger, and not in ours.
-    let ours = written_at(dir);
-    if layouts(dir).iter().any(|other| written_at(other) > ours) {
-        return None;
+    let ours_written_at = modified_at(&dir.join(LEDGER));
+    for layout in layouts(dir) {
+        if modified_at(&layout.join(LEDGER)) > ours_written_at {
+            return None;
+        }
     }
     let text = std::fs::read_to_string(dir.join(LEDGER)).ok()?;
     if text.lines().count() >= MAX_LEDGER_LINES {
@@ -95,24 +105,29 @@ fn layouts(dir: &Path) -> Vec<PathBuf> {
 
 /// The bytes that the cache takes on disk.
 pub(super) fn size(dir: &Path) -> u64 {
-    stored(&layouts(dir)).iter().map(|file| file.size).sum()
+    let files = cache_files(&layouts(dir));
+    files.iter().map(|file| file.size).sum()
 }
 
 /// Removes the least recently used files until at most `target` bytes are left, and returns how many are.
 pub(super) fn trim(dir: &Path, target: u64) -> u64 {
     let layouts = layouts(dir);
-    let mut stored = stored(&layouts);
-    stored.sort_by_key(|file| file.used);
-    let mut size = stored.iter().map(|file| file.size).sum();
-    for file in stored {
-        let abandoned = file_name(&file.path).ends_with(PARTIAL_SUFFIX) && is_old(file.used);
-        if (size > target || abandoned) && std::fs::remove_file(&file.path).is_ok() {
+    let mut files = cache_files(&layouts);
+    files.sort_by_key(|file| file.last_used);
+    let mut size = files.iter().map(|file| file.size).sum();
+    for file in files {
+        let is_abandoned = is_partial(&file.path) && is_old(file.last_used);
+        if size <= target && !is_abandoned {
+            continue;
+        }
+        if std::fs::remove_file(&file.path).is_ok() {
             size -= file.size;
             remove_empty_dirs_above(&file.path, &layouts);
         }
     }
+    let is_clearing = target == 0;
     for layout in &layouts {
-        remove_idle_locks(layout, target == 0);
+        remove_idle_locks(layout, is_clearing);
     }
     let _ = std::fs::write(dir.join(LEDGER), format!("{size}\n"));
     size
@@ -126,12 +141,16 @@ fn remove_empty_dirs_above(file: &Path, layouts: &[PathBuf]) {
     }
 }
 
-fn remove_idle_locks(layout: &Path, however_new: bool) {
+/// Removes the lock files that no build holds: the old ones, or all if the cache is being cleared.
+fn remove_idle_locks(layout: &Path, is_clearing: bool) {
     for path in entries(&layout.join("locks")) {
-        let modified = path.metadata().and_then(|metadata| metadata.modified());
-        if is_digest(&file_name(&path))
-            && (however_new || modified.is_ok_and(is_old))
-            && let Ok(lock) = File::open(&path)
+        if !is_digest(&file_name(&path)) {
+            continue;
+        }
+        if !is_clearing && !modified_at(&path).is_some_and(is_old) {
+            continue;
+        }
+        if let Ok(lock) = File::open(&path)
             && lock.try_lock().is_ok()
         {
             let _ = std::fs::remove_file(path);
@@ -139,23 +158,29 @@ fn remove_idle_locks(layout: &Path, however_new: bool) {
     }
 }
 
-fn stored(layouts: &[PathBuf]) -> Vec<Stored> {
+fn cache_files(layouts: &[PathBuf]) -> Vec<CacheFile> {
     let mut paths = Vec::new();
     for layout in layouts {
         for kind in ["blobs", "entries", "notes"] {
             paths.extend(files_below(&layout.join(kind)));
         }
     }
-    paths.retain(|path| is_digest(&file_name(path)) || file_name(path).ends_with(PARTIAL_SUFFIX));
-    let describe = |path: PathBuf| {
-        let metadata = path.symlink_metadata().ok()?;
-        Some(Stored {
-            size: size_on_disk(metadata.len()),
-            used: metadata.modified().ok()?,
-            path,
-        })
-    };
-    paths.into_iter().filter_map(describe).collect()
+    paths.retain(|path| is_digest(&file_name(path)) || is_partial(path));
+    paths.into_iter().filter_map(cache_file).collect()
+}
+
+fn cache_file(path: PathBuf) -> Option<CacheFile> {
+    let metadata = path.symlink_metadata().ok()?;
+    Some(CacheFile {
+        size: size_on_disk(metadata.len()),
+        last_used: metadata.modified().ok()?,
+        path,
+    })
+}
+
+/// Whether this file was written to be renamed into place.
+fn is_partial(path: &Path) -> bool {
+    file_name(path).ends_with(PARTIAL_SUFFIX)
 }
 
 fn is_old(time: SystemTime) -> bool {

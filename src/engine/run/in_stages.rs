@@ -3,15 +3,15 @@
 use super::attempt::{Attempt, Execution};
 use super::parallel::{AskForJob, run_all};
 use super::preprocess::Preprocessing;
-use super::reuse::{Stored, read_outputs};
+use super::reuse::TokenCache;
 use super::ties::Ties;
 use crate::engine::driver::Reason;
 use crate::engine::stage::Stage;
+use crate::util::process;
 
-struct StageRun {
-    messages: String,
-    peak_memory: u64,
-    was_reused: bool,
+enum StageRun {
+    Ran(process::Finished),
+    Restored { messages: String },
 }
 
 /// The messages of the result leave out the preprocessor's.
@@ -26,9 +26,17 @@ pub(super) fn compile(
     })?;
     let mut execution = Execution::default();
     for (stage, run) in stages.iter().zip(runs) {
-        execution.messages += &run.messages;
-        execution.peak_memory = execution.peak_memory.max(run.peak_memory);
-        execution.stages.push((stage.name.clone(), run.was_reused));
+        match run {
+            StageRun::Ran(finished) => {
+                execution.messages += &finished.output;
+                execution.peak_memory = execution.peak_memory.max(finished.peak_memory);
+                execution.stages_run.push(stage.name.clone());
+            }
+            StageRun::Restored { messages } => {
+                execution.messages += &messages;
+                execution.stages_restored.push(stage.name.clone());
+            }
+        }
     }
     Ok(execution)
 }
@@ -38,26 +46,22 @@ fn restore_or_run(
     preprocessing: &Preprocessing,
     stage: &Stage,
 ) -> Result<StageRun, Reason> {
-    let reuse = stage.reuse.as_ref();
-    let stored = reuse.and_then(|reuse| Stored::new(attempt, preprocessing, reuse));
-    if let Some(restored) = stored.as_ref().and_then(Stored::restore) {
-        return Ok(StageRun {
-            messages: restored.messages,
-            peak_memory: 0,
-            was_reused: true,
-        });
+    let stages = &preprocessing.stages;
+    let Some(reuse) = &stage.reuse else {
+        return attempt.run_stage(stages, stage).map(StageRun::Ran);
+    };
+    let Some(cache) = TokenCache::new(attempt, preprocessing, reuse) else {
+        return attempt.run_stage(stages, stage).map(StageRun::Ran);
+    };
+    if let Some(restored) = cache.restore() {
+        let messages = restored.messages;
+        return Ok(StageRun::Restored { messages });
     }
-    let finished = attempt.run_stage(&preprocessing.stages, stage)?;
-    if let (Some(reuse), Some(stored)) = (reuse, stored)
-        && attempt.change_during_run(&preprocessing.read).is_none()
-    {
-        let outputs = read_outputs(&reuse.outputs);
-        let ties = Ties::of(attempt, preprocessing, reuse, &outputs, &finished.output);
-        stored.save(&finished.output, &ties);
+    let finished = attempt.run_stage(stages, stage)?;
+    // If an input changed meanwhile, the key may stand for another version than the stage saw.
+    if attempt.change_during_run(&preprocessing.read).is_none() {
+        let ties = Ties::of(attempt, preprocessing, reuse, &finished.output);
+        cache.save(&finished.output, &ties);
     }
-    Ok(StageRun {
-        messages: finished.output,
-        peak_memory: finished.peak_memory,
-        was_reused: false,
-    })
+    Ok(StageRun::Ran(finished))
 }

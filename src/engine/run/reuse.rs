@@ -1,28 +1,31 @@
-//! The stored outputs of a stage or of a whole compile, keyed on preprocessed text.
+//! The stored outputs of a stage or of a whole compile, keyed on the preprocessed tokens.
 //!
-//! The key leaves out line numbers and the paths of roots. A result that turns out to have
-//! [`Ties`] to them is stored with them as conditions.
+//! The key leaves out line numbers and the paths of roots, since few outputs depend on them. A
+//! result that turns out to have [`Ties`] to them is stored with their values as conditions.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::attempt::Attempt;
 use super::preprocess::Preprocessing;
 use super::ties::Ties;
-use crate::engine::cache::entry::{Entry, Facts};
+use crate::engine::cache::Cache;
+use crate::engine::cache::entry::{Entry, KeyParts};
 use crate::engine::driver::Sees;
 use crate::engine::stage::Reuse;
 use crate::engine::{key, process};
 use crate::util::{digest, digest_file, fs};
 
+/// The name of the condition that the line numbers are the same. The others are named after roots.
 const LINES: &str = "lines";
 
-pub(super) struct Stored<'a> {
+/// The cache's entries for one stage or compile of one set of tokens.
+pub(super) struct TokenCache<'a> {
     attempt: &'a Attempt<'a>,
     reuse: &'a Reuse,
     key: String,
-    /// Each condition that a result can have, as it is now.
-    conditions: Facts,
+    /// The present value of each condition that a result can have. An entry has its own as `key_parts`.
+    conditions: KeyParts,
 }
 
 /// Outputs that came out of the cache.
@@ -31,85 +34,45 @@ pub(super) struct Restored {
     pub tied_roots: BTreeSet<String>,
 }
 
-impl<'a> Stored<'a> {
+impl<'a> TokenCache<'a> {
     /// `None` if the outputs cannot be stored, as when an input is unreadable.
     pub fn new(
         attempt: &'a Attempt<'a>,
         preprocessing: &Preprocessing,
         reuse: &'a Reuse,
     ) -> Option<Self> {
-        let (step, roots) = (attempt.step, attempt.observer.roots);
-        let mut parts = vec![step.action.tool.identity().to_owned()];
-        for (name, value) in process::variables_of(attempt.session, step) {
-            parts.push(format!("{name}={}", key::portable(&value, roots)));
-        }
-        let words = reuse.key.join("\0");
-        let words = words.replace(&*attempt.scratch.to_string_lossy(), "\0scratch");
-        parts.push(digest(&roots.without_paths(words.as_bytes())));
-        // What the preprocessor has read is in its text.
-        let is_in_text = |file: &Path| {
-            let mut texts = preprocessing.texts.values();
-            texts.any(|text| text.files.contains(file))
-        };
-        for file in step.inputs.files.iter().filter(|file| !is_in_text(file)) {
-            parts.push(attempt.observer.files.digest(file).ok()?);
-        }
-        for file in &reuse.files {
-            parts.push(digest_file(file).ok()?);
-        }
-        let mut lines = String::new();
-        for file in &reuse.texts {
-            let text = preprocessing.texts.get(file)?;
-            parts.push(digest(&text.tokens));
-            lines += &text.exact;
-        }
-        match reuse.sees {
-            Sees::Tokens => {}
-            Sees::Bytes(_) | Sees::Paths(_) => parts.push(preprocessing.digest(attempt)),
-            Sees::Hidden(_) => return None,
-        }
-
-        let mut conditions = vec![(LINES.into(), lines)];
-        for (name, path) in roots.iter() {
-            let mut value = path.display().to_string();
-            if step.inputs.stable_path.as_deref() == Some(path) {
-                for file in &reuse.id_files {
-                    value += &digest_file(file).ok()?;
-                }
-            }
-            conditions.push((name.into(), value));
-        }
         Some(Self {
             attempt,
             reuse,
-            key: digest(format!("stage {parts:?}").as_bytes()),
-            conditions,
+            key: cache_key(attempt, preprocessing, reuse)?,
+            conditions: conditions(attempt, preprocessing, reuse)?,
         })
     }
 
-    /// Puts the outputs in the scratch directory.
+    /// Puts the outputs of the first entry whose conditions hold in the scratch directory.
     pub fn restore(&self) -> Option<Restored> {
         let cache = self.attempt.session.cache.as_ref()?;
-        cache.entries(&self.key).find_map(|text| {
-            let entry = Entry::parse(&text, self.attempt.observer.roots)?;
-            if !entry
-                .facts
-                .iter()
-                .all(|fact| self.conditions.contains(fact))
-            {
+        cache
+            .entries(&self.key)
+            .find_map(|text| self.restore_entry(cache, &text))
+    }
+
+    fn restore_entry(&self, cache: &Cache, text: &str) -> Option<Restored> {
+        let entry = Entry::parse(text, self.attempt.observer.roots)?;
+        for condition in &entry.key_parts {
+            if !self.conditions.contains(condition) {
                 return None;
             }
-            for (index, digest) in &entry.outputs {
-                let file = self.reuse.outputs.get(index.parse::<usize>().ok()?)?;
-                cache.fetch(digest, file)?;
-            }
-            // This marks the entry as used.
-            cache.store(&self.key, &text, &[]);
-            let names = entry.facts.into_iter().map(|(name, _)| name);
-            Some(Restored {
-                messages: entry.messages,
-                tied_roots: names.filter(|name| name != LINES).collect(),
-            })
+        }
+        for (index, digest) in &entry.outputs {
+            let index: usize = index.parse().ok()?;
+            cache.fetch(digest, self.reuse.outputs.get(index)?)?;
+        }
+        cache.mark_used(&self.key, text);
+        let names = entry.key_parts.into_iter().map(|(name, _)| name);
+        Some(Restored {
+            messages: entry.messages,
+            tied_roots: names.filter(|name| name != LINES).collect(),
         })
     }
 
@@ -135,7 +98,7 @@ impl<'a> Stored<'a> {
                 root => self.reuse.sees.includes_paths() || ties.roots.contains(root),
             };
             if is_needed {
-                entry.facts.push((name.clone(), value.clone()));
+                entry.key_parts.push((name.clone(), value.clone()));
             }
         }
         let digests = entry.outputs.iter().map(|(_, digest)| digest.as_str());
@@ -143,6 +106,67 @@ impl<'a> Stored<'a> {
         let text = entry.to_text(self.attempt.observer.roots);
         cache.store(&self.key, &text, &outputs);
     }
+}
+
+/// Covers all that the outputs always depend on: the tool, its variables, its arguments and its inputs.
+fn cache_key(
+    attempt: &Attempt<'_>,
+    preprocessing: &Preprocessing,
+    reuse: &Reuse,
+) -> Option<String> {
+    let step = attempt.step;
+    let roots = attempt.observer.roots;
+    let mut parts = vec![step.action.tool.identity().to_owned()];
+    for (name, value) in process::keyed_variables(attempt.session, step) {
+        parts.push(format!("{name}={}", key::portable(&value, roots)));
+    }
+    // The scratch directory has another name in each run.
+    let args = reuse.key.join("\0");
+    let args = args.replace(&*attempt.scratch.to_string_lossy(), "\0scratch");
+    parts.push(digest(&roots.without_paths(args.as_bytes())));
+
+    for file in &step.inputs.files {
+        // The source counts by its tokens. Its bytes would make each comment a miss.
+        if !preprocessing.is_in_texts(file) {
+            parts.push(attempt.observer.files.digest(file).ok()?);
+        }
+    }
+    for file in &reuse.files {
+        parts.push(digest_file(file).ok()?);
+    }
+    for file in &reuse.texts {
+        parts.push(digest(&preprocessing.texts.get(file)?.tokens));
+    }
+    match reuse.sees {
+        Sees::Tokens => {}
+        // Some flag may see comments and layout, so every byte of every file counts.
+        Sees::Bytes(_) | Sees::Paths(_) => parts.push(preprocessing.digest(attempt)),
+        Sees::Hidden(_) => return None,
+    }
+    Some(digest(format!("stage {parts:?}").as_bytes()))
+}
+
+/// What the outputs only sometimes depend on: the line numbers, and the path of each root.
+fn conditions(
+    attempt: &Attempt<'_>,
+    preprocessing: &Preprocessing,
+    reuse: &Reuse,
+) -> Option<KeyParts> {
+    let mut lines = String::new();
+    for file in &reuse.texts {
+        lines += &preprocessing.texts.get(file)?.exact_digest;
+    }
+    let mut conditions = vec![(LINES.into(), lines)];
+    for (name, path) in attempt.observer.roots.iter() {
+        let mut value = path.display().to_string();
+        if attempt.is_stable_path(path) {
+            for file in &reuse.id_files {
+                value += &digest_file(file).ok()?;
+            }
+        }
+        conditions.push((name.into(), value));
+    }
+    Some(conditions)
 }
 
 /// Why an earlier compile of the same tokens may have given another result, as a note for the user.
@@ -153,31 +177,27 @@ pub(super) fn why_any_edit_counts(
     if let Some(reason) = &preprocessing.stages.why_whole {
         return Some(format!("not run in stages, since {reason}"));
     }
-    let has_word = |word| format!("the real command has `{word}`");
-    let reason = attempt.key.sees.word().map(has_word);
-    let reason = reason
-        .or(attempt.key.unseen.clone())
-        .or(preprocessing.unseen())?;
+    let reason = if let Some(word) = attempt.key.sees.word() {
+        format!("the real command has `{word}`")
+    } else if let Some(reason) = &attempt.key.why_uncacheable {
+        reason.clone()
+    } else {
+        preprocessing.why_uncacheable()?
+    };
     Some(format!("any edit counts, since {reason}"))
 }
 
-/// What the step's own outputs depend on, given its preprocessed texts.
-pub(super) fn whole(attempt: &Attempt<'_>, preprocessing: &Preprocessing) -> Reuse {
-    let mut whole = Reuse {
-        key: vec![attempt.key.digest_for_code.clone()],
+/// Describes all that follows the preprocessor as one stage, which makes the step's own outputs.
+pub(super) fn whole_compile(attempt: &Attempt<'_>, preprocessing: &Preprocessing) -> Reuse {
+    let mut reuse = Reuse {
+        key: vec![attempt.key.digest_after_preprocessing.clone()],
         texts: preprocessing.texts.keys().cloned().collect(),
         inspector: preprocessing.stages.inspector.clone(),
         ..Reuse::default()
     };
     for output in &attempt.step.outputs {
-        whole.key.push(fs::file_name(&output.path));
-        whole.outputs.push(attempt.in_scratch(&output.path));
+        reuse.key.push(fs::file_name(&output.path));
+        reuse.outputs.push(attempt.in_scratch(&output.path));
     }
-    whole
-}
-
-/// The contents of those of the files that were made.
-pub(super) fn read_outputs(files: &[PathBuf]) -> Vec<Vec<u8>> {
-    let contents = files.iter().map(std::fs::read);
-    contents.filter_map(Result::ok).collect()
+    reuse
 }

@@ -1,7 +1,7 @@
 //! The files that a finished run has read.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::attempt::Attempt;
 use crate::Result;
@@ -12,19 +12,21 @@ use crate::util::{fs, lfs};
 /// The findings of all of a step's scanners.
 #[derive(Default)]
 pub(super) struct Scan {
+    /// Every file that the tool may have read.
     pub files: BTreeSet<PathBuf>,
     /// Those of `files` that a depfile listed, and which the tool thus surely opened.
     pub opened: BTreeSet<PathBuf>,
-    /// The names that the other scanners saw looked up in the step's directories.
+    /// The names that were looked for in the step's directories, by the scanners with no depfile.
     pub looked_up: BTreeSet<String>,
     pub observations: Vec<Observation>,
-    /// Whether a scanner missed its list.
-    pub is_incomplete: bool,
+    /// Whether the tool did not write a list that a scanner needs, so that `files` may lack some.
+    pub lacks_depfile: bool,
 }
 
 impl Scan {
     pub fn of(attempt: &Attempt<'_>) -> Self {
-        let (step, renderer) = (attempt.step, attempt.renderer());
+        let step = attempt.step;
+        let renderer = attempt.renderer();
         let mut scan = Self::default();
         for (index, scanner) in step.scanners.iter().enumerate() {
             let depfile = std::fs::read(renderer.depfile(index)).unwrap_or_default();
@@ -34,15 +36,17 @@ impl Scan {
                 depfile: &String::from_utf8_lossy(&depfile),
             };
             let Some(mut findings) = scanner.scan(&run) else {
-                scan.is_incomplete = true;
+                scan.lacks_depfile = true;
                 continue;
             };
+            // The tool's own temporary files are no inputs.
             findings
                 .files
                 .retain(|file| !file.starts_with(&attempt.scratch));
             if scanner.depfile_syntax().is_some() {
                 scan.opened.extend(findings.files.clone());
             } else {
+                // A new file of the same name, in another of the directories, could shadow each.
                 let names = findings.files.iter().map(|file| fs::file_name(file));
                 scan.looked_up.extend(names);
             }
@@ -64,15 +68,19 @@ impl Scan {
         }
     }
 
-    /// A git-lfs pointer makes a tool fail in its own words, or goes into the output unseen, as
-    /// with `#embed`. After a success, a file that may never have been opened is let through.
+    /// A git-lfs pointer makes a tool fail in its own words, or goes into the output unnoticed, as
+    /// with `#embed`.
     pub fn refuse_lfs_pointers(&self, attempt: &Attempt<'_>, has_failed: bool) -> Result<()> {
-        let mut files: Vec<&Path> = self.opened.iter().map(PathBuf::as_path).collect();
-        if has_failed {
-            let declared = &attempt.step.inputs.files;
-            files.extend(self.files.iter().chain(declared).map(PathBuf::as_path));
+        for file in &self.opened {
+            lfs::refuse_pointer(file)?;
         }
-        files.into_iter().try_for_each(lfs::refuse_pointer)
+        // The others may never have been opened, so after a success they are let through.
+        if has_failed {
+            for file in self.files.iter().chain(&attempt.step.inputs.files) {
+                lfs::refuse_pointer(file)?;
+            }
+        }
+        Ok(())
     }
 
     /// A file that cannot be read any more gets an empty digest, which nothing will match.

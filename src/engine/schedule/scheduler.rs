@@ -1,13 +1,13 @@
 //! Starts the steps of the queue on threads, within the limits on jobs and memory.
+//!
+//! One thread owns the [`Scheduler`], and also looks each step up in the cache. Only a miss gets a
+//! thread of its own, which reports back by [`Event`]s.
 
-use crate::engine::run::parallel::{AskForJob, Borrower};
-use crate::util::text;
 use std::cell::OnceCell;
-use std::collections::BTreeMap;
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
-use std::sync::mpsc::{self, Sender};
+use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread::Scope;
 use std::time::{Duration, Instant};
 
@@ -16,16 +16,19 @@ use super::progress::Progress;
 use super::queue::Queue;
 use super::{history, memory};
 use crate::engine::cache::store::Claim;
+use crate::engine::driver::Reason;
 use crate::engine::graph::Graph;
 use crate::engine::key::Key;
-use crate::engine::launcher;
-use crate::engine::probe;
 use crate::engine::results::{Proof, Results};
+use crate::engine::run::parallel::{AskForJob, Borrower};
 use crate::engine::run::runner::{self, Cost};
 use crate::engine::session::Session;
 use crate::engine::step::{Outcome, Step};
+use crate::engine::{launcher, probe};
+use crate::util::text;
 use crate::{Error, ErrorKind, Result};
 
+/// No event tells of free memory or of another build's locks, so we look again this often.
 const TICK: Duration = Duration::from_millis(50);
 /// How much longer than expected another build may take over a step before we run it too.
 const PATIENCE: Duration = Duration::from_secs(120);
@@ -33,35 +36,52 @@ const PATIENCE: Duration = Duration::from_secs(120);
 /// Of one step. Cargo stores every warning, and shows it again in each later build.
 const MAX_WARNING_LINES: usize = 200;
 
+/// Steps are named by their index in the graph.
 enum Event {
+    /// The jobserver's answer to a request.
     Token(Option<jobserver::Acquired>),
     Ended(usize, Result<(Outcome, Cost)>),
     /// A running step has stages for one more job.
     WantsJob(usize, Borrower),
-    /// The job that was lent under this key of `running`.
+    /// The loan of this number is over.
     Returned(usize),
 }
 
-/// A job that is lent to a running step.
+/// What a job is being used for.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum JobUse {
+    Step(usize),
+    Loan(usize),
+}
+
+/// A further job for a running step, whose stages can then run side by side.
 struct Loan {
-    key: usize,
+    number: usize,
     events: Sender<Event>,
     _token: Token,
 }
 
 impl Drop for Loan {
     fn drop(&mut self) {
-        let _ = self.events.send(Event::Returned(self.key));
+        let _ = self.events.send(Event::Returned(self.number));
     }
 }
 
+/// A look-up that found no result.
+#[derive(Clone)]
+struct Miss {
+    key: Key,
+    reason: Reason,
+}
+
 #[derive(Default)]
-struct State {
-    /// Set once the step is known to need a run: its key, and why.
-    miss: Option<(Key, String)>,
+struct StepState {
+    /// Set once the step is known to need a run.
+    miss: Option<Miss>,
     /// Whether an input may hold assembly that has this step read a file. See [`Outcome::assembly_files`].
-    may_assemble: bool,
-    expected: OnceCell<Cost>,
+    input_has_assembly_reads: bool,
+    expected_cost: OnceCell<Cost>,
+    /// When we first found another build running it.
     waiting_since: Option<Instant>,
     started: Option<Instant>,
     outcome: Option<Outcome>,
@@ -72,17 +92,19 @@ struct Scheduler<'a> {
     steps: &'a [Step],
     launcher: Option<&'a Path>,
     events: Sender<Event>,
-    states: Vec<State>,
+    states: Vec<StepState>,
     queue: Queue,
     /// Steps that another build is running.
-    elsewhere: Vec<usize>,
+    running_elsewhere: Vec<usize>,
+    /// The running steps that have asked for a further job, in the order in which they did.
     borrowers: VecDeque<(usize, Borrower)>,
-    /// Steps by their index, and loans by greater keys, with the memory that each is expected to need.
-    running: BTreeMap<usize, u64>,
+    loans_made: usize,
+    /// The memory that each job in use is expected to need.
+    running: BTreeMap<JobUse, u64>,
     max_jobs: usize,
     /// What was free while none of our steps ran.
     memory_budget: Option<u64>,
-    /// The guess for a step with no history.
+    /// The most memory that a step of this build has needed. It is the guess for one with no history.
     largest_peak: u64,
     finished: usize,
     has_started_any: bool,
@@ -97,12 +119,13 @@ pub(in crate::engine) fn run(session: &Session<'_>, graph: &Graph) -> Result<Vec
         session,
         steps: &graph.steps,
         launcher: launcher.as_deref(),
-        events: sender.clone(),
-        states: graph.steps.iter().map(|_| State::default()).collect(),
+        events: sender,
+        states: graph.steps.iter().map(|_| StepState::default()).collect(),
         queue,
-        elsewhere: Vec::new(),
-        running: BTreeMap::new(),
+        running_elsewhere: Vec::new(),
         borrowers: VecDeque::new(),
+        loans_made: 0,
+        running: BTreeMap::new(),
         max_jobs: jobs::limit(session.env)?,
         memory_budget: None,
         largest_peak: 0,
@@ -110,56 +133,67 @@ pub(in crate::engine) fn run(session: &Session<'_>, graph: &Graph) -> Result<Vec
         has_started_any: false,
         failure: None,
     };
-    let first: Vec<_> = scheduler
-        .queue
-        .unblocked()
-        .map(|index| &graph.steps[index])
-        .collect();
-    probe::expand_ahead(session, &first, scheduler.max_jobs);
+    let unblocked = scheduler.queue.unblocked();
+    let first_steps: Vec<_> = unblocked.map(|index| &graph.steps[index]).collect();
+    probe::expand_ahead(session, &first_steps, scheduler.max_jobs);
     let mut progress = Progress::new(session.env, session.options.no_progress)?;
-    std::thread::scope(|scope| {
-        let mut tokens = Tokens::new(session.env, move |token| {
-            drop(sender.send(Event::Token(token)))
-        });
-        while let Some(current) = scheduler.advance(scope, &mut tokens) {
-            progress.show(
-                scheduler.finished,
-                graph.steps.len(),
-                &graph.steps[current].label,
-                || scheduler.time_left(),
-            );
-            match events.recv_timeout(TICK) {
-                Ok(Event::Token(token)) => tokens.receive(token),
-                Ok(Event::Ended(index, result)) => scheduler.end(index, result),
-                Ok(Event::WantsJob(index, borrower)) => {
-                    scheduler.borrowers.push_back((index, borrower))
-                }
-                Ok(Event::Returned(key)) => drop(scheduler.running.remove(&key)),
-                Err(_) => {}
-            }
-        }
-    });
-    let mut outcomes = Vec::new();
-    for (step, state) in graph.steps.iter().zip(scheduler.states) {
-        let Some(outcome) = state.outcome else {
-            continue;
-        };
-        if !step.action.is_quiet {
-            let messages = text::first_lines(&outcome.messages, MAX_WARNING_LINES);
-            session.env.warn(messages);
-        }
-        outcomes.push(outcome);
-    }
-    match scheduler.failure {
-        Some((_, error)) => Err(error),
-        None => Ok(outcomes),
-    }
+    std::thread::scope(|scope| scheduler.run_to_end(scope, &events, &mut progress));
+    scheduler.into_outcomes()
 }
 
 impl<'a> Scheduler<'a> {
-    /// Starts all that can start. Returns a step that we wait for, or `None` when the build is over.
-    fn advance<'s>(&mut self, scope: &'s Scope<'s, 'a>, tokens: &mut Tokens) -> Option<usize> {
-        for index in std::mem::take(&mut self.elsewhere) {
+    fn run_to_end<'s>(
+        &mut self,
+        scope: &'s Scope<'s, 'a>,
+        events: &Receiver<Event>,
+        progress: &mut Progress,
+    ) {
+        let sender = self.events.clone();
+        let mut tokens = Tokens::new(self.session.env, move |token| {
+            let _ = sender.send(Event::Token(token));
+        });
+        loop {
+            self.advance(scope, &mut tokens);
+            let Some(awaited) = self.awaited_step() else {
+                return;
+            };
+            let label = &self.steps[awaited].label;
+            progress.show(self.finished, self.steps.len(), label, || self.time_left());
+            match events.recv_timeout(TICK) {
+                Ok(Event::Token(token)) => tokens.receive(token),
+                Ok(Event::Ended(index, result)) => self.end(index, result),
+                Ok(Event::WantsJob(index, borrower)) => self.borrowers.push_back((index, borrower)),
+                Ok(Event::Returned(number)) => {
+                    self.running.remove(&JobUse::Loan(number));
+                }
+                Err(_timeout) => {}
+            }
+        }
+    }
+
+    /// Shows the warnings of the steps that succeeded, even if another failed.
+    fn into_outcomes(self) -> Result<Vec<Outcome>> {
+        let mut outcomes = Vec::new();
+        for (step, state) in self.steps.iter().zip(self.states) {
+            let Some(outcome) = state.outcome else {
+                continue;
+            };
+            if !step.action.is_quiet {
+                let messages = text::first_lines(&outcome.messages, MAX_WARNING_LINES);
+                self.session.env.warn(messages);
+            }
+            outcomes.push(outcome);
+        }
+        match self.failure {
+            Some((_, error)) => Err(error),
+            None => Ok(outcomes),
+        }
+    }
+
+    /// Starts all that can start.
+    fn advance<'s>(&mut self, scope: &'s Scope<'s, 'a>, tokens: &mut Tokens) {
+        // The other build may be done with these by now.
+        for index in std::mem::take(&mut self.running_elsewhere) {
             self.enqueue(index);
         }
         while self.failure.is_none()
@@ -167,51 +201,59 @@ impl<'a> Scheduler<'a> {
         {
             self.look_up(index);
         }
+        // A running step was ahead of all in the queue, so its stages come first.
         self.lend_jobs(tokens);
         while self.failure.is_none()
             && let Some(index) = self.queue.peek()
-            && self.has_room_for(index)
-            && let Some(token) = tokens.take()
         {
+            let Some(token) = self.take_job_for(index, tokens) else {
+                break;
+            };
             self.queue.pop();
             if let Err(error) = self.start(scope, index, token) {
                 self.end(index, Err(error));
             }
         }
         tokens.release_spare();
-        let running = self
-            .running
-            .range(..self.steps.len())
-            .next()
-            .map(|(&index, _)| index);
-        if self.failure.is_some() {
-            return running;
-        }
-        running
-            .or(self.queue.peek())
-            .or(self.elsewhere.first().copied())
     }
 
-    /// A running step was ahead of all in the queue, so its stages come first.
+    /// A step that we still wait for, or `None` when the build is over.
+    fn awaited_step(&self) -> Option<usize> {
+        // Steps sort before loans.
+        if let Some(&JobUse::Step(index)) = self.running.keys().next() {
+            return Some(index);
+        }
+        // After a failure, no further step starts.
+        if self.failure.is_some() {
+            return None;
+        }
+        let elsewhere = self.running_elsewhere.first().copied();
+        self.queue.peek().or(elsewhere)
+    }
+
     fn lend_jobs(&mut self, tokens: &mut Tokens) {
-        while let Some(&(index, _)) = self.borrowers.front()
-            && self.has_room_for(index)
-            && let Some(token) = tokens.take()
-            && let Some((_, borrower)) = self.borrowers.pop_front()
-        {
-            let last = self.running.keys().next_back().copied().unwrap_or_default();
-            let key = self.steps.len().max(last + 1);
-            self.running.insert(key, self.memory_need(index));
+        while let Some((index, borrower)) = self.borrowers.pop_front() {
+            let Some(token) = self.take_job_for(index, tokens) else {
+                self.borrowers.push_front((index, borrower));
+                return;
+            };
+            let number = self.loans_made;
+            self.loans_made += 1;
+            let memory = self.memory_need(index);
+            self.running.insert(JobUse::Loan(number), memory);
             borrower(Box::new(Loan {
-                key,
+                number,
                 events: self.events.clone(),
                 _token: token,
             }));
         }
     }
 
+    /// Ends the step if a stored result holds, and otherwise queues it.
     fn look_up(&mut self, index: usize) {
-        let (session, step) = (self.session, &self.steps[index]);
+        let session = self.session;
+        let step = &self.steps[index];
+        // Before anything can fail, so that mending an input has Cargo rerun the script.
         for path in step.inputs.files.iter().chain(&step.inputs.search_dirs) {
             session.env.watch(path);
         }
@@ -219,8 +261,8 @@ impl<'a> Scheduler<'a> {
             Ok(key) => key,
             Err(error) => return self.end(index, Err(error)),
         };
-        if self.states[index].may_assemble {
-            key.unseen = Some("inline assembly in its input reads a file".into());
+        if self.states[index].input_has_assembly_reads {
+            key.why_uncacheable = Some("inline assembly in its input reads a file".into());
         }
         let results = Results {
             session,
@@ -230,7 +272,7 @@ impl<'a> Scheduler<'a> {
         match results.look_up(Proof::Directories) {
             Ok(entry) => self.end(index, Ok((results.outcome(entry), Cost::default()))),
             Err(reason) => {
-                self.states[index].miss = Some((key, reason));
+                self.states[index].miss = Some(Miss { key, reason });
                 self.enqueue(index);
             }
         }
@@ -238,173 +280,186 @@ impl<'a> Scheduler<'a> {
 
     fn enqueue(&mut self, index: usize) {
         let time_of = |index: usize| {
-            self.states[index]
-                .expected(self.session, &self.steps[index])
-                .time
+            let cost = self.states[index].expected_cost(self.session, &self.steps[index]);
+            cost.time
         };
         self.queue.push(index, &time_of);
     }
 
     /// An estimate from earlier builds, if each step that is known to be needed has run before.
     fn time_left(&self) -> Option<Duration> {
-        let mut times = Vec::new();
+        let mut longest = None;
+        let mut total = Duration::ZERO;
         for (state, step) in self.states.iter().zip(self.steps) {
-            if state.miss.is_some() && state.outcome.is_none() {
-                let spent = state.started.map(|time| time.elapsed()).unwrap_or_default();
-                times.push(
-                    history::recorded_cost(self.session, step)?
-                        .time
-                        .saturating_sub(spent),
-                );
+            if state.miss.is_none() || state.outcome.is_some() {
+                continue;
             }
+            let expected = history::recorded_cost(self.session, step)?.time;
+            let spent = state.started.map(|time| time.elapsed()).unwrap_or_default();
+            let left = expected.saturating_sub(spent);
+            longest = longest.max(Some(left));
+            total = total.saturating_add(left);
         }
-        let longest = *times.iter().max()?;
-        let total = times
-            .iter()
-            .fold(Duration::ZERO, |total, time| total.saturating_add(*time));
-        Some(longest.max(total / u32::try_from(self.max_jobs).ok()?))
+        // The jobs share the work, but no number of them is faster than the longest step.
+        let shared = total / u32::try_from(self.max_jobs).ok()?;
+        Some(shared.max(longest?))
     }
 
     fn memory_need(&self, index: usize) -> u64 {
-        let need = match self.states[index]
-            .expected(self.session, &self.steps[index])
-            .peak_memory
-        {
+        let step = &self.steps[index];
+        let expected = self.states[index].expected_cost(self.session, step);
+        let need = match expected.peak_memory {
             0 => self.largest_peak,
             known => known,
         };
-        need.max(self.steps[index].limits.memory)
+        need.max(step.limits.memory)
     }
 
-    /// One step always runs, however much memory it needs.
-    fn has_room_for(&mut self, index: usize) -> bool {
+    /// A token for one more process of this step, if the limits allow one and it is at hand.
+    fn take_job_for(&mut self, index: usize, tokens: &mut Tokens) -> Option<Token> {
         if self.running.is_empty() {
+            // One step always runs, however much memory it needs.
             self.memory_budget = memory::available();
-            return true;
+        } else if !self.has_room_for(index) {
+            return None;
         }
-        let promised = self.running.values().sum();
-        let max_jobs = self.steps[index].limits.jobs.unwrap_or(usize::MAX);
-        self.running.len() < self.max_jobs.min(max_jobs)
-            && fits(
-                self.memory_need(index),
-                promised,
-                self.memory_budget,
-                memory::available(),
-            )
+        tokens.take()
     }
 
+    fn has_room_for(&self, index: usize) -> bool {
+        let steps_limit = self.steps[index].limits.jobs.unwrap_or(usize::MAX);
+        if self.running.len() >= self.max_jobs.min(steps_limit) {
+            return false;
+        }
+        let need = self.memory_need(index);
+        let promised = self.running.values().sum();
+        fits(need, promised, self.memory_budget, memory::available())
+    }
+
+    /// Runs a step on a thread of its own, unless it is worth waiting for another build's result.
     fn start<'s>(&mut self, scope: &'s Scope<'s, 'a>, index: usize, token: Token) -> Result<()> {
-        let (session, step, launcher) = (self.session, &self.steps[index], self.launcher);
-        let state = &mut self.states[index];
-        let Some((key, reason)) = state.miss.clone() else {
+        let session = self.session;
+        let step = &self.steps[index];
+        let Some(Miss { key, reason }) = self.states[index].miss.clone() else {
             return Ok(());
         };
         let claim = session.cache.as_ref().map(|cache| cache.claim(&key.digest));
-        if matches!(claim, Some(Claim::Busy)) {
-            let waited = state
-                .waiting_since
-                .get_or_insert_with(Instant::now)
-                .elapsed();
-            if waited < state.expected(session, step).time.saturating_add(PATIENCE) {
-                self.elsewhere.push(index);
-                return Ok(());
-            }
+        if matches!(claim, Some(Claim::Busy)) && self.keeps_waiting_for_other_build(index) {
+            self.running_elsewhere.push(index);
+            return Ok(());
         }
         if !self.has_started_any {
             self.has_started_any = true;
             runner::await_clock_tick(session)?;
         }
-        state.started = Some(Instant::now());
+        self.states[index].started = Some(Instant::now());
+
+        let launcher = self.launcher;
         let events = self.events.clone();
         let work = move || {
             let ask_for_job = |borrower| drop(events.send(Event::WantsJob(index, borrower)));
-            let result = restore_or_run(
-                &Results {
-                    session,
-                    step,
-                    key: &key,
-                },
-                &reason,
-                launcher,
-                &ask_for_job,
-            );
-            drop((claim, token));
+            let results = Results {
+                session,
+                step,
+                key: &key,
+            };
+            // After a panic with no event, the build would wait for ever.
+            let result = catch_panic(step, || {
+                restore_or_run(&results, &reason, launcher, &ask_for_job)
+            });
+            // Both must be free by the time that the scheduler hears of the end.
+            drop(claim);
+            drop(token);
             let _ = events.send(Event::Ended(index, result));
         };
-        self.running.insert(index, self.memory_need(index));
-        match std::thread::Builder::new().spawn_scoped(scope, work) {
-            Ok(_) => Ok(()),
-            Err(cause) => Err(Error::new(
-                ErrorKind::Io,
-                format!("could not start a thread: {cause}"),
-            )),
+        let memory = self.memory_need(index);
+        self.running.insert(JobUse::Step(index), memory);
+        if let Err(cause) = std::thread::Builder::new().spawn_scoped(scope, work) {
+            let headline = format!("could not start a thread: {cause}");
+            return Err(Error::new(ErrorKind::Io, headline));
         }
+        Ok(())
+    }
+
+    /// The other build may be stopped or stuck, so the wait has an end.
+    fn keeps_waiting_for_other_build(&mut self, index: usize) -> bool {
+        let state = &mut self.states[index];
+        let since = state.waiting_since.get_or_insert_with(Instant::now);
+        let waited = since.elapsed();
+        let expected = state.expected_cost(self.session, &self.steps[index]).time;
+        waited < expected.saturating_add(PATIENCE)
     }
 
     fn end(&mut self, index: usize, result: Result<(Outcome, Cost)>) {
-        self.running.remove(&index);
-        self.borrowers.retain(|(borrower, _)| *borrower != index);
-        match result {
-            Ok((outcome, cost)) => {
-                self.finished += 1;
-                self.largest_peak = self.largest_peak.max(cost.peak_memory);
-                for &next in self.queue.dependants(index) {
-                    self.states[next].may_assemble |= outcome.assembly_files.is_some();
-                }
-                self.states[index].outcome = Some(outcome);
-                self.queue.finish(index);
+        self.running.remove(&JobUse::Step(index));
+        self.borrowers.retain(|(step, _)| *step != index);
+        let (outcome, cost) = match result {
+            Ok(success) => success,
+            Err(error) => return self.fail(index, error),
+        };
+        self.finished += 1;
+        self.largest_peak = self.largest_peak.max(cost.peak_memory);
+        // Bitcode keeps inline assembly as text, so it is the next step that opens the file.
+        if outcome.assembly_files.is_some() {
+            for &next in self.queue.dependants(index) {
+                self.states[next].input_has_assembly_reads = true;
             }
-            // Of steps that fail together, the first in the graph is shown, so that the error is
-            // the same each time.
-            Err(error)
-                if self
-                    .failure
-                    .as_ref()
-                    .is_none_or(|(first, _)| index < *first) =>
-            {
-                self.failure = Some((index, error));
-            }
-            Err(_) => {}
+        }
+        self.states[index].outcome = Some(outcome);
+        self.queue.finish(index);
+    }
+
+    /// Of steps that fail together, the first in the graph is shown, so that the error is the same
+    /// each time.
+    fn fail(&mut self, index: usize, error: Error) {
+        match self.failure {
+            Some((earlier, _)) if earlier <= index => {}
+            _ => self.failure = Some((index, error)),
         }
     }
 }
 
-impl State {
-    fn expected(&self, session: &Session<'_>, step: &Step) -> Cost {
-        *self
-            .expected
-            .get_or_init(|| history::expected_cost(session, step))
+impl StepState {
+    fn expected_cost(&self, session: &Session<'_>, step: &Step) -> Cost {
+        let look_up = || history::expected_cost(session, step);
+        *self.expected_cost.get_or_init(look_up)
     }
 }
 
 fn restore_or_run(
     results: &Results<'_>,
-    reason: &str,
+    why_missed: &str,
     launcher: Option<&Path>,
     ask_for_job: AskForJob<'_>,
 ) -> Result<(Outcome, Cost)> {
-    let result = catch_unwind(AssertUnwindSafe(|| {
-        // Another build may have made it since we looked.
-        if let Ok(entry) = results.restore(Proof::Directories) {
-            return Ok((results.outcome(entry), Cost::default()));
-        }
-        let (outcome, cost) = runner::run(results, reason, launcher, ask_for_job)?;
-        if !cost.time.is_zero() {
-            history::record_cost(results.session, results.step, cost);
-        }
-        Ok((outcome, cost))
-    }));
-    // After a panic with no event, the build would wait for ever.
-    result.unwrap_or_else(|_| {
-        let headline = format!("could not {}: a bug in kernelsmith", results.step.label);
-        Err(Error::new(ErrorKind::ToolFailed, headline))
-    })
+    // Another build may have made it since we looked.
+    if let Ok(entry) = results.restore(Proof::Directories) {
+        return Ok((results.outcome(entry), Cost::default()));
+    }
+    let (outcome, cost) = runner::run(results, why_missed, launcher, ask_for_job)?;
+    if !cost.time.is_zero() {
+        history::record_cost(results.session, results.step, cost);
+    }
+    Ok((outcome, cost))
 }
 
-/// Running steps may not have reached their peak yet, and other programs may have grown.
+fn catch_panic<T>(step: &Step, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    match catch_unwind(AssertUnwindSafe(work)) {
+        Ok(result) => result,
+        Err(_) => {
+            let headline = format!("could not {}: a bug in kernelsmith", step.label);
+            Err(Error::new(ErrorKind::ToolFailed, headline))
+        }
+    }
+}
+
+/// Whether a step that needs this much memory may start. An unknown limit is no limit.
 fn fits(need: u64, promised: u64, budget: Option<u64>, free_now: Option<u64>) -> bool {
-    budget.is_none_or(|budget| promised.saturating_add(need) <= budget)
-        && free_now.is_none_or(|free| need <= free)
+    // Running steps may not have reached their peak yet, so what is free now is too much to go by.
+    let fits_budget = budget.is_none_or(|budget| promised.saturating_add(need) <= budget);
+    // Other programs may have grown since the budget was taken.
+    let fits_now = free_now.is_none_or(|free| need <= free);
+    fits_budget && fits_now
 }
 
 #[cfg(test)]
