@@ -7,19 +7,23 @@ use crate::engine::session::Session;
 use crate::engine::step::Step;
 use crate::util::digest;
 
+/// A guess needs only to put large sources before small ones.
+const GUESSED_MICROS_PER_STEP: u64 = 50_000;
+const GUESSED_MICROS_PER_BYTE: u64 = 50;
+
 /// With no history, the time is guessed from the size of the source, and the memory is unknown.
 pub(super) fn expected_cost(session: &Session<'_>, step: &Step) -> Cost {
     if let Some(cost) = recorded_cost(session, step) {
         return cost;
     }
-    let source = step
-        .inputs
-        .source
-        .as_ref()
-        .and_then(|source| source.metadata().ok());
-    let size = source.map_or(0, |metadata| metadata.len());
+    let mut micros = GUESSED_MICROS_PER_STEP;
+    if let Some(source) = &step.inputs.source
+        && let Ok(metadata) = source.metadata()
+    {
+        micros += metadata.len().saturating_mul(GUESSED_MICROS_PER_BYTE);
+    }
     Cost {
-        time: Duration::from_micros(50_000 + size.saturating_mul(50)),
+        time: Duration::from_micros(micros),
         peak_memory: 0,
     }
 }
@@ -38,6 +42,7 @@ pub(super) fn recorded_cost(session: &Session<'_>, step: &Step) -> Option<Cost> 
     })
 }
 
+/// By the step's label and not its cache key, so that the history outlives an edit.
 fn note_key(session: &Session<'_>, step: &Step) -> String {
     let package = session.env.cargo_var("CARGO_PKG_NAME").unwrap_or_default();
     digest(format!("cost {package} {}", step.label).as_bytes())

@@ -14,7 +14,10 @@ static IMPLICIT_JOB_TAKEN: AtomicBool = AtomicBool::new(false);
 /// Cargo's jobserver, in a build script.
 pub(crate) fn jobserver(env: &BuildEnv) -> Option<&'static Client> {
     static CLIENT: OnceLock<Option<Client>> = OnceLock::new();
-    env.cargo_out_dir().and(env.untracked("CARGO_MAKEFLAGS"))?;
+    let is_build_script = env.cargo_out_dir().is_some();
+    if !is_build_script || env.untracked("CARGO_MAKEFLAGS").is_none() {
+        return None;
+    }
     // SAFETY: Cargo opened these descriptors for the script, they are checked to be pipes, and we take them once.
     CLIENT
         .get_or_init(|| unsafe { Client::from_env_ext(true) }.client.ok())
@@ -23,26 +26,39 @@ pub(crate) fn jobserver(env: &BuildEnv) -> Option<&'static Client> {
 
 /// The lesser of `MAX_JOBS` and Cargo's `-j`; with neither, the number of cores.
 pub(crate) fn limit(env: &BuildEnv) -> Result<usize> {
-    let cargos = env
-        .cargo_var("NUM_JOBS")
-        .and_then(|jobs| jobs.parse().ok())
-        .filter(|jobs| *jobs > 0);
-    let Some(text) = env.var("MAX_JOBS") else {
-        return Ok(
-            cargos.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, Into::into))
-        );
+    let limit = match (users_limit(env)?, cargos_limit(env)) {
+        (Some(users), Some(cargos)) => users.min(cargos),
+        (Some(only), None) | (None, Some(only)) => only,
+        (None, None) => std::thread::available_parallelism().map_or(1, Into::into),
     };
-    match text.trim().parse::<usize>() {
-        Ok(jobs @ 1..) => Ok(jobs.min(cargos.unwrap_or(jobs))),
+    Ok(limit)
+}
+
+fn users_limit(env: &BuildEnv) -> Result<Option<usize>> {
+    let Some(text) = env.var("MAX_JOBS") else {
+        return Ok(None);
+    };
+    match text.trim().parse() {
+        Ok(jobs @ 1..) => Ok(Some(jobs)),
         _ => Err(Error::input(format!("MAX_JOBS is `{text}`"))
             .help("set it to a whole number of 1 or more")),
     }
 }
 
+fn cargos_limit(env: &BuildEnv) -> Option<usize> {
+    match env.cargo_var("NUM_JOBS")?.parse() {
+        Ok(jobs @ 1..) => Some(jobs),
+        _ => None,
+    }
+}
+
 /// The right to run one process.
 pub(super) enum Token {
+    /// The job that the build script itself was started with.
     Implicit,
-    Granted { _returned_on_drop: Acquired },
+    Granted {
+        _returned_on_drop: Acquired,
+    },
     NoJobserver,
 }
 
@@ -56,8 +72,11 @@ impl Drop for Token {
 
 pub(super) struct Tokens {
     has_jobserver: bool,
+    /// Waits for the jobserver, so that the scheduler need not.
     helper: Option<HelperThread>,
-    requested: bool,
+    /// We ask for one token at a time.
+    is_request_open: bool,
+    /// A token that has arrived, and that no step has taken yet.
     spare: Option<Token>,
 }
 
@@ -65,16 +84,15 @@ impl Tokens {
     /// `deliver` is called on another thread with each token that was asked for; pass it to [`Self::receive`].
     pub fn new(env: &BuildEnv, deliver: impl Fn(Option<Acquired>) + Send + 'static) -> Self {
         let client = jobserver(env);
-        let helper = client.and_then(|client| {
-            client
-                .clone()
-                .into_helper_thread(move |token| deliver(token.ok()))
-                .ok()
-        });
+        let mut helper = None;
+        if let Some(client) = client.cloned() {
+            let spawned = client.into_helper_thread(move |token| deliver(token.ok()));
+            helper = spawned.ok();
+        }
         Self {
             has_jobserver: client.is_some(),
             helper,
-            requested: false,
+            is_request_open: false,
             spare: None,
         }
     }
@@ -87,21 +105,27 @@ impl Tokens {
         if !IMPLICIT_JOB_TAKEN.swap(true, Ordering::Acquire) {
             return Some(Token::Implicit);
         }
-        if self.spare.is_none()
-            && !std::mem::replace(&mut self.requested, true)
+        if let Some(token) = self.spare.take() {
+            return Some(token);
+        }
+        if !self.is_request_open
             && let Some(helper) = &self.helper
         {
+            self.is_request_open = true;
             helper.request_token();
         }
-        self.spare.take()
+        None
     }
 
-    /// After a failure of the jobserver no more are asked for, and the implicit job does the rest.
+    /// `None` is a failure of the jobserver. The request then stays open, so that no more are made,
+    /// and the implicit job does the rest.
     pub fn receive(&mut self, token: Option<Acquired>) {
-        self.requested = token.is_none();
-        self.spare = token.map(|token| Token::Granted {
-            _returned_on_drop: token,
-        });
+        if let Some(token) = token {
+            self.is_request_open = false;
+            self.spare = Some(Token::Granted {
+                _returned_on_drop: token,
+            });
+        }
     }
 
     /// Gives an unused token back to Cargo's other jobs.

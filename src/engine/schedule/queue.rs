@@ -9,11 +9,12 @@ pub(super) struct Queue {
     dependants: Vec<Vec<usize>>,
     /// How many of its inputs each step still waits for.
     unmet: Vec<usize>,
-    /// The time from a step's start to the end of the longest chain behind it, once it is needed.
-    chains: Vec<Option<Duration>>,
+    /// The time from a step's start to the end of the longest chain of steps that wait for it.
+    /// Each is computed when it is first needed.
+    critical_paths: Vec<Option<Duration>>,
     /// Steps whose inputs are ready, and which have not been looked up in the cache.
     unblocked: Vec<usize>,
-    /// Steps that must run. Among equal chains, the first in the graph wins.
+    /// Steps that must run, by their critical paths. Among equals, the first in the graph wins.
     runnable: BinaryHeap<(Duration, Reverse<usize>)>,
 }
 
@@ -24,12 +25,11 @@ impl Queue {
         for &index in dependants.iter().flatten() {
             unmet[index] += 1;
         }
+        // Reversed, since they are taken from the end.
+        let indices = (0..count).rev();
         Self {
-            unblocked: (0..count)
-                .rev()
-                .filter(|&index| unmet[index] == 0)
-                .collect(),
-            chains: vec![None; count],
+            unblocked: indices.filter(|&index| unmet[index] == 0).collect(),
+            critical_paths: vec![None; count],
             runnable: BinaryHeap::new(),
             dependants,
             unmet,
@@ -44,11 +44,13 @@ impl Queue {
         self.unblocked.pop()
     }
 
-    /// `time_of` is asked only about this step and those behind it, so a build in which nothing
-    /// runs reads no history.
+    /// Queues a step that must run.
+    ///
+    /// `time_of` is asked only about this step and those that wait for it, so a build in which
+    /// nothing runs reads no history.
     pub fn push(&mut self, index: usize, time_of: &impl Fn(usize) -> Duration) {
-        let chain = self.chain(index, time_of);
-        self.runnable.push((chain, Reverse(index)));
+        let critical_path = self.critical_path(index, time_of);
+        self.runnable.push((critical_path, Reverse(index)));
     }
 
     pub fn peek(&self) -> Option<usize> {
@@ -72,15 +74,17 @@ impl Queue {
         }
     }
 
-    fn chain(&mut self, index: usize, time_of: &impl Fn(usize) -> Duration) -> Duration {
-        if let Some(chain) = self.chains[index] {
-            return chain;
+    fn critical_path(&mut self, index: usize, time_of: &impl Fn(usize) -> Duration) -> Duration {
+        if let Some(known) = self.critical_paths[index] {
+            return known;
         }
-        let mut behind = Duration::ZERO;
+        let mut longest_after = Duration::ZERO;
         for next in self.dependants[index].clone() {
-            behind = behind.max(self.chain(next, time_of));
+            longest_after = longest_after.max(self.critical_path(next, time_of));
         }
-        *self.chains[index].insert(time_of(index).saturating_add(behind))
+        let time = time_of(index).saturating_add(longest_after);
+        self.critical_paths[index] = Some(time);
+        time
     }
 }
 
