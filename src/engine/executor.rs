@@ -1,4 +1,4 @@
-//! The engine's front door.
+//! The engine's entry point.
 
 use super::cache::CacheSettings;
 use super::graph::Graph;

@@ -1,6 +1,7 @@
 //! The steps of a build, and which of them needs which.
 
 use std::collections::HashMap;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use super::step::Step;
@@ -11,7 +12,7 @@ use crate::{Error, Result};
 pub(crate) struct Graph {
     /// A step comes after those that it needs, so there is no cycle.
     pub steps: Vec<Step>,
-    /// Files whose contents we choose. A step that reads one lists it as an input.
+    /// Generated files, which are written before any step runs. A step that reads one lists it as an input.
     pub staged: Vec<(PathBuf, Vec<u8>)>,
     /// Installed libraries of headers. Like a toolkit, they are not needed beside a prebuilt folder.
     pub library_dirs: Vec<PathBuf>,
@@ -37,34 +38,39 @@ impl Graph {
 
     /// For each step, the indices of the steps that read one of its outputs.
     pub(super) fn dependants(&self) -> Result<Vec<Vec<usize>>> {
-        let mut makers = HashMap::new();
-        for (index, step) in self.steps.iter().enumerate() {
-            for output in &step.outputs {
-                if let Some(other) = makers.insert(output.path.as_os_str(), index) {
-                    let (path, other, label) =
-                        (output.path.display(), &self.steps[other].label, &step.label);
-                    return Err(Error::input(format!(
-                        "two steps would write {path}: {other}, and {label}"
-                    )));
-                }
-            }
-        }
+        let producers = self.producers()?;
         let mut dependants = vec![Vec::new(); self.steps.len()];
         for (index, step) in self.steps.iter().enumerate() {
             for input in &step.inputs.files {
-                match makers.get(input.as_os_str()) {
-                    Some(&maker) if maker < index => dependants[maker].push(index),
-                    Some(_) => {
-                        let (path, label) = (input.display(), &step.label);
-                        return Err(Error::input(format!(
-                            "could not {label}: {path} is made later"
-                        )));
-                    }
-                    None => {}
+                let Some(&producer) = producers.get(input.as_os_str()) else {
+                    continue;
+                };
+                if producer >= index {
+                    let label = &step.label;
+                    let headline = format!("could not {label}: {} is made later", input.display());
+                    return Err(Error::input(headline));
                 }
+                dependants[producer].push(index);
             }
         }
         Ok(dependants)
+    }
+
+    /// For each output, the index of the one step that writes it.
+    fn producers(&self) -> Result<HashMap<&OsStr, usize>> {
+        let mut producers = HashMap::new();
+        for (index, step) in self.steps.iter().enumerate() {
+            for output in &step.outputs {
+                if let Some(earlier) = producers.insert(output.path.as_os_str(), index) {
+                    let path = output.path.display();
+                    let first = &self.steps[earlier].label;
+                    let second = &step.label;
+                    let headline = format!("two steps would write {path}: {first}, and {second}");
+                    return Err(Error::input(headline));
+                }
+            }
+        }
+        Ok(producers)
     }
 }
 

@@ -1,4 +1,4 @@
-//! A step's arguments as text: for a run, for a key, or for a command that works without us.
+//! A step's arguments as text: for a run, or for a command that works without us.
 
 use std::path::{Path, PathBuf};
 
@@ -18,6 +18,7 @@ pub(super) struct Renderer<'a> {
 }
 
 impl<'a> Renderer<'a> {
+    /// For a command that writes straight to the step's outputs.
     pub fn in_place(step: &'a Step, roots: &'a PathRoots) -> Self {
         Self {
             step,
@@ -68,13 +69,14 @@ impl<'a> Renderer<'a> {
         }
     }
 
+    /// The depfile of the step's scanner of this index.
     pub fn depfile(&self, index: usize) -> PathBuf {
-        let first = self
-            .step
-            .outputs
-            .first()
-            .map(|output| fs::file_name(&output.path));
-        self.scratch_file(&format!("{}.{index}.d", first.unwrap_or_default()))
+        // In place, several steps share a directory, so the name starts with that of an output.
+        let output = match self.step.outputs.first() {
+            Some(output) => fs::file_name(&output.path),
+            None => String::new(),
+        };
+        self.scratch_file(&format!("{output}.{index}.d"))
     }
 
     /// One line for a POSIX shell, with the directory and the environment variables.
@@ -91,17 +93,20 @@ impl<'a> Renderer<'a> {
         if !removals.is_empty() {
             removals.insert_str(0, "env ");
         }
-        let (dir, command) = (
-            text::quote(self.working_dir()),
-            text::command_line(self.command()),
-        );
+        let dir = text::quote(self.working_dir());
+        let command = text::command_line(self.command());
         format!("cd {dir} && {removals}{assignments}{command}")
     }
 
     fn scratch_file(&self, name: &str) -> PathBuf {
-        if let Some(scratch) = self.scratch {
-            return scratch.join(name);
+        match self.scratch {
+            Some(scratch) => scratch.join(name),
+            None => self.file_in_place(name),
         }
+    }
+
+    /// Where a file of the scratch directory lies for a command that has none.
+    fn file_in_place(&self, name: &str) -> PathBuf {
         let outputs: Vec<_> = self
             .step
             .outputs
@@ -120,10 +125,7 @@ impl<'a> Renderer<'a> {
 
     fn is_named_by_an_arg(&self, output: &Path) -> bool {
         let part = ArgPart::Scratch(fs::file_name(output));
-        self.step
-            .action
-            .args
-            .iter()
-            .any(|arg| arg.0.contains(&part))
+        let args = &self.step.action.args;
+        args.iter().any(|arg| arg.0.contains(&part))
     }
 }
