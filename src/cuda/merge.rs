@@ -17,27 +17,29 @@ pub(crate) fn merge(mut objects: Vec<ObjectInfo>, format: Format) -> Vec<ObjectI
             .or_default()
             .push(object);
     }
-    let mut merged = Vec::new();
-    for parts in by_arch.into_values() {
-        let arch = parts[0].arch.clone();
-        let properties = parts
-            .iter()
-            .map(Properties::of)
-            .fold(Properties::default(), Properties::join);
-        let mut object = ObjectInfo::new(
-            arch,
-            format,
-            parts.into_iter().flat_map(|part| part.kernels).collect(),
-        );
-        object.kernels.dedup_by(|repeated, kept| {
-            let is_same = repeated.name == kept.name;
-            kept.offsets_unknown |= is_same && repeated.offsets_unknown;
-            is_same
-        });
-        properties.store_in(&mut object);
-        merged.push(object);
+    let groups = by_arch.into_values();
+    groups.map(|parts| merge_one_arch(parts, format)).collect()
+}
+
+fn merge_one_arch(parts: Vec<ObjectInfo>, format: Format) -> ObjectInfo {
+    let arch = parts[0].arch.clone();
+    let mut properties = Properties::default();
+    let mut kernels = Vec::new();
+    for part in parts {
+        properties = properties.join(Properties::of(&part));
+        kernels.extend(part.kernels);
     }
-    merged
+    // This sorts the kernels by name. A kernel that several parts have is listed once.
+    let mut object = ObjectInfo::new(arch, format, kernels);
+    object.kernels.dedup_by(|repeated, kept| {
+        if repeated.name != kept.name {
+            return false;
+        }
+        kept.offsets_unknown |= repeated.offsets_unknown;
+        true
+    });
+    properties.store_in(&mut object);
+    object
 }
 
 /// The driver gets the whole file and makes its own selection. So a kernel's offsets are unknown when the code from
@@ -46,12 +48,12 @@ pub(crate) fn merge(mut objects: Vec<ObjectInfo>, format: Format) -> Vec<ObjectI
 /// Machine code of two major versions never serves one device, and the driver prefers machine code to PTX as
 /// `select` does. Those may differ.
 pub(crate) fn mark_disagreements(objects: &mut [ObjectInfo]) {
-    let mut layouts = HashMap::new();
+    let mut first_seen = HashMap::new();
     let mut disputed = HashSet::new();
     for object in objects.iter() {
         let major = machine_code_major(object);
         for kernel in &object.kernels {
-            let first = *layouts.entry((major, &kernel.name)).or_insert(kernel);
+            let first = *first_seen.entry((major, &kernel.name)).or_insert(kernel);
             if !have_same_layout(first, kernel) {
                 disputed.insert((major, kernel.name.clone()));
             }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use object::elf::{FileHeader64, SHT_SYMTAB};
-use object::read::elf::{FileHeader, SectionHeader, Sym};
+use object::read::elf::{FileHeader, SectionHeader, SectionTable, Sym};
 
 use super::bytes::number;
 use crate::cuda::properties::Properties;
@@ -15,14 +15,31 @@ use crate::{ArgKind, Error, Format, Resources, Result};
 
 use object::LittleEndian as LE;
 
+/// The offsets in the ELF header.
+mod field {
+    pub const ABI_VERSION: usize = 8;
+    pub const MACHINE: usize = 18;
+    pub const VERSION: usize = 20;
+    pub const FLAGS: usize = 48;
+}
+
 const MACHINE_CUDA: u64 = 190;
 /// From this ABI version on, the architecture is in the second byte of the flags.
 const NEW_ABI: u64 = 8;
-/// The flag of the suffix `a`, in the old ABI and in the new.
-const FLAG_SPECIFIC: [u64; 2] = [0x800, 0x8];
+/// The flag of the suffix `a`, in each ABI.
+const OLD_FLAG_SPECIFIC: u64 = 0x800;
+const NEW_FLAG_SPECIFIC: u64 = 0x8;
 const SYMBOL_IS_KERNEL: u8 = 0x10;
+
+/// Attributes of all functions. With `.NAME` after it, those of one.
+const INFO_SECTION: &[u8] = b".nv.info";
+const COMPAT_SECTION: &[u8] = b".nv.compat";
+/// The banner and the options of each tool that had a part in the cubin.
+const TOOLS_SECTION: &[u8] = b".note.nv.tkinfo";
+
 /// The format of an attribute whose value has a length. All others have two bytes.
 const FORMAT_SIZED: u8 = 4;
+// The attributes in `.nv.info`.
 const MAX_THREADS: u8 = 0x05;
 const REQUIRED_BLOCK: u8 = 0x10;
 const MIN_STACK_SIZE: u8 = 0x12;
@@ -32,54 +49,60 @@ const REGISTER_COUNT: u8 = 0x2f;
 const LARGE_PARAMETER: u8 = 0x45;
 /// In `.nv.compat`.
 const IS_SPECIFIC: u8 = 0x09;
+/// The address space of a parameter that points to global memory.
 const SPACE_GLOBAL: u64 = 5;
 
 pub(super) fn recognizes(bytes: &[u8]) -> bool {
-    bytes.starts_with(b"\x7fELF") && number::<2>(bytes, 18) == Some(MACHINE_CUDA)
+    bytes.starts_with(b"\x7fELF") && number::<2>(bytes, field::MACHINE) == Some(MACHINE_CUDA)
 }
 
 pub(super) fn read(bytes: &[u8]) -> Result<ObjectInfo> {
-    parse(bytes)
-        .filter(|_| recognizes(bytes))
-        .ok_or_else(|| Error::object("the cubin is damaged or cut short"))
+    parse(bytes).ok_or_else(|| Error::object("the cubin is damaged or cut short"))
 }
 
-/// A section's size, and its bytes.
-type Sections<'a> = HashMap<&'a [u8], (u64, &'a [u8])>;
+struct Section<'a> {
+    size: u64,
+    /// Empty for a section of which only the size is needed.
+    data: &'a [u8],
+}
+
+/// By name.
+type Sections<'a> = HashMap<&'a [u8], Section<'a>>;
+
+/// The bytes of a section. They are none if the file does not have it.
+fn data_of<'a>(sections: &Sections<'a>, name: &[u8]) -> &'a [u8] {
+    match sections.get(name) {
+        Some(section) => section.data,
+        None => &[],
+    }
+}
+
+/// Limits the work on a damaged file, which can name the same bytes over and over. A real one shares few.
+struct Budget {
+    bytes_left: usize,
+}
+
+impl Budget {
+    /// `None` once it is used up.
+    fn spend(&mut self, bytes: usize) -> Option<()> {
+        self.bytes_left = self.bytes_left.checked_sub(bytes)?;
+        Some(())
+    }
+}
 
 fn parse(bytes: &[u8]) -> Option<ObjectInfo> {
+    if !recognizes(bytes) {
+        return None;
+    }
     let header = FileHeader64::<LE>::parse(bytes).ok()?;
     // One of the two tables is last, so they show whether the file is whole.
     header.program_headers(LE, bytes).ok()?;
     let table = header.sections(LE, bytes).ok()?;
-    // A damaged file can name the same bytes over and over. A real one shares few.
-    let mut allowance = bytes.len().saturating_mul(4);
-    let mut spend = |size: usize| allowance.checked_sub(size).map(|left| allowance = left);
-
-    let mut sections = Sections::new();
-    for section in table.iter() {
-        let name = table.section_name(LE, section).ok()?;
-        let is_read = [&b".nv.info"[..], b".nv.compat", b".note.nv.tkinfo"]
-            .iter()
-            .any(|start| name.starts_with(start));
-        let data = if is_read {
-            section.data(LE, bytes).ok()?
-        } else {
-            &[]
-        };
-        spend(name.len())?;
-        sections.insert(name, (section.sh_size(LE), data));
-    }
-    let mut by_symbol = HashMap::new();
-    for (attribute, value) in
-        attributes(sections.get(&b".nv.info"[..]).map_or(&[], |(_, data)| data))?
-    {
-        by_symbol.extend(
-            number::<4>(value, 0)
-                .zip(number::<4>(value, 4))
-                .map(|(symbol, n)| ((attribute, symbol), n)),
-        );
-    }
+    let mut budget = Budget {
+        bytes_left: bytes.len().saturating_mul(4),
+    };
+    let sections = read_sections(bytes, &table, &mut budget)?;
+    let symbol_attributes = SymbolAttributes::read(data_of(&sections, INFO_SECTION))?;
 
     let symbols = table.symbols(LE, bytes, SHT_SYMTAB).ok()?;
     let mut kernels = Vec::new();
@@ -88,53 +111,92 @@ fn parse(bytes: &[u8]) -> Option<ObjectInfo> {
             continue;
         }
         let name = symbols.symbol_name(LE, symbol).ok()?;
-        let section = |prefix: &[u8]| sections.get(&*[prefix, name].concat()).copied();
-        let (_, info) = section(b".nv.info.")?;
-        spend(name.len() + info.len())?;
+        let info = sections.get(&*[b".nv.info.", name].concat())?.data;
+        budget.spend(name.len() + info.len())?;
         let mut kernel = kernel(String::from_utf8(name.into()).ok()?, info)?;
-        // All ones stands for a stack of unknown size, as under recursion.
-        let fact = |attribute| {
-            by_symbol
-                .get(&(attribute, index.0 as u64))
-                .map(|n| *n as u32)
+        symbol_attributes.fill_in(&mut kernel.resources, index.0 as u64);
+        // A kernel's static shared memory is a section of its own.
+        let shared_memory = match sections.get(&*[b".nv.shared.", name].concat()) {
+            Some(section) => section.size.try_into().ok()?,
+            None => 0,
         };
-        let dynamic_stack = fact(MIN_STACK_SIZE) == Some(u32::MAX);
-        kernel.resources = Resources {
-            registers: fact(REGISTER_COUNT),
-            stack: fact(MIN_STACK_SIZE).filter(|_| !dynamic_stack),
-            dynamic_stack,
-            shared_memory: Some(
-                section(b".nv.shared.")
-                    .map_or(0, |(size, _)| size)
-                    .try_into()
-                    .ok()?,
-            ),
-            ..kernel.resources
-        };
+        kernel.resources.shared_memory = Some(shared_memory);
         kernels.push(kernel);
     }
+
     let mut object = ObjectInfo::new(arch(bytes, &sections)?.to_string(), Format::Cubin, kernels);
-    Properties {
+    let properties = Properties {
         cuda_release: cuda_release(bytes, &sections),
         ..Properties::default()
-    }
-    .store_in(&mut object);
+    };
+    properties.store_in(&mut object);
     Some(object)
+}
+
+fn read_sections<'a>(
+    bytes: &'a [u8],
+    table: &SectionTable<'a, FileHeader64<LE>>,
+    budget: &mut Budget,
+) -> Option<Sections<'a>> {
+    let mut sections = Sections::new();
+    for section in table.iter() {
+        let name = table.section_name(LE, section).ok()?;
+        let needs_data = [INFO_SECTION, COMPAT_SECTION, TOOLS_SECTION]
+            .iter()
+            .any(|start| name.starts_with(start));
+        let data = if needs_data {
+            section.data(LE, bytes).ok()?
+        } else {
+            &[]
+        };
+        budget.spend(name.len())?;
+        let size = section.sh_size(LE);
+        sections.insert(name, Section { size, data });
+    }
+    Some(sections)
+}
+
+/// The numbers in the shared `.nv.info`, by attribute and index of symbol.
+struct SymbolAttributes(HashMap<(u8, u64), u32>);
+
+impl SymbolAttributes {
+    fn read(data: &[u8]) -> Option<Self> {
+        let mut values = HashMap::new();
+        for (attribute, value) in attributes(data)? {
+            if let Some(symbol) = number::<4>(value, 0)
+                && let Some(amount) = number::<4>(value, 4)
+            {
+                values.insert((attribute, symbol), amount as u32);
+            }
+        }
+        Some(Self(values))
+    }
+
+    fn fill_in(&self, resources: &mut Resources, symbol: u64) {
+        resources.registers = self.0.get(&(REGISTER_COUNT, symbol)).copied();
+        match self.0.get(&(MIN_STACK_SIZE, symbol)).copied() {
+            // All ones stands for a stack of unknown size, as under recursion.
+            Some(u32::MAX) => resources.dynamic_stack = true,
+            size => resources.stack = size,
+        }
+    }
 }
 
 /// The release of the toolkit that made the cubin, if it says.
 fn cuda_release(bytes: &[u8], sections: &Sections<'_>) -> Option<Version> {
-    if number::<1>(bytes, 8)? < NEW_ABI {
+    if number::<1>(bytes, field::ABI_VERSION)? < NEW_ABI {
         // The old ABI has it as the ELF version: 129 is 12.9.
-        let release = number::<4>(bytes, 20).filter(|release| (20..1000).contains(release))? as u32;
+        let release = number::<4>(bytes, field::VERSION)? as u32;
+        if !(20..1000).contains(&release) {
+            return None;
+        }
         return Some(Version {
             major: release / 10,
             minor: release % 10,
         });
     }
     // The new one has the banner of each tool that had a part: "Cuda compilation tools, release 13.0, V13.0.88".
-    let (_, notes) = sections.get(&b".note.nv.tkinfo"[..])?;
-    let notes = String::from_utf8_lossy(notes);
+    let notes = String::from_utf8_lossy(data_of(sections, TOOLS_SECTION));
     notes
         .split("tools, release ")
         .skip(1)
@@ -143,31 +205,43 @@ fn cuda_release(bytes: &[u8], sections: &Sections<'_>) -> Option<Version> {
 }
 
 fn arch(bytes: &[u8], sections: &Sections<'_>) -> Option<Arch> {
-    let (is_new, flags) = (number::<1>(bytes, 8)? >= NEW_ABI, number::<4>(bytes, 48)?);
-    let plain = Arch::plain((if is_new { flags >> 8 } else { flags } & 0xff) as u32);
-    let data = |name: &[u8]| sections.get(name).map_or(&[][..], |(_, data)| data);
-    let is_specific = flags & FLAG_SPECIFIC[usize::from(is_new)] != 0
-        || attributes(data(b".nv.compat"))?
-            .iter()
-            .any(|(id, value)| *id == IS_SPECIFIC && value.first() == Some(&1));
-    // Only the assembler's recorded options tell `f` from no suffix.
-    let is_family = os::find_bytes(
-        data(b".note.nv.tkinfo"),
-        format!("-arch {plain}f").as_bytes(),
-    )
-    .is_some();
-    let suffix = match (is_specific, is_family) {
-        (true, _) => Suffix::Specific,
-        (_, true) => Suffix::Family,
-        _ => Suffix::Plain,
+    let is_new_abi = number::<1>(bytes, field::ABI_VERSION)? >= NEW_ABI;
+    let flags = number::<4>(bytes, field::FLAGS)?;
+    let arch_byte = if is_new_abi { flags >> 8 } else { flags } & 0xff;
+    if arch_byte < 10 {
+        return None;
+    }
+    let plain = Arch::plain(arch_byte as u32);
+
+    let specific_flag = if is_new_abi {
+        NEW_FLAG_SPECIFIC
+    } else {
+        OLD_FLAG_SPECIFIC
     };
-    (plain.number >= 10).then_some(Arch { suffix, ..plain })
+    // Only the assembler's recorded options tell `f` from no suffix.
+    let family_option = format!("-arch {plain}f");
+    let tools = data_of(sections, TOOLS_SECTION);
+    let suffix = if flags & specific_flag != 0 || compat_says_specific(sections)? {
+        Suffix::Specific
+    } else if os::find_bytes(tools, family_option.as_bytes()).is_some() {
+        Suffix::Family
+    } else {
+        Suffix::Plain
+    };
+    Some(Arch { suffix, ..plain })
+}
+
+/// The suffix `a` may be an attribute in place of a flag. `None` if the section is damaged.
+fn compat_says_specific(sections: &Sections<'_>) -> Option<bool> {
+    let mut compat = attributes(data_of(sections, COMPAT_SECTION))?.into_iter();
+    Some(compat.any(|(attribute, value)| attribute == IS_SPECIFIC && value.first() == Some(&1)))
 }
 
 /// The attributes of a section, each with its value.
 fn attributes(mut data: &[u8]) -> Option<Vec<(u8, &[u8])>> {
     let mut attributes = Vec::new();
     while let [format, attribute, rest @ ..] = data {
+        // These two bytes are the value, or its length.
         let (short, rest) = rest.split_at_checked(2)?;
         let (value, rest) = if *format == FORMAT_SIZED {
             rest.split_at_checked(number::<2>(short, 0)? as usize)?
@@ -180,11 +254,13 @@ fn attributes(mut data: &[u8]) -> Option<Vec<(u8, &[u8])>> {
     Some(attributes)
 }
 
+/// The three sides of a block of threads.
 fn block(value: &[u8]) -> Option<[u32; 3]> {
     let side = |offset| Some(number::<4>(value, offset)? as u32);
     Some([side(0)?, side(4)?, side(8)?])
 }
 
+/// `info` is the kernel's own `.nv.info.NAME`.
 fn kernel(name: String, info: &[u8]) -> Option<KernelInfo> {
     let mut kernel = KernelInfo {
         name,
@@ -192,25 +268,7 @@ fn kernel(name: String, info: &[u8]) -> Option<KernelInfo> {
     };
     for (attribute, value) in attributes(info)? {
         match attribute {
-            PARAMETER | LARGE_PARAMETER => {
-                let (offset, bits) = (number::<2>(value, 6)? as u32, number::<4>(value, 8)?);
-                let (size, space) = if attribute == PARAMETER {
-                    (bits >> 18, bits >> 8)
-                } else {
-                    (bits & 0xffff, bits >> 24)
-                };
-                let kind = match (size, space & 0xf) {
-                    (8, SPACE_GLOBAL) => ArgKind::Pointer,
-                    (8, _) => ArgKind::Other,
-                    _ => ArgKind::Value,
-                };
-                kernel.args.push(ArgInfo {
-                    name: None,
-                    offset,
-                    size: size as u32,
-                    kind,
-                });
-            }
+            PARAMETER | LARGE_PARAMETER => kernel.args.push(parameter(attribute, value)?),
             PARAMETERS_SIZE => kernel.arg_buffer_size = number::<2>(value, 0)? as u32,
             MAX_THREADS => {
                 let mut sides = block(value)?.into_iter();
@@ -222,4 +280,31 @@ fn kernel(name: String, info: &[u8]) -> Option<KernelInfo> {
     }
     kernel.args.sort_by_key(|arg| arg.offset);
     Some(kernel)
+}
+
+fn parameter(attribute: u8, value: &[u8]) -> Option<ArgInfo> {
+    let offset = number::<2>(value, 6)? as u32;
+    // The size and the address space share one word. A large parameter has more bits for its size.
+    let bits = number::<4>(value, 8)?;
+    let size;
+    let space;
+    if attribute == PARAMETER {
+        size = bits >> 18;
+        space = (bits >> 8) & 0xf;
+    } else {
+        size = bits & 0xffff;
+        space = (bits >> 24) & 0xf;
+    }
+    let kind = match (size, space) {
+        (8, SPACE_GLOBAL) => ArgKind::Pointer,
+        // It may be a pointer or a number.
+        (8, _) => ArgKind::Other,
+        _ => ArgKind::Value,
+    };
+    Some(ArgInfo {
+        name: None,
+        offset,
+        size: size as u32,
+        kind,
+    })
 }

@@ -14,17 +14,14 @@ pub(in crate::cuda) fn read(bytes: &[u8], stub: &str) -> Result<Emitted> {
     let start = find_bytes(bytes, b"\t.section\t.debug_").unwrap_or(bytes.len());
     let (code, debug_info) = bytes.split_at(start);
     let debug_info = String::from_utf8_lossy(debug_info);
-    let section = |name| {
-        assemble(&debug_info, name).ok_or_else(|| Error::object("its debug info is damaged"))
-    };
     let mut kernels = BTreeMap::new();
     for kernel in ptx::read(code)?.kernels {
         kernels.insert(kernel.name, kernel.args.len());
     }
     Ok(Emitted {
         sections: Sections {
-            info: section(".debug_info")?,
-            abbreviations: section(".debug_abbrev")?,
+            info: section(&debug_info, ".debug_info")?,
+            abbreviations: section(&debug_info, ".debug_abbrev")?,
             strings: Vec::new(),
         },
         kernels,
@@ -32,6 +29,10 @@ pub(in crate::cuda) fn read(bytes: &[u8], stub: &str) -> Result<Emitted> {
         qualified_names: qualified_names(stub),
         has_scopes: false,
     })
+}
+
+fn section(text: &str, name: &str) -> Result<Vec<u8>> {
+    assemble(text, name).ok_or_else(|| Error::object("its debug info is damaged"))
 }
 
 /// The bytes of one section. They are none if the text does not have it.
@@ -62,7 +63,8 @@ fn assemble(text: &str, name: &str) -> Option<Vec<u8>> {
     Some(bytes)
 }
 
-/// From lines such as `.global .align 8 .u64 kernelsmith_instance_0_ops = _Z5scaleIfEvPT_;`.
+/// The symbol of each instance, by its number, from lines such as
+/// `.global .align 8 .u64 kernelsmith_instance_0_ops = _Z5scaleIfEvPT_;`.
 fn instance_symbols(mut code: &[u8]) -> BTreeMap<usize, String> {
     let mut symbols = BTreeMap::new();
     while let Some(at) = find_bytes(code, instances::MARK.as_bytes()) {
@@ -78,21 +80,26 @@ fn instance_symbols(mut code: &[u8]) -> BTreeMap<usize, String> {
     symbols
 }
 
-/// From calls such as `__cudaRegisterEntry(handle, ((void ( *)(int))ns::fill), fill, (-1));`.
+/// The C++ name of each symbol, from calls such as
+/// `__cudaRegisterEntry(handle, ((void ( *)(int))ns::fill), fill, (-1));`.
 fn qualified_names(stub: &str) -> HashMap<String, String> {
     let mut names = HashMap::new();
     for rest in stub.split("__cudaRegisterEntry(").skip(1) {
-        let call = rest.split(';').next().unwrap_or_default();
-        let mut arguments = call.rsplitn(3, ", ").skip(1);
-        let (Some(symbol), Some(before)) = (arguments.next(), arguments.next()) else {
-            continue;
-        };
-        if let Some((_, name)) = before.trim_end_matches(')').rsplit_once(')') {
+        let arguments = rest.split(';').next().unwrap_or_default();
+        if let Some((symbol, name)) = registered_entry(arguments) {
             let name = name.replace("_NV_ANON_NAMESPACE::", "");
             names.insert(symbol.to_owned(), name.trim_start_matches("::").to_owned());
         }
     }
     names
+}
+
+/// The symbol and the name in one call. It is read from the end, since the cast may hold commas.
+fn registered_entry(arguments: &str) -> Option<(&str, &str)> {
+    let (before_last, _) = arguments.rsplit_once(", ")?;
+    let (up_to_function, symbol) = before_last.rsplit_once(", ")?;
+    let (_cast, name) = up_to_function.trim_end_matches(')').rsplit_once(')')?;
+    Some((symbol, name))
 }
 
 #[cfg(test)]

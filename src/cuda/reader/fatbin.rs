@@ -65,6 +65,17 @@ struct Entry<'a> {
     images: Vec<Image>,
 }
 
+impl Entry<'_> {
+    fn size_to_decompress(&self) -> u64 {
+        match self.encoding {
+            Encoding::Compressed {
+                decompressed_size, ..
+            } => decompressed_size,
+            Encoding::Plain | Encoding::Opaque => 0,
+        }
+    }
+}
+
 #[derive(Clone, Copy)]
 enum Encoding {
     Plain,
@@ -85,6 +96,11 @@ struct Image {
     range: Option<Range<usize>>,
 }
 
+/// By the magic number alone, so that a fatbin of an unknown version is reported as a fatbin.
+pub(super) fn recognizes(bytes: &[u8]) -> bool {
+    bytes.starts_with(&MAGIC[..4])
+}
+
 fn damaged() -> Error {
     Error::object("the fatbin is damaged or cut short")
 }
@@ -92,12 +108,7 @@ fn damaged() -> Error {
 /// The cubins and PTX of the fatbin with which `bytes` start, and of each later one.
 pub(super) fn read_all(bytes: &[u8], compressed: Compressed) -> Result<Vec<ObjectInfo>> {
     let entries = parse_entries(bytes, compressed).ok_or_else(damaged)?;
-    decompress::check_total(entries.iter().map(|entry| match entry.encoding {
-        Encoding::Compressed {
-            decompressed_size, ..
-        } => decompressed_size,
-        Encoding::Plain | Encoding::Opaque => 0,
-    }))?;
+    decompress::check_total(entries.iter().map(Entry::size_to_decompress))?;
 
     let mut objects = Vec::new();
     for entry in &entries {
@@ -118,11 +129,9 @@ pub(super) fn read_all(bytes: &[u8], compressed: Compressed) -> Result<Vec<Objec
         };
         for image in &entry.images {
             let mut object = image.read(payload)?;
-            Properties {
-                compression,
-                ..Properties::of(&object)
-            }
-            .store_in(&mut object);
+            let mut properties = Properties::of(&object);
+            properties.compression = compression;
+            properties.store_in(&mut object);
             objects.push(object);
         }
     }
@@ -140,6 +149,7 @@ impl Image {
         } else {
             cubin::read(code)?
         };
+        // The entry's header can have a suffix that the code itself does not show.
         Ok(ObjectInfo {
             arch: self.arch.to_string(),
             ..object
@@ -148,13 +158,14 @@ impl Image {
 
     fn without_kernels(&self) -> ObjectInfo {
         let mut object = ObjectInfo::new(self.arch.to_string(), Format::Fatbin, Vec::new());
-        let ptx_isa = self.arch.is_ptx.then_some(self.code_version);
-        Properties {
+        let mut properties = Properties {
             compression: Compression::HidesKernels,
-            ptx_isa,
-            cuda_release: None,
+            ..Properties::default()
+        };
+        if self.arch.is_ptx {
+            properties.ptx_isa = Some(self.code_version);
         }
-        .store_in(&mut object);
+        properties.store_in(&mut object);
         object
     }
 }
@@ -178,6 +189,7 @@ fn parse_entries(mut bytes: &[u8], compressed: Compressed) -> Option<Vec<Entry<'
                 entries.push(entry);
             }
         }
+        // A host library has one fatbin for each of its objects.
         let Some(next) = os::find_bytes(bytes, MAGIC) else {
             return Some(entries);
         };
@@ -191,8 +203,12 @@ fn take_header_and_payload<'a>(
     header_size: usize,
 ) -> Option<(&'a [u8], &'a [u8])> {
     let header = bytes.split_off(..header_size)?;
-    let payload_size = usize::try_from(number::<8>(header, field::PAYLOAD_SIZE)?).ok()?;
-    Some((header, bytes.split_off(..payload_size)?))
+    let payload = bytes.split_off(..payload_size(header)?)?;
+    Some((header, payload))
+}
+
+fn payload_size(header: &[u8]) -> Option<usize> {
+    usize::try_from(number::<8>(header, field::PAYLOAD_SIZE)?).ok()
 }
 
 fn parse_entry<'a>(
@@ -239,8 +255,10 @@ fn add_image(header: &[u8], range: Option<Range<usize>>, images: &mut Vec<Image>
     if kind != KIND_PTX && kind != KIND_CUBIN {
         return Some(());
     }
-    let capability = number::<4>(header, field::CAPABILITY)
-        .filter(|capability| (10..1000).contains(capability))?;
+    let capability = number::<4>(header, field::CAPABILITY)?;
+    if !(10..1000).contains(&capability) {
+        return None;
+    }
     let flags = number::<8>(header, field::FLAGS)?;
     let suffix = if flags & FLAG_SPECIFIC != 0 {
         Suffix::Specific
@@ -280,10 +298,13 @@ fn add_images_of_table(entry_header: &[u8], images: &mut Vec<Image>) -> Option<(
             headers = headers.get(8..)?;
         }
         let header = headers.split_off(..MIN_ENTRY_HEADER_SIZE)?;
-        let end =
-            offset.checked_add(usize::try_from(number::<8>(header, field::PAYLOAD_SIZE)?).ok()?)?;
+        let end = offset.checked_add(payload_size(header)?)?;
         add_image(header, Some(offset..end), images)?;
         offset = end;
     }
-    (offset as u64 <= number::<8>(entry_header, field::DECOMPRESSED_SIZE)?).then_some(())
+    // The images must lie within the payload.
+    if offset as u64 > number::<8>(entry_header, field::DECOMPRESSED_SIZE)? {
+        return None;
+    }
+    Some(())
 }

@@ -22,9 +22,9 @@ pub(super) use fatbin::Compressed;
 /// How ELF and Windows files start.
 const HOST_MAGICS: [&[u8]; 2] = [b"\x7fELF", b"MZ"];
 
-/// Whether a file looks like one of ours.
+/// Whether a file looks like a fatbin, a cubin, PTX, or host code with a fatbin in it.
 pub(crate) fn recognizes(bytes: &[u8]) -> bool {
-    bytes.starts_with(&fatbin::MAGIC[..4])
+    fatbin::recognizes(bytes)
         || cubin::recognizes(bytes)
         || is_host_code(bytes)
         || ptx::recognizes(bytes)
@@ -40,7 +40,7 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Vec<ObjectInfo>> {
 }
 
 pub(super) fn read_with(bytes: &[u8], compressed: Compressed) -> Result<Vec<ObjectInfo>> {
-    let objects = if bytes.starts_with(&fatbin::MAGIC[..4]) {
+    let objects = if fatbin::recognizes(bytes) {
         merge(fatbin::read_all(bytes, compressed)?, Format::Fatbin)
     } else if cubin::recognizes(bytes) {
         vec![cubin::read(bytes)?]

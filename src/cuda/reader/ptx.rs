@@ -26,28 +26,30 @@ pub(super) fn read(bytes: &[u8]) -> Result<ObjectInfo> {
 
 fn parse(bytes: &[u8]) -> Option<ObjectInfo> {
     // In a fatbin, NULs pad the text. The driver stops at the first.
-    let (mut text, padding) = bytes.split_at(find_bytes(bytes, b"\0").unwrap_or(bytes.len()));
-    let arch = target(text).filter(|_| padding.iter().all(|byte| *byte == 0))?;
+    let (text, padding) = bytes.split_at(find_bytes(bytes, b"\0").unwrap_or(bytes.len()));
+    if padding.iter().any(|byte| *byte != 0) {
+        return None;
+    }
+    let arch = target(text)?;
+    let mut object = ObjectInfo::new(arch.to_string(), Format::Ptx, kernels(text, arch)?);
     let properties = Properties {
         ptx_isa: isa_version(text),
         ..Properties::default()
     };
+    properties.store_in(&mut object);
+    Some(object)
+}
+
+fn kernels(mut text: &[u8], arch: Arch) -> Option<Vec<KernelInfo>> {
     let mut kernels = Vec::new();
     let mut from_last_body: &[u8] = &[];
     while let Some(rest) = after_directive(text, ".entry", &LINKAGES) {
-        let (header, body) = rest.split_at(find_bytes(rest, b"{")?);
-        let header = String::from_utf8_lossy(header);
-        let lines: Vec<_> = header
-            .lines()
-            .map(|line| line.split("//").next().unwrap_or(line))
-            .collect();
-        // nvcc declares a kernel ahead when another one launches it. A definition may follow in the same span.
-        let header = lines.join(" ");
-        let header = header.rsplit(".entry").next()?;
-        let is_declaration = header
-            .split_once(')')
-            .is_some_and(|(_, rest)| rest.trim_start().starts_with(';'));
-        if !is_declaration && !header.contains(".func") {
+        let (before_body, body) = rest.split_at(find_bytes(rest, b"{")?);
+        let before_body = without_comments(before_body);
+        // nvcc declares a kernel ahead when another one launches it. The body is then that of a
+        // later kernel or function.
+        let header = before_body.rsplit(".entry").next()?;
+        if !is_declaration(header) && !header.contains(".func") {
             kernels.push(kernel(header, arch)?);
         }
         text = &body[find_bytes(body, b"}")?..];
@@ -56,9 +58,24 @@ fn parse(bytes: &[u8]) -> Option<ObjectInfo> {
     if ends_inside_a_block(from_last_body) {
         return None;
     }
-    let mut object = ObjectInfo::new(arch.to_string(), Format::Ptx, kernels);
-    properties.store_in(&mut object);
-    Some(object)
+    Some(kernels)
+}
+
+/// As one line.
+fn without_comments(text: &[u8]) -> String {
+    let text = String::from_utf8_lossy(text);
+    let lines: Vec<_> = text
+        .lines()
+        .map(|line| line.split("//").next().unwrap_or(line))
+        .collect();
+    lines.join(" ")
+}
+
+/// Whether a semicolon follows the parameters.
+fn is_declaration(header: &str) -> bool {
+    header
+        .split_once(')')
+        .is_some_and(|(_, rest)| rest.trim_start().starts_with(';'))
 }
 
 /// Whether a brace stays open, as in a file that was cut short. Those in comments and strings do not count.
@@ -112,7 +129,9 @@ fn after_directive<'a>(text: &'a [u8], directive: &str, leads: &[&[u8]]) -> Opti
 
 fn target(text: &[u8]) -> Option<Arch> {
     let rest = after_directive(text, ".target", &[b""])?.trim_ascii_start();
-    find_bytes(&text[..text.len() - rest.len()], b".version")?;
+    // All PTX has `.version` first, which tells it from other text.
+    let before = &text[..text.len() - rest.len()];
+    find_bytes(before, b".version")?;
     let name = rest
         .split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_')
         .next()?;
@@ -122,9 +141,11 @@ fn target(text: &[u8]) -> Option<Arch> {
 /// Reads `NAME(PARAMETERS) DIRECTIVES`.
 fn kernel(header: &str, arch: Arch) -> Option<KernelInfo> {
     let (name, parameters, directives) = match header.split_once('(') {
-        Some((name, rest)) => rest
-            .split_once(')')
-            .map(|(parameters, directives)| (name, parameters, directives))?,
+        Some((name, rest)) => {
+            let (parameters, directives) = rest.split_once(')')?;
+            (name, parameters, directives)
+        }
+        // A kernel with no parameters needs no parentheses.
         None => (header, "", header),
     };
     let mut kernel = KernelInfo {
@@ -161,10 +182,8 @@ fn kernel(header: &str, arch: Arch) -> Option<KernelInfo> {
 fn block_after(directives: &str, directive: &str) -> Option<[u32; 3]> {
     let (_, rest) = directives.split_once(directive)?;
     let mut block = [1; 3];
-    for (side, text) in block
-        .iter_mut()
-        .zip(rest.split(['.', ';']).next()?.split(','))
-    {
+    let sides = rest.split(['.', ';']).next()?;
+    for (side, text) in block.iter_mut().zip(sides.split(',')) {
         *side = text.trim().parse().ok()?;
     }
     Some(block)
@@ -178,15 +197,18 @@ struct Parameter {
 
 /// Reads `.param .align 16 .b8 name[32]` or `.param .u64 .ptr .align 1 name`.
 fn parse_parameter(text: &str) -> Option<Parameter> {
-    let (text, count) = match text.split_once('[') {
-        Some((text, count)) => (
-            text,
-            Some(count.split(']').next()?.trim().parse::<u32>().ok()?),
-        ),
-        None => (text, None),
-    };
-    let (mut unit, mut alignment, mut kind) = (None, None, ArgKind::Value);
-    let mut words = text.split(['.', ' ', '\t']).filter(|word| !word.is_empty());
+    let mut declaration = text;
+    let mut array_length = None;
+    if let Some((before, after)) = text.split_once('[') {
+        declaration = before;
+        array_length = Some(after.split(']').next()?.trim().parse::<u32>().ok()?);
+    }
+    let mut element_size = None;
+    let mut alignment = None;
+    let mut kind = ArgKind::Value;
+    let mut words = declaration
+        .split(['.', ' ', '\t'])
+        .filter(|word| !word.is_empty());
     // The last word is the name.
     words.next_back()?;
     while let Some(word) = words.next() {
@@ -195,27 +217,30 @@ fn parse_parameter(text: &str) -> Option<Parameter> {
             // After `.ptr` it is about what is pointed to.
             "align" if kind != ArgKind::Pointer => alignment = Some(words.next()?.parse().ok()?),
             "texref" | "samplerref" | "surfref" => {
-                (unit, kind) = (Some(HANDLE_SIZE), ArgKind::Other)
+                element_size = Some(HANDLE_SIZE);
+                kind = ArgKind::Other;
             }
             // Older architectures' PTX does not tell a pointer from an integer.
-            "u64" | "b64" if count.is_none() => (unit, kind) = (Some(8), ArgKind::Other),
-            _ => {
-                unit = unit.or_else(|| {
-                    Some(
-                        word.strip_prefix(['u', 's', 'b', 'f'])?
-                            .parse::<u32>()
-                            .ok()?
-                            / 8,
-                    )
-                })
+            "u64" | "b64" if array_length.is_none() => {
+                element_size = Some(8);
+                kind = ArgKind::Other;
             }
+            _ if element_size.is_none() => element_size = size_of_type(word),
+            _ => {}
         }
     }
+    let element_size = element_size?;
     Some(Parameter {
-        size: unit?.checked_mul(count.unwrap_or(1))?,
-        alignment: alignment.or(unit)?,
+        size: element_size.checked_mul(array_length.unwrap_or(1))?,
+        alignment: alignment.unwrap_or(element_size),
         kind,
     })
+}
+
+/// The bytes of a type such as `u32` or `f16`. `None` for any other word.
+fn size_of_type(word: &str) -> Option<u32> {
+    let bits: u32 = word.strip_prefix(['u', 's', 'b', 'f'])?.parse().ok()?;
+    Some(bits / 8)
 }
 
 #[cfg(test)]
