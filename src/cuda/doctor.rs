@@ -1,12 +1,13 @@
 //! What `kernelsmith doctor` says of CUDA.
 
-use super::CudaExt;
 use super::toolkit::Installation;
+use super::toolkit::settings::ToolkitSettings;
+use crate::engine::Session;
 use crate::{Error, ErrorKind, Result};
 
 /// One line for each tool: its name, version and path, and how it was found.
-pub(crate) fn doctor(session: &crate::engine::Session<'_>) -> Result<String> {
-    let found = Installation::find(&CudaExt::new("doctor"), session)?;
+pub(crate) fn doctor(session: &Session<'_>) -> Result<String> {
+    let found = Installation::find_with(&ToolkitSettings::default(), session)?;
     let nvcc = format!(
         "{}: {} (from {})",
         found.name,

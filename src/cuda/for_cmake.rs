@@ -1,9 +1,10 @@
 //! What a [`CudaExt`] would compile with, for a CMake project that enables CUDA.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::archs::{self, Offer};
 use super::toolkit::Installation;
+use super::toolkit::settings::ToolkitSettings;
 use super::{CudaExt, CudaOutput, targets};
 use crate::embedded::cuda::Arch;
 use crate::engine::Session;
@@ -40,30 +41,34 @@ pub(crate) fn find(
     nvcc: Option<&str>,
     needs_archs: bool,
 ) -> Result<Cuda> {
+    // CMake compiles host code too, as for a library.
+    let settings = ToolkitSettings {
+        nvcc: nvcc.map(Path::new),
+        is_library: true,
+        ..ToolkitSettings::default()
+    };
+    let found = Installation::find_with(&settings, session)?;
+
+    // The project gets the architectures that a library of its name would.
     let mut build = CudaExt::new(name);
     build.output(CudaOutput::StaticLib);
-    if let Some(nvcc) = nvcc {
-        build.nvcc(nvcc);
-    }
-    let found = Installation::find(&build, session)?;
     let cx = pipeline::context(session, &build)?;
     let mut archs = None;
     let mut default_ptx = None;
     if needs_archs {
         default_ptx = portable_default(&build, &cx, &found.offer);
         archs = Some(match &default_ptx {
-            Some(default) => Ok(vec![in_cmakes_words(&default.arch)]),
+            Some(default) => Ok(vec![cmake_name(&default.arch)]),
             None => chosen_archs(&build, &cx, &found.offer),
         });
     }
     Ok(Cuda {
         nvcc: found.nvcc.program.clone(),
         identity: found.nvcc.identity().into(),
-        root: found.root,
         host_compiler: found
-            .ccbin
-            .filter(|compiler| !compiler.is_known_to_nvcc)
-            .map(|compiler| compiler.program),
+            .compiler_to_name()
+            .map(|compiler| compiler.program.clone()),
+        root: found.root,
         library_dirs: found.library_dirs,
         major: found.version.0,
         target_dir: found.platform.target_dir,
@@ -74,9 +79,10 @@ pub(crate) fn find(
 
 fn chosen_archs(build: &CudaExt, cx: &Context<'_>, offer: &Offer) -> Result<Vec<String>> {
     let names = targets::choose(build, cx, offer)?.arch_names();
-    Ok(names.iter().map(|name| in_cmakes_words(name)).collect())
+    Ok(names.iter().map(|name| cmake_name(name)).collect())
 }
 
+/// The PTX that is built when no variable or flag names an architecture, and there is no GPU.
 fn portable_default(build: &CudaExt, cx: &Context<'_>, offer: &Offer) -> Option<DefaultPtx> {
     let Offer::Toolkit { numbers, .. } = offer else {
         return None;
@@ -96,7 +102,8 @@ fn portable_default(build: &CudaExt, cx: &Context<'_>, offer: &Offer) -> Option<
     })
 }
 
-fn in_cmakes_words(arch: &str) -> String {
+/// `80-real` for `sm_80`, and `80-virtual` for `compute_80`.
+fn cmake_name(arch: &str) -> String {
     match arch.strip_prefix("sm_") {
         Some(number) => format!("{number}-real"),
         None => format!("{}-virtual", arch.trim_start_matches("compute_")),

@@ -3,6 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::layout::Layout;
+use super::settings::ToolkitSettings;
 use super::{search, wheels};
 use crate::cuda::archs::Offer;
 use crate::cuda::dry_run::DryRun;
@@ -18,8 +20,10 @@ use crate::{Error, ErrorKind, Result};
 
 /// The first with `--list-gpu-code`.
 const OLDEST_RELEASE: (u32, u32) = (11, 1);
-/// What nvcc runs.
-const STAGES: [&str; 6] = ["nvcc", "cudafe++", "cicc", "ptxas", "nvlink", "fatbinary"];
+/// nvcc, and what it runs.
+const PROGRAMS: [&str; 6] = ["nvcc", "cudafe++", "cicc", "ptxas", "nvlink", "fatbinary"];
+/// The options of `fatbinary` that name a file.
+const FILE_OPTIONS: [&str; 3] = ["--create", "--image", "--ident"];
 
 #[derive(Debug)]
 pub(in crate::cuda) struct Installation {
@@ -31,6 +35,7 @@ pub(in crate::cuda) struct Installation {
     /// As in `nvcc 13.0.88`.
     pub name: String,
     pub version: (u32, u32),
+    /// The architectures that it can build.
     pub offer: Offer,
     /// Whether its stages take the path that they hash into local names from an option.
     pub hashes_source_path: bool,
@@ -47,166 +52,89 @@ pub(in crate::cuda) struct Installation {
 }
 
 impl Installation {
+    /// The toolkit that a builder uses.
     pub fn find(build: &CudaExt, session: &Session<'_>) -> Result<Self> {
+        Self::find_with(&ToolkitSettings::of(build), session)
+    }
+
+    pub fn find_with(settings: &ToolkitSettings<'_>, session: &Session<'_>) -> Result<Self> {
         let env = session.env;
-        if !text::is_identifier(&build.env_prefix) {
+        if !text::is_identifier(settings.env_prefix) {
             return Err(Error::input(format!(
                 "env_prefix(): `{}` cannot start a variable's name",
-                build.env_prefix
+                settings.env_prefix
             )));
         }
-        let (found, origin) = search::find_nvcc(build, env)?;
-        env.watch_list().add_tool(&found);
-        // Through a link nvcc finds none of its files. A link to ccache, though, works by its name.
-        let program = beside_its_profile(found);
-        let (release, version) = release(session, &program, &origin)?;
-        let name = format!("nvcc {release}");
-        let listing = session.query(&program, &["--list-gpu-code"])?;
-        let mut numbers: Vec<_> = text::split_list(&listing)
-            .filter_map(Arch::parse)
-            .map(|arch| arch.number)
-            .collect();
-        numbers.sort_unstable();
-        numbers.dedup();
+        let found = search::find_nvcc(settings, env)?;
+        env.watch_list().add_tool(&found.program);
+        let program = path_to_call(found.program);
+        let release = Release::ask(session, &program, &found.origin)?;
+        let name = format!("nvcc {}", release.text);
+        let numbers = arch_numbers(session, &program)?;
 
-        let platform = Platform::of(env, build.output.is_library());
-        let ccbin = ccbin::choose(build, session, &platform)?;
-        for compiler in ccbin.iter() {
-            escape::check_path(&compiler.program)?;
-        }
-        let named_compiler = ccbin
-            .as_ref()
-            .filter(|compiler| !compiler.is_known_to_nvcc)
-            .map(|compiler| compiler.program.clone());
-        let dry_run = DryRun::new(session, program.clone(), &release, named_compiler);
-        // This fails without a host compiler. So does the first compile, which then says why.
-        let profile = dry_run.stages(session, &["-E"]).unwrap_or_default();
-        let setting = |name: &str| {
-            profile
-                .lines()
-                .rev()
-                .find_map(|line| line.strip_prefix(&format!("#$ {name}=")))
-        };
-        let dirs_in = |name: &str, option: &str| -> Vec<PathBuf> {
-            let words = setting(name).unwrap_or_default().split('"').map(str::trim);
-            let paths = words.map(|word| Path::new(word.strip_prefix(option).unwrap_or(word)));
-            paths
-                .filter(|path| path.is_absolute())
-                .filter_map(real_path)
-                .collect()
+        let platform = Platform::of(env, settings.is_library);
+        let ccbin = choose_ccbin(settings, session, &platform)?;
+        let ccbin_to_name = to_name(&ccbin).map(|compiler| compiler.program.clone());
+        let dry_run = DryRun::new(session, program.clone(), &release.text, ccbin_to_name);
+
+        let layout = Layout::ask(session, &program, &dry_run);
+        let profile = std::fs::read_to_string(layout.profile()).unwrap_or_default();
+        variables::watch_names_in_profile(env, &profile);
+        wheels::refuse_mixed_releases(layout.root(), release.version)?;
+        let host_compiler = match &ccbin {
+            Some(compiler) => Some(compiler.clone()),
+            None => default_host_compiler(env, &layout, &platform),
         };
 
-        // Behind a wrapper these two differ. Debian spreads its toolkit over both.
-        let beside = program.parent().unwrap_or(&program).to_owned();
-        let here = setting("_HERE_")
-            .and_then(|dir| real_path(Path::new(dir.trim())))
-            .unwrap_or(beside.clone());
-        let [root, outer_root] = [&here, &beside].map(|dir| dir.parent().unwrap_or(dir).to_owned());
-
-        let profile_text = std::fs::read_to_string(here.join("nvcc.profile")).unwrap_or_default();
-        variables::watch_names_in_profile(env, &profile_text);
-
-        let mut include_dirs =
-            [dirs_in("INCLUDES", "-I"), dirs_in("SYSTEM_INCLUDES", "-I")].concat();
-        if include_dirs.is_empty() {
-            include_dirs = vec![root.join("include"), root.join("include/cccl")];
-        }
-
-        // A variable or a wrapper may add the directory of the runtime's headers.
-        for word in profile
-            .lines()
-            .filter(|line| line.contains(" -E "))
-            .filter_map(|line| text::split_words(line, cfg!(windows)))
-            .flatten()
-        {
-            let dir = Path::new(word.trim_start_matches("-I"));
-            if dir.is_absolute() && dir.join("cuda_runtime.h").is_file() {
-                include_dirs.extend(real_path(dir));
-            }
-        }
-        wheels::refuse_mixed_releases(&root, version)?;
-        // As a system directory, this one would come before the C++ library's, and break `#include_next`.
-        include_dirs.retain(|dir| dir.is_dir() && dir != Path::new("/usr/include"));
-        let below = |root: &Path| {
-            platform
-                .library_dirs()
-                .iter()
-                .map(|dir| root.join(dir))
-                .collect::<Vec<_>>()
-        };
-        let mut declared = dirs_in("LIBRARIES", "-L");
-        declared.retain(|dir| platform.shares_processor() && !dir.ends_with("stubs"));
-        let library_dirs = [below(&root), declared, below(&outer_root)].concat();
-
-        let program_dirs = vec![here.clone(), root.join("nvvm/bin"), beside];
-        let host_compiler = ccbin.clone().or_else(|| {
-            // nvcc puts its own directory before those of PATH.
-            let name = platform.rules().default_compiler;
-            let program = env
-                .program_in(&program_dirs[..1], name)
-                .or_else(|| env.tool_on_path(name))?;
-            Some(HostTool::new(program, "nvcc's own selection"))
-        });
-        let mut parts: Vec<_> = STAGES
-            .iter()
-            .filter_map(|stage| env.program_in(&program_dirs, stage))
-            .collect();
-        parts.extend([
-            here.join("nvcc.profile"),
-            root.join("nvvm/libdevice/libdevice.10.bc"),
-        ]);
-        parts.extend(
-            host_compiler
-                .iter()
-                .map(|compiler| compiler.program.clone()),
-        );
-        if build.output.is_library()
-            && let Some(compiler) = &host_compiler
-        {
-            parts.extend(compiler.assembler_and_linker(session));
-        }
-        let host_version = host_compiler
-            .as_ref()
-            .map(|compiler| compiler.version(session))
-            .unwrap_or_default();
         // A wrapper may reach nvcc through a link that can be switched.
-        if let Some(dir) = setting("_HERE_") {
+        if let Some(dir) = layout.reported_bin_dir() {
             env.watch_list()
-                .add_tool(&Path::new(dir.trim()).join(fs::file_name(&program)));
+                .add_tool(&dir.join(fs::file_name(&program)));
         }
+        let include_dirs = layout.include_dirs();
         for dir in &include_dirs {
             env.watch_list().add_toolkit_dir(dir);
         }
-        let mut roots = vec![root.clone()];
-        roots.extend(host_compiler.iter().flat_map(HostTool::prefix));
-        let stages = dry_run.stages(session, &["-ptx"]).unwrap_or_default();
+
+        // Everything that can change what nvcc makes is part of its identity in cache keys.
+        let mut parts = toolkit_parts(env, &layout);
+        let mut roots = vec![layout.root().to_owned()];
+        let mut versions = format!("{name}\n");
+        if let Some(compiler) = &host_compiler {
+            parts.push(compiler.program.clone());
+            if settings.is_library {
+                parts.extend(compiler.assembler_and_linker(session));
+            }
+            versions += &compiler.version(session);
+            roots.extend(compiler.prefix());
+        }
+        let ptx_stages = dry_run.stages(session, &["-ptx"]).unwrap_or_default();
         Ok(Self {
-            hashes_source_path: stages.contains("--orig_src_path_name"),
-            nvcc: Tool::installed_in(
-                session,
-                &program,
-                &format!("{name}\n{host_version}"),
-                &parts,
-                &roots,
-            ),
+            nvcc: Tool::installed_in(session, &program, &versions, &parts, &roots),
+            origin: found.origin,
+            root: layout.root().to_owned(),
             offer: Offer::Toolkit {
                 name: name.clone(),
-                version,
+                version: release.version,
                 numbers,
                 dry_run: dry_run.clone(),
             },
-            include_dirs: text::unique(include_dirs),
-            library_dirs: text::unique(library_dirs.into_iter().filter(|dir| dir.is_dir())),
-            origin,
-            root,
             name,
-            version,
+            version: release.version,
+            hashes_source_path: ptx_stages.contains("--orig_src_path_name"),
+            include_dirs,
+            library_dirs: layout.library_dirs(&platform),
             platform,
             ccbin,
             host_compiler,
-            program_dirs,
+            program_dirs: layout.program_dirs(),
             dry_run,
         })
+    }
+
+    /// The host compiler that a command must name with `-ccbin`.
+    pub fn compiler_to_name(&self) -> Option<&HostTool> {
+        to_name(&self.ccbin)
     }
 
     /// Passes the environment variables that nvcc reads, and keys the step on them.
@@ -218,6 +146,7 @@ impl Installation {
             .into_iter()
             .chain(values.keys().map(String::as_str));
         for name in text::unique(names) {
+            // Reading it has Cargo watch it. One with no value is removed from the step.
             env.var_os(name);
             let value = values.get(name).map(Into::into);
             step.action.env.push((name.to_owned(), value));
@@ -236,76 +165,142 @@ impl Installation {
     /// The options, such as those for compression and for compiling PTX at load time, that nvcc would give
     /// `fatbinary` under these flags.
     pub fn fatbinary_options(&self, session: &Session<'_>, flags: &[String]) -> Vec<String> {
-        let args: Vec<_> = flags
-            .iter()
-            .map(String::as_str)
-            .chain(["-fatbin"])
-            .collect();
+        let mut args: Vec<_> = flags.iter().map(String::as_str).collect();
+        args.push("-fatbin");
         // A wrong flag fails the compile too, which reports it.
         let stages = self.dry_run.stages(session, &args).unwrap_or_default();
-        let words = stages
-            .lines()
-            .find_map(|line| text::split_words(line.strip_prefix("#$ fatbinary ")?, cfg!(windows)));
-        let names_a_file = |word: &String| {
-            ["--create", "--image", "--ident"]
-                .iter()
-                .any(|start| word.starts_with(start))
-        };
-        words.map_or(vec!["-64".into()], |words| {
-            words
-                .into_iter()
-                .filter(|word| !names_a_file(word))
-                .collect()
-        })
+        for line in stages.lines() {
+            if let Some(arguments) = line.strip_prefix("#$ fatbinary ")
+                && let Some(mut options) = text::split_words(arguments, cfg!(windows))
+            {
+                options
+                    .retain(|option| !FILE_OPTIONS.iter().any(|start| option.starts_with(start)));
+                return options;
+            }
+        }
+        vec!["-64".into()]
     }
 
+    /// The error for a missing part of the toolkit.
     pub(super) fn lacks(&self, what: &str, dirs: &[PathBuf]) -> Error {
         let dirs: Vec<_> = dirs.iter().map(|dir| dir.display().to_string()).collect();
-        Error::new(ErrorKind::ToolchainMissing, format!("the toolkit of {} has no {what}", self.name))
+        let headline = format!("the toolkit of {} has no {what}", self.name);
+        Error::new(ErrorKind::ToolchainMissing, headline)
             .detail(format!("looked in:\n  {}", dirs.join("\n  ")))
-            .help("install the rest of it: the runtime is `cuda-toolkit[cudart]` in pip, and `cuda-cudart-dev` in conda")
-    }
-}
-
-fn real_path(path: &Path) -> Option<PathBuf> {
-    path.real_path().ok()
-}
-
-/// `13.0.88`, and its first two numbers.
-fn release(session: &Session<'_>, program: &Path, origin: &str) -> Result<(String, (u32, u32))> {
-    let banner = session.query(program, &["--version"])?;
-    let parse = || {
-        let line = banner.split_once("release ")?.1.lines().next()?;
-        let release = line.rsplit(", V").next()?.trim();
-        let mut numbers = release.split('.').map(str::parse);
-        Some((
-            release.to_owned(),
-            (numbers.next()?.ok()?, numbers.next()?.ok()?),
-        ))
-    };
-    let refuse =
-        |problem: &str| Error::input(format!("{} (from {origin}) {problem}", program.display()));
-    match parse() {
-        Some((release, version)) if version < OLDEST_RELEASE => {
-            Err(refuse(&format!("is release {release}")).help("use CUDA 11.1 or later"))
-        }
-        Some(release) => Ok(release),
-        None => Err(refuse("does not name a CUDA release")
-            .detail(&banner)
-            .help("name NVIDIA's nvcc")),
+            .help(
+                "install the rest of it: the runtime is `cuda-toolkit[cudart]` in pip, \
+                 and `cuda-cudart-dev` in conda",
+            )
     }
 }
 
 /// nvcc reads `nvcc.profile` beside the name by which it is called, and finds the rest from there.
-/// A tree of links with a profile is therefore a toolkit of its own, and a lone link is not.
-fn beside_its_profile(found: PathBuf) -> PathBuf {
+/// A tree of links with a profile is therefore a toolkit of its own, and a lone link must be followed.
+fn path_to_call(found: PathBuf) -> PathBuf {
     if found.with_file_name("nvcc.profile").is_file()
-        && let Some(dir) = found.parent().and_then(real_path)
+        && let Some(dir) = found.parent()
+        && let Ok(real_dir) = dir.real_path()
     {
-        return dir.join(fs::file_name(&found));
+        return real_dir.join(fs::file_name(&found));
     }
-    // A link to ccache must keep its name.
-    real_path(&found)
-        .filter(|real| fs::file_name(real).starts_with("nvcc"))
-        .unwrap_or(found)
+    match found.real_path() {
+        Ok(real) if fs::file_name(&real).starts_with("nvcc") => real,
+        // A link to ccache works by its name, and must keep it.
+        _ => found,
+    }
+}
+
+struct Release {
+    /// As in `13.0.88`.
+    text: String,
+    /// Its first two numbers.
+    version: (u32, u32),
+}
+
+impl Release {
+    /// `origin` says how the program was found.
+    fn ask(session: &Session<'_>, program: &Path, origin: &str) -> Result<Self> {
+        let banner = session.query(program, &["--version"])?;
+        let nvcc = format!("{} (from {origin})", program.display());
+        let Some(release) = Self::parse(&banner) else {
+            return Err(Error::input(format!("{nvcc} does not name a CUDA release"))
+                .detail(&banner)
+                .help("name NVIDIA's nvcc"));
+        };
+        if release.version < OLDEST_RELEASE {
+            let headline = format!("{nvcc} is release {}", release.text);
+            return Err(Error::input(headline).help("use CUDA 11.1 or later"));
+        }
+        Ok(release)
+    }
+
+    /// Reads the line `Cuda compilation tools, release 13.0, V13.0.88`.
+    fn parse(banner: &str) -> Option<Self> {
+        let (_, rest) = banner.split_once("release ")?;
+        let text = rest.lines().next()?.rsplit(", V").next()?.trim();
+        let mut numbers = text.split('.');
+        let major = numbers.next()?.parse().ok()?;
+        let minor = numbers.next()?.parse().ok()?;
+        Some(Self {
+            text: text.to_owned(),
+            version: (major, minor),
+        })
+    }
+}
+
+/// The architectures that nvcc can build, sorted, with 80 for `sm_80`.
+fn arch_numbers(session: &Session<'_>, nvcc: &Path) -> Result<Vec<u32>> {
+    let names = session.query(nvcc, &["--list-gpu-code"])?;
+    let mut numbers: Vec<_> = text::split_list(&names)
+        .filter_map(Arch::parse)
+        .map(|arch| arch.number)
+        .collect();
+    numbers.sort_unstable();
+    numbers.dedup();
+    Ok(numbers)
+}
+
+fn choose_ccbin(
+    settings: &ToolkitSettings<'_>,
+    session: &Session<'_>,
+    platform: &Platform,
+) -> Result<Option<HostTool>> {
+    let mut flags = settings.flags.to_vec();
+    flags.extend(
+        session
+            .env
+            .var_words(&settings.variable("EXTRA_CUDAFLAGS"))?,
+    );
+    let ccbin = ccbin::choose(session, platform, &flags)?;
+    if let Some(compiler) = &ccbin {
+        escape::check_path(&compiler.program)?;
+    }
+    Ok(ccbin)
+}
+
+/// nvcc would warn of a second `-ccbin`, if its own variables hold one.
+fn to_name(ccbin: &Option<HostTool>) -> Option<&HostTool> {
+    ccbin.as_ref().filter(|compiler| !compiler.is_known_to_nvcc)
+}
+
+/// The compiler that nvcc runs without `-ccbin`.
+fn default_host_compiler(env: &BuildEnv, layout: &Layout, platform: &Platform) -> Option<HostTool> {
+    let name = platform.rules().default_compiler;
+    // nvcc puts its own directory before those of PATH.
+    let program = env
+        .program_in(&layout.program_dirs()[..1], name)
+        .or_else(|| env.tool_on_path(name))?;
+    Some(HostTool::new(program, "nvcc's own selection"))
+}
+
+/// The toolkit's files that a compile uses, and that no depfile lists.
+fn toolkit_parts(env: &BuildEnv, layout: &Layout) -> Vec<PathBuf> {
+    let program_dirs = layout.program_dirs();
+    let mut parts = Vec::new();
+    for name in PROGRAMS {
+        parts.extend(env.program_in(&program_dirs, name));
+    }
+    parts.push(layout.profile());
+    parts.push(layout.root().join("nvvm/libdevice/libdevice.10.bc"));
+    parts
 }

@@ -11,26 +11,27 @@ use crate::util::{fs, process, text};
 impl Installation {
     /// The first of these files that can be found.
     pub fn library(&self, session: &Session<'_>, names: &[String]) -> Result<PathBuf> {
-        let mut candidates = self
-            .library_dirs
-            .iter()
-            .flat_map(|dir| names.iter().map(|name| dir.join(name)));
-        let found = candidates
-            .find(|file| file.is_file())
-            .or_else(|| names.iter().find_map(|name| self.ask_linker(session, name)));
-        found.ok_or_else(|| {
-            let usual = self
-                .platform
-                .library_dirs()
-                .into_iter()
-                .map(|dir| self.root.join(dir));
-            let mut dirs = text::unique(usual.chain(self.library_dirs.iter().cloned()));
-            dirs.push("wherever nvcc's own link looks".into());
-            self.lacks(
-                &format!("{} for {}", names.join(" or "), self.platform.triple),
-                &dirs,
-            )
-        })
+        for dir in &self.library_dirs {
+            for name in names {
+                let file = dir.join(name);
+                if file.is_file() {
+                    return Ok(file);
+                }
+            }
+        }
+        if let Some(file) = names.iter().find_map(|name| self.ask_linker(session, name)) {
+            return Ok(file);
+        }
+
+        // `library_dirs` has only those that exist, and the error names the usual ones too.
+        let mut looked_in = Vec::new();
+        for dir in self.platform.library_dirs() {
+            looked_in.push(self.root.join(dir));
+        }
+        looked_in.extend_from_slice(&self.library_dirs);
+        looked_in.push("wherever nvcc's own link looks".into());
+        let what = format!("{} for {}", names.join(" or "), self.platform.triple);
+        Err(self.lacks(&what, &text::unique(looked_in)))
     }
 
     /// Has nvcc link against the file, and reads its path from the linker's trace. That covers
@@ -39,16 +40,15 @@ impl Installation {
         if self.platform.is_windows() {
             return None;
         }
-        let (env, dir) = (
-            session.env,
-            session.roots.build_dir().join(".state/link-probe"),
-        );
+        let env = session.env;
+        let dir = session.roots.build_dir().join(".state/link-probe");
         let source = dir.join("empty.c");
         fs::write(&source, "int empty;\n").ok()?;
         let mut nvcc = self.dry_run.command(env);
         if let Some(dirs) = env.var_os("LIBRARY_PATH") {
             nvcc.env("LIBRARY_PATH", dirs);
         }
+        // Nothing else is linked, so that no other missing library can fail the link.
         nvcc.args([
             "-shared",
             "--cudart=none",
@@ -76,6 +76,9 @@ impl Sdk for Installation {
         let is_nvidias = ["libcu", "libnv", "libnpp", "libnccl"]
             .iter()
             .any(|start| file_name.starts_with(start));
-        is_nvidias.then(|| self.ask_linker(session, file_name))?
+        if !is_nvidias {
+            return None;
+        }
+        self.ask_linker(session, file_name)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::cuda::CudaExt;
+use super::settings::ToolkitSettings;
 use crate::cuda::python::Python;
 use crate::env::{BuildEnv, Search};
 use crate::util::fs;
@@ -25,104 +25,131 @@ const PROGRAM_DIRS: [&str; 2] = ["bin", "Library/bin"];
 const INSTALL: &str = "install the CUDA toolkit, as with `pip install \"cuda-toolkit[nvcc,cudart,cccl,crt,nvvm]\"`, \
                        or set CUDA_HOME to its folder";
 
-/// nvcc, and how it was found.
-pub(super) fn find_nvcc(build: &CudaExt, env: &BuildEnv) -> Result<(PathBuf, String)> {
-    let in_root = |root: &Path| env.program_in(&PROGRAM_DIRS.map(|dir| root.join(dir)), "nvcc");
-    let in_named_root = |root: PathBuf, origin: &str| {
-        let program = in_root(&root).ok_or_else(|| {
-            // An image with only the runtime sets these too, and a crate may want to skip there.
-            let is_runtime = root.is_dir() && ROOT_VARIABLES.contains(&origin);
-            let kind = if is_runtime {
-                ErrorKind::ToolchainMissing
-            } else {
-                ErrorKind::InvalidInput
-            };
-            Error::new(
-                kind,
-                format!("{origin} names {}, which holds no bin/nvcc", root.display()),
-            )
-            .help(format!(
-                "correct {origin}, or leave it out to have the toolkit searched for"
-            ))
-        })?;
-        Ok((program, origin.to_owned()))
-    };
-    if let Some(program) = &build.nvcc {
-        env.watch_path_if_searched(Some(program), &[]);
-        return Ok((env.named_program(program, "nvcc()")?, "nvcc()".into()));
-    }
-    if let Some(root) = &build.cuda_root {
-        return in_named_root(env.absolute(root), "cuda_root()");
-    }
-    let ours = build.variable("NVCC");
-    if let Some((program, variable)) = env.program_from_vars(&[&ours, "NVCC"])? {
-        env.watch_path_if_searched(None, &[variable]);
-        return Ok((program, variable.into()));
-    }
-    if let Some((root, variable)) = ROOT_VARIABLES
-        .iter()
-        .find_map(|name| Some((env.var_path(name)?, name)))
-    {
-        return in_named_root(root, variable);
-    }
-    env.watch_path_if_searched(None, &[]);
-    if let Some(program) = env.program_on_path("nvcc") {
-        return Ok((program, "PATH".into()));
-    }
-
-    let mut search = Search::default();
-    search.looked(format!(
-        "{ours}, NVCC, {} (not set)",
-        ROOT_VARIABLES.join(", ")
-    ));
-    search.looked("PATH");
-    let mut in_roots = |patterns: Vec<PathBuf>, origin: &str| {
-        for pattern in patterns.iter() {
-            search.looked(pattern.display().to_string());
-        }
-        let program = patterns
-            .iter()
-            .flat_map(|pattern| newest_first(pattern))
-            .find_map(|root| in_root(&root))?;
-        Some((program, origin.to_owned()))
-    };
-    let usual = env
-        .var_path("CONDA_PREFIX")
-        .into_iter()
-        .chain(USUAL_ROOTS.iter().map(PathBuf::from));
-    if let Some(found) = in_roots(usual.collect(), "the usual folders") {
-        return Ok(found);
-    }
-    let python = Python::find(env, build.python.as_deref())?;
-    let packages = python
-        .iter()
-        .flat_map(Python::package_dirs)
-        .filter(|dir| dir.is_dir());
-    let found = in_roots(
-        packages.map(|dir| dir.join("nvidia/cu*")).collect(),
-        "Python's wheels",
-    );
-    found.ok_or_else(|| search.not_found("nvcc", INSTALL))
+pub(super) struct FoundNvcc {
+    pub program: PathBuf,
+    /// How it was found, for messages.
+    pub origin: String,
 }
 
+impl FoundNvcc {
+    fn new(program: PathBuf, origin: &str) -> Self {
+        Self {
+            program,
+            origin: origin.to_owned(),
+        }
+    }
+}
+
+pub(super) fn find_nvcc(settings: &ToolkitSettings<'_>, env: &BuildEnv) -> Result<FoundNvcc> {
+    match named_by_user(settings, env)? {
+        Some(found) => Ok(found),
+        None => search(settings, env),
+    }
+}
+
+/// A setter wins over a variable, and a program over a toolkit's root.
+fn named_by_user(settings: &ToolkitSettings<'_>, env: &BuildEnv) -> Result<Option<FoundNvcc>> {
+    if let Some(name) = settings.nvcc {
+        env.watch_path_if_searched(Some(name), &[]);
+        let program = env.named_program(name, "nvcc()")?;
+        return Ok(Some(FoundNvcc::new(program, "nvcc()")));
+    }
+    if let Some(root) = settings.cuda_root {
+        return in_named_root(env, &env.absolute(root), "cuda_root()").map(Some);
+    }
+    let our_variable = settings.variable("NVCC");
+    if let Some((program, variable)) = env.program_from_vars(&[&our_variable, "NVCC"])? {
+        env.watch_path_if_searched(None, &[variable]);
+        return Ok(Some(FoundNvcc::new(program, variable)));
+    }
+    for variable in ROOT_VARIABLES {
+        if let Some(root) = env.var_path(variable) {
+            return in_named_root(env, &root, variable).map(Some);
+        }
+    }
+    Ok(None)
+}
+
+/// `origin` is the setter or variable that names the root.
+fn in_named_root(env: &BuildEnv, root: &Path, origin: &str) -> Result<FoundNvcc> {
+    if let Some(program) = in_root(env, root) {
+        return Ok(FoundNvcc::new(program, origin));
+    }
+    // An image with only the runtime sets these variables too, and a crate may want to skip there.
+    let kind = if root.is_dir() && ROOT_VARIABLES.contains(&origin) {
+        ErrorKind::ToolchainMissing
+    } else {
+        ErrorKind::InvalidInput
+    };
+    let headline = format!("{origin} names {}, which holds no bin/nvcc", root.display());
+    let help = format!("correct {origin}, or leave it out to have the toolkit searched for");
+    Err(Error::new(kind, headline).help(help))
+}
+
+/// Looks on PATH, in the usual directories, and among Python's wheels.
+fn search(settings: &ToolkitSettings<'_>, env: &BuildEnv) -> Result<FoundNvcc> {
+    let mut search = Search::default();
+    search.looked(format!(
+        "{}, NVCC, {} (not set)",
+        settings.variable("NVCC"),
+        ROOT_VARIABLES.join(", ")
+    ));
+
+    search.looked("PATH");
+    env.watch_path_if_searched(None, &[]);
+    if let Some(program) = env.program_on_path("nvcc") {
+        return Ok(FoundNvcc::new(program, "PATH"));
+    }
+
+    let mut usual = Vec::from_iter(env.var_path("CONDA_PREFIX"));
+    usual.extend(USUAL_ROOTS.iter().map(PathBuf::from));
+    for pattern in usual {
+        if let Some(program) = in_newest_root(env, &pattern, &mut search) {
+            return Ok(FoundNvcc::new(program, "the usual folders"));
+        }
+    }
+
+    if let Some(python) = Python::find(env, settings.python)? {
+        for dir in python.package_dirs().filter(|dir| dir.is_dir()) {
+            if let Some(program) = in_newest_root(env, &dir.join("nvidia/cu*"), &mut search) {
+                return Ok(FoundNvcc::new(program, "Python's wheels"));
+            }
+        }
+    }
+    Err(search.not_found("nvcc", INSTALL))
+}
+
+fn in_root(env: &BuildEnv, root: &Path) -> Option<PathBuf> {
+    env.program_in(&PROGRAM_DIRS.map(|dir| root.join(dir)), "nvcc")
+}
+
+/// The nvcc of the newest root that matches a pattern and has one.
+fn in_newest_root(env: &BuildEnv, pattern: &Path, search: &mut Search) -> Option<PathBuf> {
+    search.looked(pattern.display().to_string());
+    let roots = newest_first(pattern);
+    roots.iter().find_map(|root| in_root(env, root))
+}
+
+/// The directories that match a pattern, in which a final `*` stands for a version.
 fn newest_first(pattern: &Path) -> Vec<PathBuf> {
     let name = fs::file_name(pattern);
-    let (Some(start), Some(dir)) = (name.strip_suffix('*'), pattern.parent()) else {
+    let (Some(prefix), Some(dir)) = (name.strip_suffix('*'), pattern.parent()) else {
         return vec![pattern.into()];
     };
-    let version = |root: &Path| -> Option<Vec<u32>> {
-        fs::file_name(root)
-            .strip_prefix(start)?
-            .split('.')
-            .map(|part| part.parse().ok())
-            .collect()
-    };
-    let mut roots: Vec<_> = fs::entries(dir)
-        .into_iter()
-        .filter_map(|root| Some((version(&root)?, root)))
-        .collect();
-    roots.sort();
-    roots.into_iter().rev().map(|(_, root)| root).collect()
+    let mut versioned = Vec::new();
+    for root in fs::entries(dir) {
+        if let Some(version) = version_after(prefix, &fs::file_name(&root)) {
+            versioned.push((version, root));
+        }
+    }
+    versioned.sort();
+    versioned.into_iter().rev().map(|(_, root)| root).collect()
+}
+
+/// `[12, 9]` for `cuda-12.9` after `cuda-`.
+fn version_after(prefix: &str, name: &str) -> Option<Vec<u32>> {
+    let numbers = name.strip_prefix(prefix)?.split('.');
+    numbers.map(|number| number.parse().ok()).collect()
 }
 
 #[cfg(test)]

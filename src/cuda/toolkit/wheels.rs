@@ -7,11 +7,7 @@ use crate::{Error, Result};
 
 /// A newer `cicc` writes PTX that this toolkit's `ptxas`, and drivers of its release, refuse.
 pub(super) fn refuse_mixed_releases(root: &Path, nvcc: (u32, u32)) -> Result<()> {
-    let Some(packages) = root
-        .parent()
-        .filter(|dir| dir.ends_with("nvidia"))
-        .and_then(Path::parent)
-    else {
+    let Some(packages) = site_packages(root) else {
         return Ok(());
     };
     for entry in fs::entries(packages) {
@@ -31,11 +27,22 @@ pub(super) fn refuse_mixed_releases(root: &Path, nvcc: (u32, u32)) -> Result<()>
     Ok(())
 }
 
+/// The wheels put a toolkit at `site-packages/nvidia/cu13`. `None` for any other root.
+fn site_packages(root: &Path) -> Option<&Path> {
+    let namespace = root.parent()?;
+    if !namespace.ends_with("nvidia") {
+        return None;
+    }
+    namespace.parent()
+}
+
 /// As in `nvidia_nvvm-13.0.88.dist-info`.
 fn nvvm_release(name: &str) -> Option<(u32, u32)> {
     let mut numbers = name
         .strip_prefix("nvidia_nvvm-")?
         .strip_suffix(".dist-info")?
         .split('.');
-    Some((numbers.next()?.parse().ok()?, numbers.next()?.parse().ok()?))
+    let major = numbers.next()?.parse().ok()?;
+    let minor = numbers.next()?.parse().ok()?;
+    Some((major, minor))
 }

@@ -1,0 +1,50 @@
+//! The few settings of a build that choose its toolkit and its host compiler.
+
+use std::path::Path;
+
+use crate::cuda::CudaExt;
+
+#[derive(Debug)]
+pub(in crate::cuda) struct ToolkitSettings<'a> {
+    pub nvcc: Option<&'a Path>,
+    pub cuda_root: Option<&'a Path>,
+    /// The interpreter among whose wheels nvcc is looked for.
+    pub python: Option<&'a Path>,
+    pub env_prefix: &'a str,
+    /// The flags for nvcc, which may name a host compiler.
+    pub flags: &'a [String],
+    /// A library has host code, which is compiled for Cargo's target.
+    pub is_library: bool,
+}
+
+impl<'a> ToolkitSettings<'a> {
+    pub fn of(build: &'a CudaExt) -> Self {
+        Self {
+            nvcc: build.nvcc.as_deref(),
+            cuda_root: build.cuda_root.as_deref(),
+            python: build.python.as_deref(),
+            env_prefix: &build.env_prefix,
+            flags: &build.request.flags,
+            is_library: build.output.is_library(),
+        }
+    }
+
+    /// The full name of one of our variables.
+    pub fn variable(&self, ending: &str) -> String {
+        format!("{}_{ending}", self.env_prefix)
+    }
+}
+
+/// With these, the environment alone chooses.
+impl Default for ToolkitSettings<'_> {
+    fn default() -> Self {
+        Self {
+            nvcc: None,
+            cuda_root: None,
+            python: None,
+            env_prefix: "KERNELSMITH",
+            flags: &[],
+            is_library: false,
+        }
+    }
+}
