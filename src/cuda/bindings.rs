@@ -7,6 +7,7 @@ use super::toolkit::Installation;
 use crate::Kernels;
 use crate::Result;
 use crate::bindings::{Bindings, device};
+use crate::pipeline::Context;
 
 impl CudaExt {
     /// Writes `OUT_DIR/kernelsmith/NAME.bindings.rs` for the types and constants of a header that the kernels use.
@@ -36,20 +37,21 @@ impl Kernels {
             &for_all_files,
             &bindings.into(),
             Some("cuda_runtime.h"),
-            |cx| {
-                let toolkit = (!cx.env.is_docs_rs())
-                    .then(|| Installation::find(builder, cx.session).ok())
-                    .flatten();
-                let users = builder
-                    .system_includes
-                    .iter()
-                    .map(|dir| cx.env.absolute(dir));
-                toolkit
-                    .into_iter()
-                    .flat_map(|toolkit| toolkit.include_dirs)
-                    .chain(users)
-                    .collect()
-            },
+            |cx| system_include_path(builder, cx),
         )
     }
+}
+
+/// The toolkit's directories, if there is one, and then the user's.
+fn system_include_path(builder: &CudaExt, cx: &Context<'_>) -> Vec<PathBuf> {
+    let mut dirs = Vec::new();
+    if !cx.env.is_docs_rs()
+        && let Ok(toolkit) = Installation::find(builder, cx.session)
+    {
+        dirs = toolkit.include_dirs;
+    }
+    for dir in &builder.system_includes {
+        dirs.push(cx.env.absolute(dir));
+    }
+    dirs
 }

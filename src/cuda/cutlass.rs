@@ -25,6 +25,7 @@ pub(super) fn include_dirs(build: &CudaExt, env: &BuildEnv) -> Result<Vec<PathBu
         return Ok(Vec::new());
     }
     let include = find(build, env)?;
+    // A checkout has more headers there, which CUTLASS's examples use.
     let utilities = include.with_file_name("tools").join("util/include");
     let mut dirs = Vec::new();
     // Naming this one again would disturb the order of the C++ library's headers.
@@ -32,14 +33,16 @@ pub(super) fn include_dirs(build: &CudaExt, env: &BuildEnv) -> Result<Vec<PathBu
         env.watch_list().add_toolkit_dir(&include);
         dirs.push(include);
     }
-    dirs.extend(utilities.is_dir().then_some(utilities));
+    if utilities.is_dir() {
+        dirs.push(utilities);
+    }
     Ok(dirs)
 }
 
 fn find(build: &CudaExt, env: &BuildEnv) -> Result<PathBuf> {
     let install = install_advice(build);
     if let Some(root) = env.var_path(VARIABLE) {
-        return check(build, env, &root).map_err(|problem| {
+        return usable_include_dir(build, env, &root).map_err(|problem| {
             Error::input(format!(
                 "{VARIABLE} names {}, which {problem}",
                 root.display()
@@ -49,27 +52,44 @@ fn find(build: &CudaExt, env: &BuildEnv) -> Result<PathBuf> {
     }
     let mut search = Search::default();
     search.looked(format!("{VARIABLE} (not set)"));
-    let mut first_fit = |roots: Vec<PathBuf>| {
-        roots.iter().find_map(|root| {
-            let note = |problem| search.looked(format!("{}, which {problem}", root.display()));
-            check(build, env, root).map_err(note).ok()
-        })
-    };
-    let variables = FROM_DEPENDENCIES.iter().chain(&["CONDA_PREFIX"]);
-    if let Some(include) = first_fit(variables.filter_map(|name| env.var_path(name)).collect()) {
+
+    let mut roots = Vec::new();
+    for variable in FROM_DEPENDENCIES {
+        roots.extend(env.var_path(variable));
+    }
+    roots.extend(env.var_path("CONDA_PREFIX"));
+    if let Some(include) = first_usable(build, env, &roots, &mut search) {
         return Ok(include);
     }
-    let python = Python::find(env, build.python.as_deref())?;
-    let wheels = python
-        .iter()
-        .flat_map(Python::package_dirs)
-        .map(|dir| dir.join(IN_WHEEL));
-    let found = first_fit(wheels.chain(SYSTEM_ROOTS.map(PathBuf::from)).collect());
-    found.ok_or_else(|| search.not_found("CUTLASS", &install))
+
+    // Python is run only if the variables gave nothing.
+    let mut roots = Vec::new();
+    if let Some(python) = Python::find(env, build.python.as_deref())? {
+        roots.extend(python.package_dirs().map(|dir| dir.join(IN_WHEEL)));
+    }
+    roots.extend(SYSTEM_ROOTS.map(PathBuf::from));
+    first_usable(build, env, &roots, &mut search)
+        .ok_or_else(|| search.not_found("CUTLASS", &install))
+}
+
+/// Notes in `search` what is wrong with each root before the one that is taken.
+fn first_usable(
+    build: &CudaExt,
+    env: &BuildEnv,
+    roots: &[PathBuf],
+    search: &mut Search,
+) -> Option<PathBuf> {
+    for root in roots {
+        match usable_include_dir(build, env, root) {
+            Ok(include) => return Some(include),
+            Err(problem) => search.looked(format!("{}, which {problem}", root.display())),
+        }
+    }
+    None
 }
 
 /// The include directory in or at `root`, or else the end of a sentence that says what is wrong.
-fn check(build: &CudaExt, env: &BuildEnv, root: &Path) -> Result<PathBuf, String> {
+fn usable_include_dir(build: &CudaExt, env: &BuildEnv, root: &Path) -> Result<PathBuf, String> {
     let candidates = [
         root.join("include"),
         root.join("Library/include"),
@@ -103,6 +123,7 @@ fn release(header: &str) -> Option<(u32, u32)> {
     ))
 }
 
+/// The command has the releases that the builder accepts, as pip spells a range.
 fn install_advice(build: &CudaExt) -> String {
     let oldest = match build.cutlass_versions.0 {
         Bound::Included((major, minor)) => Some(format!(">={major}.{minor}")),

@@ -21,6 +21,7 @@ impl Scanner for NvccDepfile {
             let text = String::from_utf8_lossy(&bytes);
             absent.retain(|name| !has_line_directive(&text, name));
         }
+        // Any other file that is gone was read, and still counts.
         present.extend(absent);
         Some(Findings {
             files: present.iter().map(|name| run.absolute(name)).collect(),
@@ -33,6 +34,7 @@ impl Scanner for NvccDepfile {
     }
 }
 
+/// The prerequisites of the first rule. `None` if there is no rule.
 pub(super) fn parse_depfile(text: &str) -> Option<Vec<String>> {
     let (_, prerequisites) = text.split_once(" : ")?;
     let mut paths = Vec::new();
@@ -53,38 +55,42 @@ pub(super) fn parse_depfile(text: &str) -> Option<Vec<String>> {
 
 /// nvcc copies names from the preprocessor's output, in which clang writes each byte past ASCII as in `\303`.
 fn from_octal(path: &str) -> String {
-    let (mut rest, mut bytes) = (path.as_bytes(), Vec::new());
-    while let [first, more @ ..] = rest {
-        rest = match rest {
-            [
-                b'\\',
-                a @ b'2'..=b'3',
-                b @ b'0'..=b'7',
-                c @ b'0'..=b'7',
-                more @ ..,
-            ] => {
-                bytes.push((a - b'0') << 6 | (b - b'0') << 3 | (c - b'0'));
-                more
-            }
-            _ => {
-                bytes.push(*first);
-                more
-            }
-        };
+    let mut bytes = Vec::new();
+    let mut rest = path.as_bytes();
+    while let Some(&first) = rest.first() {
+        if let Some(byte) = octal_escape(rest) {
+            bytes.push(byte);
+            rest = &rest[4..];
+        } else {
+            bytes.push(first);
+            rest = &rest[1..];
+        }
     }
-    // Then it was a directory's name on Windows.
+    // If that is no UTF-8, the digits were a directory's name on Windows, as in `C:\2024`.
     String::from_utf8(bytes).unwrap_or_else(|_| path.into())
 }
 
+/// The byte that an escape from `\200` to `\377` at the start of `text` stands for.
+fn octal_escape(text: &[u8]) -> Option<u8> {
+    let digits = text.strip_prefix(b"\\")?.get(..3)?;
+    let byte = u8::from_str_radix(str::from_utf8(digits).ok()?, 8).ok()?;
+    if byte.is_ascii() { None } else { Some(byte) }
+}
+
+/// Whether the text has `#line 1 "NAME"`, or its short form `# 1 "NAME"`.
 fn has_line_directive(text: &str, name: &str) -> bool {
     let quoted = format!("\"{name}\"");
-    let mut directives = text
-        .lines()
-        .filter_map(|line| line.trim_start().strip_prefix('#'))
-        .map(str::trim_start);
-    directives.any(|rest| {
-        (rest.starts_with("line") || rest.starts_with(char::is_numeric)) && rest.contains(&quoted)
-    })
+    for line in text.lines() {
+        let Some(directive) = line.trim_start().strip_prefix('#') else {
+            continue;
+        };
+        let directive = directive.trim_start();
+        let sets_line = directive.starts_with("line") || directive.starts_with(char::is_numeric);
+        if sets_line && directive.contains(&quoted) {
+            return true;
+        }
+    }
+    false
 }
 
 #[cfg(test)]
