@@ -14,10 +14,16 @@ const SHELL_ACTS_ON: &[char] = if cfg!(windows) {
     &['\\', '$', '`']
 };
 
+/// Puts a backslash before each special character.
 fn escaped(text: &str, special: &[char]) -> String {
-    text.chars()
-        .flat_map(|c| special.contains(&c).then_some('\\').into_iter().chain([c]))
-        .collect()
+    let mut escaped = String::new();
+    for character in text.chars() {
+        if special.contains(&character) {
+            escaped.push('\\');
+        }
+        escaped.push(character);
+    }
+    escaped
 }
 
 /// One item of an option that takes a list.
@@ -33,10 +39,9 @@ pub(super) fn define(definition: &str) -> Result<String> {
                 .help("put it in a header"),
         );
     }
-    Ok(format!(
-        "-D{}",
-        list_item(&escaped(definition, SHELL_ACTS_ON))
-    ))
+    // nvcc takes one level of escapes away, and its shell the other.
+    let for_shell = escaped(definition, SHELL_ACTS_ON);
+    Ok(format!("-D{}", list_item(&for_shell)))
 }
 
 /// One argument for the host compiler. nvcc puts these in its shell command without quotes.
@@ -51,41 +56,49 @@ pub(super) fn host_flag(flag: &str) -> String {
 
 /// A flag goes to nvcc as it is, so it may hold nothing that the shell would expand.
 pub(super) fn check_flag(flag: &str) -> Result<()> {
-    match flag.chars().find(|c| *c == '\n' || *c != '\\' && SHELL_ACTS_ON.contains(c)) {
-        Some(c) => {
-            Err(Error::input(format!("the flag {flag:?} holds {c:?}, which nvcc would hand to a shell")).help("give a macro to `define`, which keeps it as text, and a linker's option to `link_flag`"))
+    for character in flag.chars() {
+        // A backslash is the user's own escape for nvcc.
+        let is_expanded = SHELL_ACTS_ON.contains(&character) && character != '\\';
+        if is_expanded || character == '\n' {
+            let headline =
+                format!("the flag {flag:?} holds {character:?}, which nvcc would hand to a shell");
+            return Err(Error::input(headline).help(
+                "give a macro to `define`, which keeps it as text, and a linker's option to `link_flag`",
+            ));
         }
-        None => Ok(()),
     }
+    Ok(())
 }
 
 /// nvcc has no way to escape these in the name of a file.
 pub(super) fn check_path(path: &Path) -> Result<()> {
-    refuse(&path.to_string_lossy(), |c| {
-        SHELL_ACTS_ON.contains(&c) || c == '"' || c.is_control()
-    })
-}
-
-fn refuse(path: &str, is_unsafe: impl Fn(char) -> bool) -> Result<()> {
-    match path.chars().find(|&c| is_unsafe(c)) {
-        Some(c) => Err(Error::input(format!(
-            "nvcc cannot take the path {path:?}, because of its {c:?}"
-        ))
-        .help("rename the file or folder")),
-        None => Ok(()),
+    let path = path.to_string_lossy();
+    for character in path.chars() {
+        if SHELL_ACTS_ON.contains(&character) || character == '"' || character.is_control() {
+            return Err(unusable_path(&path, character));
+        }
     }
+    Ok(())
 }
 
-/// The value of `-I` or `-isystem`.
-pub(super) fn include_dir(roots: &PathRoots, dir: &Path) -> Result<Arg> {
-    check_path(dir)?;
-    // nvcc puts a backslash before it, which then stays in the name.
-    refuse(&roots.for_tool(dir), |c| c == '\'' && !cfg!(windows))?;
-    Ok(listed_path(roots, dir))
+fn unusable_path(path: &str, character: char) -> Error {
+    let headline = format!("nvcc cannot take the path {path:?}, because of its {character:?}");
+    Error::input(headline).help("rename the file or folder")
 }
 
-/// A path in an option that takes a list.
-pub(super) fn listed_path(roots: &PathRoots, path: &Path) -> Arg {
+/// The value of `-I`, `-isystem` or `-include`.
+pub(super) fn include_path(roots: &PathRoots, path: &Path) -> Result<Arg> {
+    check_path(path)?;
+    // nvcc puts a backslash before an apostrophe, which then stays in the name.
+    let as_passed = roots.for_tool(path);
+    if !cfg!(windows) && as_passed.contains('\'') {
+        return Err(unusable_path(&as_passed, '\''));
+    }
+    Ok(path_in_list(roots, path))
+}
+
+/// A path in an option that takes a list. Quotes keep a comma from ending it.
+pub(super) fn path_in_list(roots: &PathRoots, path: &Path) -> Arg {
     if roots.for_tool(path).contains(',') {
         Arg::from("\"").then(Arg::path(path)).then("\"")
     } else {

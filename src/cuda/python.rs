@@ -11,7 +11,8 @@ use crate::{Error, ErrorKind, Result};
 
 const SEARCH: PythonSearch = PythonSearch::FOR_CUDA;
 const LIMITED_API: &str = "Py_LIMITED_API=0x03090000";
-/// The current directory is dropped first, so that no file of the crate's is imported.
+/// Prints lines of `KEY=VALUE`. The current directory is dropped from the import path first,
+/// so that no file of the crate's is imported.
 const DESCRIBE: &str = r#"
 import sys
 sys.path[:] = [folder for folder in sys.path if folder]
@@ -27,6 +28,7 @@ for folder in spec and spec.submodule_search_locations or []: say("tvm-ffi", fol
 #[derive(Debug)]
 pub(super) struct Python {
     pub program: PathBuf,
+    /// What [`DESCRIBE`] printed.
     description: String,
 }
 
@@ -37,6 +39,7 @@ impl Python {
         let Some(program) = named.or_else(|| SEARCH.search(env)) else {
             return Ok(None);
         };
+        // Reading it has Cargo watch it.
         env.var_os("PYTHONPATH");
         match process::output_of(env.command(&program).args(["-B", "-c", DESCRIBE])) {
             Ok(description) => Ok(Some(Self {
@@ -59,80 +62,72 @@ impl Python {
     pub fn package_dirs(&self) -> impl Iterator<Item = &Path> {
         self.values("path").map(Path::new)
     }
+
+    /// The first directory under `key` that has `header`. `advice` says how to install it.
+    fn dir_with(&self, key: &str, header: &str, advice: &str) -> Result<PathBuf> {
+        for dir in self.values(key).map(Path::new) {
+            if dir.join(header).is_file() {
+                return Ok(dir.to_owned());
+            }
+        }
+        let headline = format!("{} has no {header}", self.program.display());
+        let help = format!("{advice}, or set KERNELSMITH_PYTHON to another Python");
+        Err(Error::new(ErrorKind::ToolchainMissing, headline).help(help))
+    }
+
+    fn is_free_threaded(&self) -> bool {
+        self.values("free-threaded").any(|value| value != "0")
+    }
 }
 
 /// What an extension is compiled with.
 #[derive(Debug, Default)]
-pub(super) struct Headers {
+pub(super) struct ExtensionHeaders {
     pub definitions: Vec<String>,
+    /// The directory of `Python.h`.
     pub python: Option<PathBuf>,
     /// The package, whose `include` also holds DLPack.
     pub tvm_ffi: Option<PathBuf>,
 }
 
-impl Headers {
+impl ExtensionHeaders {
     pub fn find(build: &CudaExt, env: &BuildEnv) -> Result<Self> {
         let mut headers = Self::default();
         if !build.python_headers && !build.tvm_ffi {
             return Ok(headers);
         }
-        let python = Python::find(env, build.python.as_deref())?.ok_or_else(|| {
-            let mut search = Search::default();
-            for place in SEARCH
-                .variables
-                .iter()
-                .chain(SEARCH.environments)
-                .chain(&["PATH"])
-            {
-                search.looked(*place);
-            }
-            search.not_found(
-                "Python",
-                "install Python 3.9 or later, or set KERNELSMITH_PYTHON",
-            )
-        })?;
+        let python = Python::find(env, build.python.as_deref())?.ok_or_else(no_python)?;
         env.watch_list().add_tool(&python.program);
-        let dir = |key: &str, header: &str, advice: &str| {
-            python
-                .values(key)
-                .map(PathBuf::from)
-                .find(|dir| dir.join(header).is_file())
-                .ok_or_else(|| {
-                    Error::new(
-                        ErrorKind::ToolchainMissing,
-                        format!("{} has no {header}", python.program.display()),
-                    )
-                    .help(format!(
-                        "{advice}, or set KERNELSMITH_PYTHON to another Python"
-                    ))
-                })
-        };
         if build.python_headers {
-            headers.python = Some(dir(
-                "include",
-                "Python.h",
-                &format!(
-                    "install its headers{}",
-                    linux_hint("`apt install python3-dev`")
-                ),
-            )?);
-            let has_limited_api = python.values("free-threaded").all(|value| value == "0");
-            let is_set = build
-                .request
-                .defines
-                .iter()
-                .any(|(name, _)| name == "Py_LIMITED_API");
-            headers
-                .definitions
-                .extend((has_limited_api && !is_set).then(|| LIMITED_API.into()));
+            let advice = format!(
+                "install its headers{}",
+                linux_hint("`apt install python3-dev`")
+            );
+            headers.python = Some(python.dir_with("include", "Python.h", &advice)?);
+            // A free-threaded Python has no limited API, and the user's own choice of one wins.
+            let mut defines = build.request.defines.iter();
+            let is_defined = defines.any(|(name, _)| name == "Py_LIMITED_API");
+            if !python.is_free_threaded() && !is_defined {
+                headers.definitions.push(LIMITED_API.into());
+            }
         }
         if build.tvm_ffi {
-            headers.tvm_ffi = Some(dir(
-                "tvm-ffi",
-                "include/tvm/ffi/c_api.h",
-                "run `pip install apache-tvm-ffi`",
-            )?);
+            let advice = "run `pip install apache-tvm-ffi`";
+            headers.tvm_ffi =
+                Some(python.dir_with("tvm-ffi", "include/tvm/ffi/c_api.h", advice)?);
         }
         Ok(headers)
     }
+}
+
+fn no_python() -> Error {
+    let mut search = Search::default();
+    for variable in SEARCH.variables.iter().chain(SEARCH.environments) {
+        search.looked(*variable);
+    }
+    search.looked("PATH");
+    search.not_found(
+        "Python",
+        "install Python 3.9 or later, or set KERNELSMITH_PYTHON",
+    )
 }

@@ -7,10 +7,10 @@ use std::collections::BTreeSet;
 use crate::embedded::cuda::{Arch, Suffix};
 use crate::pipeline::front_end::ArchTests;
 
-/// What some tests name.
+/// The architectures at which some tests of `__CUDA_ARCH__` change their result.
 #[derive(Default)]
-struct Bounds {
-    /// The architectures from which on some test has another result.
+struct Thresholds {
+    /// From each of these on, some test has another result.
     starts: BTreeSet<u32>,
     /// Those whose own features are tested for, which only a name such as `compute_90a` has.
     specific: BTreeSet<u32>,
@@ -18,37 +18,46 @@ struct Bounds {
     has_unknown: bool,
 }
 
-impl Bounds {
+impl Thresholds {
+    /// `tests` has one directive, such as `#if __CUDA_ARCH__ >= 800`, on each line.
     fn of(tests: &str) -> Self {
-        let mut bounds = Self::default();
+        let mut thresholds = Self::default();
         for test in tests.lines() {
             let numbers = arch_numbers(test);
             if test.contains("_FEAT_") || test.contains("_SPECIFIC__") {
-                bounds.specific.extend(&numbers);
+                thresholds.specific.extend(&numbers);
             }
-            // These two change their result at the number itself, and all others may do so after it.
+            // `>=` and `<` change their result at the number itself. All others may do so after it.
             let changes_after = test.replace(">=", "").contains(['>', '=']);
             for &number in &numbers {
-                bounds.starts.insert(number);
+                thresholds.starts.insert(number);
                 if changes_after {
-                    bounds.starts.insert(number + 1);
+                    thresholds.starts.insert(number + 1);
                 }
             }
-            let comparisons = test.matches("__CUDA_ARCH__").count() - only_defined(test);
-            bounds.has_unknown |= comparisons > numbers.len();
+            let comparisons = test.matches("__CUDA_ARCH__").count() - count_defined_checks(test);
+            if comparisons > numbers.len() {
+                thresholds.has_unknown = true;
+            }
         }
-        bounds
+        thresholds
     }
 
     /// Whether every test has the same result for both.
     fn are_alike(&self, first: u32, second: u32) -> bool {
-        let is_between = |start: &u32| (first < *start) != (second < *start);
-        first == second || !self.has_unknown && !self.starts.iter().any(is_between)
+        if first == second {
+            return true;
+        }
+        if self.has_unknown {
+            return false;
+        }
+        let mut starts = self.starts.iter();
+        starts.all(|&start| (first < start) == (second < start))
     }
 }
 
-/// How often a test only asks whether the macro is defined.
-fn only_defined(test: &str) -> usize {
+/// How often a test only asks whether the macro is defined, with `#ifdef`, `#ifndef` or `defined`.
+fn count_defined_checks(test: &str) -> usize {
     let packed = test.replace([' ', '\t', '('], "");
     packed.matches("def__CUDA_ARCH__").count() + packed.matches("defined__CUDA_ARCH__").count()
 }
@@ -71,39 +80,28 @@ pub(super) fn arch_numbers(tests: &str) -> Vec<u32> {
 
 /// Those of `allowed` that are needed beside `built`. Both are sorted.
 pub(super) fn choose(allowed: &[Arch], built: &[Arch], tests: &ArchTests) -> Vec<Arch> {
-    let beside_kernels = Bounds::of(&tests.beside_kernels);
-    let all = Bounds::of(&tests.all);
-    let is_plain = |arch: &&Arch| arch.suffix == Suffix::Plain;
-    let first_from = |start: u32| {
-        allowed
-            .iter()
-            .filter(is_plain)
-            .find(|arch| arch.number >= start)
-    };
+    let beside_kernels = Thresholds::of(&tests.beside_kernels);
+    let all = Thresholds::of(&tests.all);
+    let plain = without_suffix(allowed);
 
-    let mut wanted = Vec::from_iter(first_from(0));
-    wanted.extend(
-        beside_kernels
-            .starts
-            .iter()
-            .filter_map(|start| first_from(*start)),
-    );
-    // A header with no kernel may still define what decides on one, so both ends are always seen.
-    wanted.extend(allowed.iter().rfind(is_plain));
+    // A header with no kernel may still define what decides on one, so both ends are always candidates.
+    let mut candidates: Vec<&Arch> = Vec::new();
+    candidates.extend(plain.first());
+    for &start in &beside_kernels.starts {
+        candidates.extend(plain.iter().find(|arch| arch.number >= start));
+    }
+    candidates.extend(plain.last());
 
-    let mut seen: Vec<_> = built
-        .iter()
-        .filter(is_plain)
-        .map(|arch| arch.number)
-        .collect();
+    // One that takes the same branches as an earlier one would show nothing new.
+    let mut covered = without_suffix(built);
     let mut chosen = Vec::new();
-    for arch in wanted {
-        if !seen
+    for &arch in candidates {
+        let is_covered = covered
             .iter()
-            .any(|number| all.are_alike(*number, arch.number))
-        {
-            seen.push(arch.number);
-            chosen.push(*arch);
+            .any(|other| all.are_alike(other.number, arch.number));
+        if !is_covered {
+            covered.push(arch);
+            chosen.push(arch);
         }
     }
     for arch in allowed {
@@ -112,6 +110,12 @@ pub(super) fn choose(allowed: &[Arch], built: &[Arch], tests: &ArchTests) -> Vec
         }
     }
     chosen
+}
+
+fn without_suffix(archs: &[Arch]) -> Vec<Arch> {
+    let mut plain = archs.to_vec();
+    plain.retain(|arch| arch.suffix == Suffix::Plain);
+    plain
 }
 
 #[cfg(test)]

@@ -20,20 +20,21 @@ use crate::{Error, Result};
 
 /// "extern declaration of the entity T is treated as a static definition"
 const WARNING: &str = "20044";
-const SPACES: [&str; 3] = ["__constant__", "__device__", "__managed__"];
+const MEMORY_SPACES: [&str; 3] = ["__constant__", "__device__", "__managed__"];
 const HELP: &str = "to share a variable across files, set `device_link(true)`";
 
 #[derive(Default)]
 pub(super) struct ExternCheck {
-    files: Vec<File>,
+    sources: Vec<CheckedSource>,
     is_library: bool,
-    toolkit: PathBuf,
+    toolkit_root: PathBuf,
 }
 
-struct File {
-    source: PathBuf,
+struct CheckedSource {
+    path: PathBuf,
     /// The indices of the steps that compile it.
     steps: Vec<usize>,
+    /// Whether the user's flags turn [`WARNING`] off.
     hides_warning: bool,
     /// These make its relocatable code, and run only if needed.
     ptx: Step,
@@ -55,91 +56,115 @@ impl Planner<'_> {
                 step.help_on("error: redefinition of", HELP);
             }
         }
-        let mut sources: Vec<_> = self.selection.sources.iter().collect();
-        sources.retain(|source| !source.targets.is_empty());
-        if sources.len() < 2 {
+        let mut compiled: Vec<_> = self.selection.sources.iter().collect();
+        compiled.retain(|source| !source.targets.is_empty());
+        if compiled.len() < 2 {
             return Ok(ExternCheck::default());
         }
-        let is_library = self.build.output.is_library();
-        let mut files = Vec::new();
-        for source in sources {
-            let all = &self.graph.steps;
-            let compiles_it =
-                |index: &usize| all[*index].inputs.source.as_ref() == Some(&source.path);
-            let hides = |flag: &String| {
-                flag == "-w" || flag == "--disable-warnings" || flag.contains(WARNING)
-            };
-            let mut host_object = None;
-            if is_library {
-                host_object = Some(self.relocatable(source, "-c", "relocatable.o")?);
-            }
-            files.push(File {
-                source: source.path.clone(),
-                steps: (0..all.len()).filter(compiles_it).collect(),
-                hides_warning: self.all_flags(&source.flags).iter().any(hides),
-                ptx: self.relocatable(source, "-ptx", "relocatable.ptx")?,
-                host_object,
-            });
+        let mut sources = Vec::new();
+        for source in compiled {
+            sources.push(self.checked_source(source)?);
         }
         Ok(ExternCheck {
-            files,
-            is_library,
-            toolkit: self.toolkit.root.clone(),
+            sources,
+            is_library: self.build.output.is_library(),
+            toolkit_root: self.toolkit.root.clone(),
         })
     }
 
+    fn checked_source(&self, source: &Source) -> Result<CheckedSource> {
+        let mut steps = Vec::new();
+        for (index, step) in self.graph.steps.iter().enumerate() {
+            if step.inputs.source.as_ref() == Some(&source.path) {
+                steps.push(index);
+            }
+        }
+        let mut host_object = None;
+        if self.build.output.is_library() {
+            host_object = Some(self.relocatable(source, "-c", "relocatable.o")?);
+        }
+        let hides_warning = self
+            .all_flags(&source.flags)
+            .iter()
+            .any(|flag| flag == "-w" || flag == "--disable-warnings" || flag.contains(WARNING));
+        Ok(CheckedSource {
+            path: source.path.clone(),
+            steps,
+            hides_warning,
+            ptx: self.relocatable(source, "-ptx", "relocatable.ptx")?,
+            host_object,
+        })
+    }
+
+    /// A compile with `-rdc`, for the last of the source's targets alone.
     fn relocatable(&self, source: &Source, phase: &str, file_name: &str) -> Result<Step> {
-        let newest = &source.targets[source.targets.len() - 1..];
+        let last_target = &source.targets[source.targets.len() - 1..];
         let output = self.work_dir(&source.path).join(file_name);
-        let mut step = self.compile(source, &source.path, newest, phase, &output)?;
+        let mut step = self.compile(source, &source.path, last_target, phase, &output)?;
         step.arg("-rdc=true");
         step.limits = self.build.request.limits;
         Ok(step)
     }
 }
 
+/// A symbol that a source uses and does not define.
+struct Undefined<'a> {
+    symbol: String,
+    user: &'a Path,
+}
+
 impl ExternCheck {
     pub(super) fn run(&self, cx: &Context<'_>) -> Result<()> {
-        let suspects: Vec<_> = self
-            .files
-            .iter()
-            .filter(|file| file.may_declare_one(cx, &self.toolkit))
-            .collect();
-        let mut steps = Vec::new();
-        for file in &suspects {
-            steps.push(file.ptx.clone());
-            steps.extend(file.host_object.clone());
-        }
-        if steps.is_empty() || !compiles(cx, steps) {
+        let undefined = self.undefined_in_suspects(cx)?;
+        if undefined.is_empty() {
             return Ok(());
         }
-        let mut uses = Vec::new();
-        for file in suspects {
-            for name in file.undefined_names()? {
-                uses.push((name, &file.source));
-            }
-        }
-        let steps = self.files.iter().map(|file| file.ptx.clone()).collect();
-        if uses.is_empty() || !compiles(cx, steps) {
+        // Any of the sources may be the one that defines it.
+        let steps = self.sources.iter().map(|source| source.ptx.clone());
+        if !compiles(cx, steps.collect()) {
             return Ok(());
         }
-        for file in &self.files {
-            for variable in variables(&output_text(&file.ptx)?, ".visible") {
+        for definer in &self.sources {
+            for variable in ptx_variables(&output_text(&definer.ptx)?, ".visible") {
                 // The program fills such a table in each module, so none is meant to be shared.
                 if !self.is_library && variable.is_constant && !variable.has_value {
                     continue;
                 }
-                if let Some((name, user)) = uses.iter().find(|(name, _)| *name == variable.name) {
-                    return Err(not_shared(cx, name, user, &file.source));
+                if let Some(used) = undefined.iter().find(|used| used.symbol == variable.name) {
+                    return Err(not_shared(cx, &used.symbol, used.user, &definer.path));
                 }
             }
         }
         Ok(())
     }
+
+    /// Compiles once more the sources that may declare an extern variable, which mostly are none.
+    fn undefined_in_suspects(&self, cx: &Context<'_>) -> Result<Vec<Undefined<'_>>> {
+        let mut suspects = Vec::new();
+        let mut steps = Vec::new();
+        for source in &self.sources {
+            if source.may_declare_extern_variable(cx, &self.toolkit_root) {
+                suspects.push(source);
+                steps.push(source.ptx.clone());
+                steps.extend(source.host_object.clone());
+            }
+        }
+        if suspects.is_empty() || !compiles(cx, steps) {
+            return Ok(Vec::new());
+        }
+        let mut undefined = Vec::new();
+        for source in suspects {
+            for symbol in source.undefined_names()? {
+                let user = &source.path;
+                undefined.push(Undefined { symbol, user });
+            }
+        }
+        Ok(undefined)
+    }
 }
 
-impl File {
-    fn may_declare_one(&self, cx: &Context<'_>, toolkit: &Path) -> bool {
+impl CheckedSource {
+    fn may_declare_extern_variable(&self, cx: &Context<'_>, toolkit_root: &Path) -> bool {
         let mut outcomes = self
             .steps
             .iter()
@@ -147,7 +172,7 @@ impl File {
         if self.hides_warning {
             return outcomes
                 .next()
-                .is_some_and(|outcome| reads_extern_declaration(outcome, toolkit));
+                .is_some_and(|outcome| reads_extern_declaration(outcome, toolkit_root));
         }
         outcomes.any(|outcome| outcome.messages.contains(&format!("#{WARNING}")))
     }
@@ -155,11 +180,12 @@ impl File {
     /// The variables that its device code, or in a library its host code, expects from elsewhere.
     fn undefined_names(&self) -> Result<Vec<String>> {
         let mut names = Vec::new();
-        for variable in variables(&output_text(&self.ptx)?, ".extern") {
+        for variable in ptx_variables(&output_text(&self.ptx)?, ".extern") {
             names.push(variable.name);
         }
         if let Some(step) = &self.host_object {
-            names.extend(undefined_symbols(&fs::read(&step.outputs[0].path)?).unwrap_or_default());
+            let object = fs::read(&step.outputs[0].path)?;
+            names.extend(undefined_symbols(&object).unwrap_or_default());
         }
         Ok(names)
     }
@@ -167,27 +193,34 @@ impl File {
 
 /// Stands in for nvcc's warning where the user has turned that off. The toolkit's headers declare
 /// only built-in variables so, and are too long to read in every build.
-fn reads_extern_declaration(outcome: &Outcome, toolkit: &Path) -> bool {
-    let declares_one = |line: &str| {
-        let is_on_device = SPACES.iter().any(|space| line.contains(space));
-        // A parenthesis makes it a function, which most such lines are.
-        is_on_device && line.contains("extern") && !line.contains('(')
-    };
-    let mut files = outcome
-        .read
-        .iter()
-        .filter(|file| !file.starts_with(toolkit));
-    files.any(|file| {
+fn reads_extern_declaration(outcome: &Outcome, toolkit_root: &Path) -> bool {
+    for file in &outcome.read {
+        if file.starts_with(toolkit_root) {
+            continue;
+        }
         let bytes = fs::read(file).unwrap_or_default();
-        // This search is quick, unlike the next in a build script.
-        let has_space = SPACES
+        // In a build script, which is not optimized, this is much quicker than going through the lines.
+        let names_a_space = MEMORY_SPACES
             .iter()
             .any(|space| os::find_bytes(&bytes, space.as_bytes()).is_some());
-        has_space && String::from_utf8_lossy(&bytes).lines().any(declares_one)
-    })
+        if !names_a_space {
+            continue;
+        }
+        let text = String::from_utf8_lossy(&bytes);
+        if text.lines().any(declares_extern_variable) {
+            return true;
+        }
+    }
+    false
 }
 
-/// Code that compiles only whole is not meant to be linked, so a failure here is not the user's.
+fn declares_extern_variable(line: &str) -> bool {
+    let is_on_device = MEMORY_SPACES.iter().any(|space| line.contains(space));
+    // A parenthesis makes it a function, which most such lines are.
+    is_on_device && line.contains("extern") && !line.contains('(')
+}
+
+/// Runs the steps. A failure is no error: code that does not compile with `-rdc` is not meant to be linked.
 fn compiles(cx: &Context<'_>, steps: Vec<Step>) -> bool {
     let graph = Graph {
         steps,
@@ -216,7 +249,7 @@ struct Variable {
 }
 
 /// Reads each line like `.visible .const .align 4 .b8 T[8] = {1, 2};` that starts with `linkage`.
-fn variables(ptx: &str, linkage: &str) -> Vec<Variable> {
+fn ptx_variables(ptx: &str, linkage: &str) -> Vec<Variable> {
     let mut variables = Vec::new();
     for line in ptx.lines() {
         let mut words = line.split_whitespace();

@@ -1,16 +1,14 @@
 //! The runs of nvcc that tell the kernels' types: `-G`, as far as PTX.
 
-use std::path::Path;
-use std::sync::Arc;
+use std::path::{Path, PathBuf};
 
 use super::arch_sample;
-use super::compile::keep_intermediates;
-use super::planner::Planner;
-use crate::Error;
-use crate::Result;
+use super::compile::define_arch_list;
+use super::nvcc::{keep_intermediates, track_dependencies};
+use super::planner::{Planner, stage_once};
 use crate::cuda::archs::Offer;
 use crate::cuda::reader::debug_ptx;
-use crate::cuda::stages::{NvccDriver, NvccStages};
+use crate::cuda::stages::NvccRun;
 use crate::cuda::targets::{self, Language, Target};
 use crate::cuda::{escape, variables};
 use crate::debug_info::{Dialect, Emitted, probe};
@@ -21,6 +19,7 @@ use crate::pipeline::module_names;
 use crate::product::MAX_OBJECT_SIZE;
 use crate::toolchain::flags;
 use crate::util::{fs, text};
+use crate::{Error, Result};
 
 /// nvcc leaves such a parameter out of its debug info. The attribute changes no layout.
 const NO_GRID_CONSTANT: &str = "#undef __grid_constant__\n#define __grid_constant__\n";
@@ -85,11 +84,11 @@ impl FrontEnd for Planner<'_> {
     fn all_archs(&self, source: &Source, tests: &ArchTests) -> AllArchs {
         let allowed = self.allowed_archs(source);
         let newest = allowed.last().map_or(0, |arch| arch.number);
+        let tested = arch_sample::arch_numbers(&tests.all);
         AllArchs {
             archs: allowed.iter().map(Arch::to_string).collect(),
-            has_unknown: arch_sample::arch_numbers(&tests.all)
-                .iter()
-                .any(|number| *number > newest),
+            // The source has code for a chip that this toolkit does not know.
+            has_unknown: tested.iter().any(|number| *number > newest),
         }
     }
 
@@ -100,93 +99,93 @@ impl FrontEnd for Planner<'_> {
         main: Option<&Path>,
         graph: &mut Graph,
     ) -> Result<Step> {
-        let own = &self.selection.sources[source.index];
+        let cuda_source = &self.selection.sources[source.index];
         let arch = Arch::parse(arch)
             .ok_or_else(|| Error::input(format!("`{arch}` is no architecture")))?;
-        let for_debug_info = targets::Source {
-            flags: without_debug_flags(own.flags.iter().map(String::as_str)),
-            ..own.clone()
-        };
-        let mut step = self.compile_command(&for_debug_info, &[Target::direct(arch)])?;
-        for (name, flags) in variables::values(
-            self.cx.env,
-            [variables::PREPEND_FLAGS, variables::APPEND_FLAGS],
-        ) {
-            step.action.env.retain(|(other, _)| *other != name);
-            step.env(
-                &name,
-                without_debug_flags(variables::words(&flags)).join(" "),
-            );
+        let mut step = self.debug_command(cuda_source, arch)?;
+        // The real compile sees all its architectures in that macro, and kernels' names can depend on it.
+        let is_built = source.archs.contains(&arch.to_string());
+        if is_built && !self.build.split_archs && source.archs.len() > 1 {
+            define_arch_list(&mut step, &cuda_source.targets)?;
         }
-        step.arg("-G");
-        if !self.has_device_debug_info(&own.flags) {
-            step.arg("-U__CUDACC_DEBUG__");
-        }
-        if !self.build.split_archs
-            && source.archs.len() > 1
-            && source.archs.contains(&arch.to_string())
-        {
-            step.args([
-                "-U__CUDA_ARCH_LIST__",
-                &super::device::full_arch_list(&own.targets)?,
-            ]);
-        }
-
-        let prelude = self.cx.work_dir.join("types/prelude.h");
-        if graph.staged.iter().all(|(path, _)| *path != prelude) {
-            let code = [NO_GRID_CONSTANT, probe::CHAR_PROBE].concat();
-            graph.staged.push((prelude.clone(), code.into()));
-        }
-        step.arg("-include")
-            .arg(escape::include_dir(&self.cx.session.roots, &prelude)?);
-        step.inputs.files.push(prelude);
+        self.include_prelude(&mut step, graph)?;
 
         // Only on the way to a fatbin does nvcc write the stub, which has the namespaces of `extern "C"` kernels.
-        let has_comma = main.is_none() && module_names::stem(&own.path).contains(',');
+        // A comma in the names of the intermediates rules that out.
+        let path = &cuda_source.path;
+        let has_comma = main.is_none() && module_names::stem(path).contains(',');
         let (phase, output) = if self.scratch_suits_fatbinary() && !has_comma {
             keep_intermediates(&mut step);
             ("-fatbin", "unused.fatbin")
         } else {
             ("-ptx", "debug.ptx")
         };
-        self.add_source(&mut step, own, &own.path, main, phase)?;
+        self.add_phase(&mut step, cuda_source, path, phase);
+        track_dependencies(&mut step, NvccRun::ForTypes);
+        self.add_input(&mut step, cuda_source, path, main)?;
         step.arg("-o").arg(Arg::scratch(output));
-        step.action.driver = Some(Arc::new(NvccDriver {
-            keeps_only_types: true,
-        }));
-        step.action.splitter = Some(Arc::new(NvccStages {
-            caches_stages: false,
-        }));
         Ok(step)
     }
 
     fn read_output(scratch: &Path) -> Result<Option<Emitted>> {
         let files = fs::entries(scratch);
-        let read = |ending: &str| {
-            let file = files
-                .iter()
-                .find(|file| fs::file_name(file).ends_with(ending));
-            file.map(|file| fs::read_limited(file, MAX_OBJECT_SIZE))
-                .transpose()
-        };
-        let Some(ptx) = read(".ptx")? else {
+        let Some(ptx) = read_file_ending_in(&files, ".ptx")? else {
             return Ok(None);
         };
-        let stub = read(".stub.c")?.unwrap_or_default();
+        let stub = read_file_ending_in(&files, ".stub.c")?.unwrap_or_default();
         debug_ptx::read(&ptx, &String::from_utf8_lossy(&stub)).map(Some)
     }
 }
 
 impl Planner<'_> {
+    /// The source's own command with `-G`, and no files yet.
+    fn debug_command(&self, source: &targets::Source, arch: Arch) -> Result<Step> {
+        let for_debug_info = targets::Source {
+            flags: without_debug_flags(&source.flags),
+            ..source.clone()
+        };
+        let mut step = self.compile_command(&for_debug_info, &[Target::direct(arch)])?;
+        // nvcc takes more flags from these.
+        let names = [variables::PREPEND_FLAGS, variables::APPEND_FLAGS];
+        for (name, value) in variables::values(self.cx.env, names) {
+            let words: Vec<_> = variables::words(&value).map(String::from).collect();
+            step.action.env.retain(|(other, _)| *other != name);
+            step.env(&name, without_debug_flags(&words).join(" "));
+        }
+        step.arg("-G");
+        // `-G` defines this, and the source must see the macros of the real compile.
+        if !self.has_device_debug_info(&source.flags) {
+            step.arg("-U__CUDACC_DEBUG__");
+        }
+        Ok(step)
+    }
+
+    /// Has a header of ours included before the source.
+    fn include_prelude(&self, step: &mut Step, graph: &mut Graph) -> Result<()> {
+        let prelude = self.cx.work_dir.join("types/prelude.h");
+        stage_once(
+            graph,
+            &prelude,
+            [NO_GRID_CONSTANT, probe::CHAR_PROBE].concat(),
+        );
+        step.arg("-include")
+            .arg(escape::include_path(&self.cx.session.roots, &prelude)?);
+        step.inputs.files.push(prelude);
+        Ok(())
+    }
+
     /// The virtual architectures that the toolkit has and the source allows, the oldest first.
     fn allowed_archs(&self, source: &Source) -> Vec<Arch> {
         let offer = &self.toolkit.offer;
         let Offer::Toolkit { numbers, .. } = offer else {
             return Vec::new();
         };
-        let own = &self.selection.sources[source.index];
+        let cuda_source = &self.selection.sources[source.index];
         let mut archs = Vec::new();
-        for &number in numbers.iter().filter(|number| own.allows(**number)) {
+        for &number in numbers {
+            if !cuda_source.allows(number) {
+                continue;
+            }
             let plain = Arch::plain(number).ptx();
             let specific = Arch {
                 suffix: Suffix::Specific,
@@ -202,22 +201,51 @@ impl Planner<'_> {
 }
 
 /// The words without those that `-G` repeats or contradicts.
-fn without_debug_flags<'a>(words: impl IntoIterator<Item = &'a str>) -> Vec<String> {
+fn without_debug_flags(words: &[String]) -> Vec<String> {
     let mut kept = Vec::new();
-    let mut words = words.into_iter();
-    while let Some(word) = words.next() {
-        let (option, mut value) = word.split_once('=').unwrap_or((word, ""));
-        let mut flag = vec![word.to_owned()];
-        let takes_next = option == word && (flags::is_forwarder(word) || word.ends_with("-dopt"));
-        if takes_next && let Some(next) = words.next() {
-            value = next;
-            flag.push(next.to_owned());
-        }
-        // `-G` gives the front end a level of its own, and it takes only one.
-        let is_level = option == "-Xcicc" && value.starts_with("-O");
-        if !DROPPED_FLAGS.contains(&option) && !is_level {
-            kept.extend(flag);
+    let mut parsed = flags::parse(words).into_iter();
+    while let Some(flag) = parsed.next() {
+        // Not `flag.name`: to the parser, `-lineinfo` is `-l` with a value.
+        let first_word = flag.words[0].as_str();
+        let option = first_word.split('=').next().unwrap_or(first_word);
+        // `-G` gives `cicc` an optimisation level, and it takes only one.
+        let sets_cicc_level = option == "-Xcicc" && flag.value.starts_with("-O");
+        if first_word == "-dopt" || first_word == "--dopt" {
+            // Its value is the next word.
+            parsed.next();
+        } else if !DROPPED_FLAGS.contains(&option) && !sets_cicc_level {
+            kept.extend_from_slice(flag.words);
         }
     }
     kept
+}
+
+fn read_file_ending_in(files: &[PathBuf], ending: &str) -> Result<Option<Vec<u8>>> {
+    for file in files {
+        if fs::file_name(file).ends_with(ending) {
+            return fs::read_limited(file, MAX_OBJECT_SIZE).map(Some);
+        }
+    }
+    Ok(None)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn debug_flags_go_with_their_values_and_those_of_other_tools_stay() {
+        for (given, kept) in [
+            ("-G -lineinfo -lm -O2 --device-debug", "-lm -O2"),
+            ("-dopt on -DA --dopt=on -I b", "-DA -I b"),
+            ("-Xcicc -O1 -Xcicc=-O2 -Xcicc -w", "-Xcicc -w"),
+            (
+                "-Xptxas -lineinfo -Xptxas=-O1",
+                "-Xptxas -lineinfo -Xptxas=-O1",
+            ),
+        ] {
+            let words: Vec<_> = given.split(' ').map(String::from).collect();
+            assert_eq!(without_debug_flags(&words).join(" "), kept);
+        }
+    }
 }

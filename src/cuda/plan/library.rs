@@ -2,8 +2,11 @@
 
 use std::path::PathBuf;
 
-use super::image::Image;
+use super::code_file::CodeFile;
+use super::nvcc::track_dependencies;
 use super::planner::Planner;
+use super::preprocessor::Compiler;
+use crate::cuda::stages::NvccRun;
 use crate::cuda::targets::{Language, Source};
 use crate::cuda::{CudaOutput, escape, reader};
 use crate::engine::{Arg, Step};
@@ -14,78 +17,97 @@ use crate::product::Product;
 use crate::util::fs;
 use crate::{Format, ObjectInfo, Result};
 
+/// The host objects of a library.
+#[derive(Default)]
+struct HostObjects {
+    all: Vec<PathBuf>,
+    /// Those that hold the final device code.
+    with_device_code: Vec<CodeFile>,
+}
+
 impl Planner<'_> {
     pub(super) fn library(&mut self, mut product: Product) -> Result<ReadBack> {
         let is_static = self.build.output == CudaOutput::StaticLib;
         let mut library = Library::new(self.cx, &self.build.request.name, is_static);
-        let (objects, images) = self.objects(&mut library)?;
-        let (step, format, copies) = if is_static {
-            (
-                library.archive(&objects)?,
-                Format::Fatbin,
-                self.link_lines(&library, &mut product)?,
-            )
+        let mut host_objects = self.compile_objects(&mut library)?;
+        if self.build.device_link && !host_objects.with_device_code.is_empty() {
+            self.device_link_objects(&library, &mut host_objects)?;
+        }
+
+        let mut runtime_copies = Vec::new();
+        let format;
+        if is_static {
+            format = Format::Fatbin;
+            self.graph.steps.push(library.archive(&host_objects.all)?);
+            runtime_copies = self.add_link_lines(&library, &mut product)?;
         } else {
-            (
-                self.link_shared(&mut library, objects)?,
-                Format::SharedLib,
-                Vec::new(),
-            )
-        };
-        self.graph.steps.push(step);
+            format = Format::SharedLib;
+            let link = self.link_shared(&mut library, host_objects.all)?;
+            self.graph.steps.push(link);
+        }
 
         let output = library.output;
+        let code_files = host_objects.with_device_code;
         Ok(Box::new(move |cx: &Context<'_>| {
-            for (file, name) in copies {
-                let copy = cx.out_dir.join(name);
-                fs::copy(&file, &copy)?;
-                product.other_files.push(copy);
+            for copy in runtime_copies {
+                let destination = cx.out_dir.join(copy.name);
+                fs::copy(&copy.original, &destination)?;
+                product.other_files.push(destination);
             }
             // An architecture is listed even if no file has a kernel for it.
-            let mut objects: Vec<_> = product
-                .archs
-                .iter()
-                .map(|arch| ObjectInfo::new(arch, format, Vec::new()))
-                .collect();
-            for image in &images {
-                objects.extend(image.read_host_object(cx)?);
+            let mut objects = Vec::new();
+            for arch in &product.archs {
+                objects.push(ObjectInfo::new(arch, format, Vec::new()));
+            }
+            for file in &code_files {
+                objects.extend(file.read_host_object(cx)?);
             }
             output.add_to(&mut product, reader::merge(objects, format));
             Ok(product)
         }))
     }
 
-    /// All host objects, and those of them that hold the final device code.
-    fn objects(&mut self, library: &mut Library<'_>) -> Result<(Vec<PathBuf>, Vec<Image>)> {
-        let (mut objects, mut images) = (Vec::new(), Vec::new());
+    fn compile_objects(&mut self, library: &mut Library<'_>) -> Result<HostObjects> {
+        let mut objects = HostObjects::default();
         for source in &self.selection.sources {
             let object = library.object_of(&source.path);
             match source.language {
+                // It needs a newer architecture than any that is built.
                 Language::Cuda if source.targets.is_empty() => continue,
                 Language::Cuda => {
-                    images.push(self.compile_packed(source, &source.targets, "-c", &object)?)
+                    let file = self.compile_packed(source, &source.targets, "-c", &object)?;
+                    objects.with_device_code.push(file);
                 }
                 Language::C | Language::Cxx => {
                     let step = self.compile_host(library, source)?;
                     self.graph.steps.push(step);
                 }
             }
-            objects.push(object);
+            objects.all.push(object);
         }
-        if self.build.device_link && !images.is_empty() {
-            let mut targets: Vec<_> = images
-                .iter()
-                .flat_map(|image| image.targets.iter().copied())
-                .collect();
-            targets.sort();
-            targets.dedup_by_key(|target| target.arch);
-            let inputs: Vec<_> = images.into_iter().map(|image| image.file).collect();
-            let extension = library.platform.rules().object_extension;
-            let linked = self.cx.work_dir.join(format!("device-link.{extension}"));
-            images = vec![self.device_link(&inputs, &targets, &linked)?];
-            objects.push(linked);
+        Ok(objects)
+    }
+
+    /// Adds one more object, which then alone holds the final device code.
+    fn device_link_objects(
+        &mut self,
+        library: &Library<'_>,
+        objects: &mut HostObjects,
+    ) -> Result<()> {
+        let mut inputs = Vec::new();
+        let mut targets = Vec::new();
+        for file in objects.with_device_code.drain(..) {
+            inputs.push(file.path);
+            targets.extend(file.targets);
         }
-        Ok((objects, images))
+        targets.sort();
+        targets.dedup_by_key(|target| target.arch);
+        let extension = library.platform.rules().object_extension;
+        let output = self.cx.work_dir.join(format!("device-link.{extension}"));
+        let linked = self.device_link(&inputs, &targets, &output)?;
+        objects.with_device_code.push(linked);
+        objects.all.push(output);
+        Ok(())
     }
 
     fn compile_host(&self, library: &mut Library<'_>, source: &Source) -> Result<Step> {
@@ -100,10 +122,10 @@ impl Planner<'_> {
         // cl writes no depfile, and nvcc writes one for it.
         if library.platform.is_windows() {
             let mut step = self.nvcc(format!("compile {}", env.show(&source.path)));
-            self.preprocessor_flags(&mut step, true)?;
+            self.add_preprocessor_flags(&mut step, Compiler::Nvcc)?;
             library.add_host_flags(&mut step, role, &flags, escape::host_flag)?;
             step.args(["-x", language, "-c"]);
-            self.ask_nvcc(&mut step);
+            track_dependencies(&mut step, NvccRun::ForCode);
             step.source_arg(&source.path)
                 .arg("-o")
                 .output_arg(&library.object_of(&source.path));
@@ -111,10 +133,10 @@ impl Planner<'_> {
         }
 
         let mut step = library.compile_host(&source.path, role, &flags, |step| {
-            self.preprocessor_flags(step, false)
+            self.add_preprocessor_flags(step, Compiler::Plain)
         })?;
         // `cc` compiles host files through nvcc, and some need its macros. Others test for
-        // `__NVCC__` before they use CUDA's keywords, so the macros cannot always be set.
+        // `__NVCC__` before they use CUDA's keywords, so the macros are set only after a failure.
         let (major, minor) = self.toolkit.version;
         step.action.retry_args = vec![
             "-D__NVCC__".into(),
@@ -125,25 +147,21 @@ impl Planner<'_> {
     }
 
     fn link_shared(&self, library: &mut Library<'_>, mut files: Vec<PathBuf>) -> Result<Step> {
-        let (runtimes, is_windows) = (self.runtime_files()?, library.platform.is_windows());
+        let is_windows = library.platform.is_windows();
+        let runtimes = self.runtime_files()?;
         files.extend_from_slice(&runtimes);
-        files.extend(
-            self.headers
-                .tvm_ffi
-                .iter()
-                .filter(|_| is_windows)
-                .map(|package| package.join("lib/tvm_ffi.lib")),
-        );
+        // A DLL cannot leave symbols to the loader, so it links TVM-FFI's and Python's import libraries.
+        if is_windows && let Some(package) = &self.extension_headers.tvm_ffi {
+            files.push(package.join("lib/tvm_ffi.lib"));
+        }
         let flags = self.build.all_link_flags(self.cx.env)?;
         let mut step =
             library.link_shared(self.toolkit.ccbin.as_ref(), &files, &flags, self.toolkit)?;
         if is_windows {
-            let python = self
-                .headers
-                .python
-                .as_ref()
-                .map(|include| include.with_file_name("libs"));
-            step.args(python.map(|dir| Arg::from("/LIBPATH:").then(Arg::path(dir))));
+            if let Some(include_dir) = &self.extension_headers.python {
+                let libs = include_dir.with_file_name("libs");
+                step.arg(Arg::from("/LIBPATH:").then(Arg::path(libs)));
+            }
         } else if self.build.shared_runtime
             && let Some(dir) = runtimes.last().and_then(|file| file.parent())
         {
@@ -161,12 +179,12 @@ impl Planner<'_> {
 
     /// The toolkit's stub of the driver, or else the driver itself.
     fn driver_library(&self) -> Option<PathBuf> {
-        let stubs = self
-            .toolkit
-            .library_dirs
-            .iter()
-            .map(|dir| dir.join("stubs/libcuda.so"));
-        let stub = stubs.into_iter().find(|file| file.is_file());
-        stub.or_else(|| self.toolkit.ask_linker(self.cx.session, "libcuda.so"))
+        for dir in &self.toolkit.library_dirs {
+            let stub = dir.join("stubs/libcuda.so");
+            if stub.is_file() {
+                return Some(stub);
+            }
+        }
+        self.toolkit.ask_linker(self.cx.session, "libcuda.so")
     }
 }

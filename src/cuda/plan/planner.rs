@@ -1,11 +1,12 @@
-//! What all the steps of one CUDA build are planned from.
+//! What all the steps of one CUDA build are planned from. The files beside this one add its methods.
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::resolved::Resolved;
 use crate::cuda::builder::CudaExt;
-use crate::cuda::python::Headers;
+use crate::cuda::python::ExtensionHeaders;
 use crate::cuda::targets::Selection;
 use crate::cuda::toolkit::Installation;
 use crate::engine::{Graph, Tool};
@@ -14,20 +15,39 @@ use crate::pipeline::{Context, module_names};
 pub(super) struct Planner<'a> {
     pub build: &'a CudaExt,
     pub cx: &'a Context<'a>,
+    // The parts of a `Resolved`.
     pub toolkit: &'a Installation,
     pub selection: &'a Selection,
-    pub headers: Headers,
-    /// The words of `NVCC_PREPEND_FLAGS` and `NVCC_APPEND_FLAGS`.
-    pub implicit_flags: Vec<String>,
+    pub env_flags: &'a [String],
+    pub extension_headers: &'a ExtensionHeaders,
+    pub instances: &'a BTreeMap<PathBuf, String>,
+    /// The steps so far.
     pub graph: Graph,
-    /// Each source that has instances, and the code that asks for them.
-    pub instances: BTreeMap<PathBuf, String>,
-    // What is looked up once, when first needed.
+    /// It is looked up when it is first needed.
     pub fatbinary: Option<Arc<Tool>>,
+    /// What nvcc would pass to `fatbinary`, for each list of the user's flags that it was asked about.
     pub fatbinary_options: HashMap<Vec<String>, Vec<String>>,
 }
 
-impl Planner<'_> {
+impl<'a> Planner<'a> {
+    pub fn new(build: &'a CudaExt, cx: &'a Context<'a>, resolved: &'a Resolved) -> Self {
+        Self {
+            build,
+            cx,
+            toolkit: &resolved.toolkit,
+            selection: &resolved.selection,
+            env_flags: &resolved.env_flags,
+            extension_headers: &resolved.extension_headers,
+            instances: &resolved.instances,
+            graph: Graph {
+                library_dirs: resolved.cutlass_dirs.clone(),
+                ..Graph::default()
+            },
+            fatbinary: None,
+            fatbinary_options: HashMap::new(),
+        }
+    }
+
     /// The directory of one source's intermediates.
     pub fn work_dir(&self, source: &Path) -> PathBuf {
         self.cx.work_dir.join(self.cx.intermediate_name(source))
@@ -43,10 +63,17 @@ impl Planner<'_> {
     }
 
     pub fn stage_instances(&mut self) {
-        for (source, code) in &self.instances {
+        for (source, code) in self.instances {
             if let Some(file) = self.instance_file(source) {
                 self.graph.staged.push((file, code.clone().into()));
             }
         }
+    }
+}
+
+/// Has a generated file written before the steps run, unless an earlier step has asked for it.
+pub(super) fn stage_once(graph: &mut Graph, file: &Path, text: String) {
+    if graph.staged.iter().all(|(staged, _)| staged != file) {
+        graph.staged.push((file.to_owned(), text.into()));
     }
 }

@@ -1,4 +1,4 @@
-//! The list of all that nvcc's preprocessor runs have read.
+//! One depfile for all the runs of the preprocessor in a compile.
 
 use std::path::{Path, PathBuf};
 
@@ -14,8 +14,10 @@ const STUB_INCLUDES: &str = "#define __CUDA_INCLUDE_COMPILER_INTERNAL_HEADERS__\
     #include \"crt/host_runtime.h\"\n#include \"fatbinary_section.h\"\n";
 
 #[derive(Clone, Copy)]
-pub(super) enum Form {
+pub(super) enum Syntax {
+    /// What gcc and clang write.
     Make,
+    /// One path on each line, with only spaces escaped.
     Nvcc,
 }
 
@@ -26,17 +28,20 @@ pub(super) fn write_stub_includes(scratch: &Path) -> Result<String, Reason> {
     Ok(file.display().to_string())
 }
 
-/// Writes the files of all `depfiles` to `merged`, in the form that nvcc would.
-pub(super) fn merge(depfiles: Vec<PathBuf>, form: Form, merged: PathBuf) -> Hook {
+/// Writes the files of all `depfiles` to `merged`, in the syntax that nvcc would.
+pub(super) fn merge(depfiles: Vec<PathBuf>, syntax: Syntax, merged: PathBuf) -> Hook {
     Hook::new(move |_| {
         let mut lines = String::from("output : \\\n");
         for file in &depfiles {
             let text = String::from_utf8_lossy(&fs::read(file)?).into_owned();
-            let listed = match form {
-                Form::Make => depfile::parse(&text),
-                Form::Nvcc => scanners::parse_depfile(&text),
+            let listed = match syntax {
+                Syntax::Make => depfile::parse(&text),
+                Syntax::Nvcc => scanners::parse_depfile(&text),
             };
-            for path in listed.ok_or_else(|| Error::input("the preprocessor listed no files"))? {
+            let Some(paths) = listed else {
+                return Err(Error::input("the preprocessor listed no files"));
+            };
+            for path in paths {
                 lines += &format!("    {} \\\n", path.replace(' ', "\\ "));
             }
         }

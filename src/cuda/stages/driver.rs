@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use super::listing::{Listing, source_index};
-use crate::engine::{Driver, Expansion, PlannedRun, Reason, Sees};
+use super::dry_run::{DryRunOutput, source_index};
+use crate::engine::{Expansion, PlannedRun, Reason, Sees};
 use crate::toolchain::harmless::{seen_by, seen_by_c_compiler};
 use crate::toolchain::real_commands::{add_command, real_commands};
 use crate::util::text;
@@ -32,42 +32,37 @@ const HARMLESS: &[&str] = &[
 ];
 
 /// What `-G` adds. It puts lines and paths in the code, and changes no type.
-const DEBUG_OPTIONS: [&str; 3] = ["-g", "--debug_mode", "--ident"];
+pub(super) const DEBUG_OPTIONS: [&str; 3] = ["-g", "--debug_mode", "--ident"];
 
-#[derive(Debug, Default)]
-pub(in crate::cuda) struct NvccDriver {
-    /// Whether the step keeps only the types from the debug info, and none of the code.
-    pub keeps_only_types: bool,
+/// `ignored_options` are options of nvcc's own programs that cannot change what the step keeps.
+pub(super) fn expand(run: &PlannedRun<'_>, ignored_options: &[&str]) -> Result<Expansion, Reason> {
+    let mut expansion = Expansion::default();
+    let mut last_host_command = None;
+    let dry_run = DryRunOutput::of(run)?;
+    for line in &dry_run.commands {
+        let command = text::split_words(line, cfg!(windows)).unwrap_or_default();
+        let Some((program, args)) = command.split_first() else {
+            return Err(format!("nvcc lists a command that we cannot read: {line}"));
+        };
+        add_command(&mut expansion, run.env, &command);
+        if !is_own_program(program) {
+            last_host_command = Some(command);
+            continue;
+        }
+        expansion.words_for_code.extend_from_slice(&command);
+        let mut args = args.to_vec();
+        args.retain(|arg| !ignored_options.contains(&option_name(arg)));
+        expansion.sees = expansion.sees.max(seen_by_stage(&args));
+    }
+    if let Some(command) = last_host_command {
+        add_host_compiler(&mut expansion, run, &dry_run, &command);
+    }
+    Ok(expansion)
 }
 
-impl Driver for NvccDriver {
-    fn expand(&self, run: &PlannedRun<'_>) -> Result<Expansion, Reason> {
-        let mut expansion = Expansion::default();
-        let mut last_for_host = None;
-        let listing = Listing::of(run)?;
-        for line in &listing.commands {
-            let command = text::split_words(line, cfg!(windows))
-                .filter(|words| !words.is_empty())
-                .ok_or_else(|| format!("nvcc lists a command that we cannot read: {line}"))?;
-            add_command(&mut expansion, run.env, &command);
-            if is_own_program(&command[0]) {
-                expansion.words_for_code.extend_from_slice(&command);
-                let mut args = command[1..].to_vec();
-                if self.keeps_only_types {
-                    args.retain(|arg| {
-                        !DEBUG_OPTIONS.contains(&arg.split('=').next().unwrap_or(arg))
-                    });
-                }
-                expansion.sees = expansion.sees.max(seen_by_stage(&args));
-            } else {
-                last_for_host = Some(command);
-            }
-        }
-        if let Some(command) = last_for_host {
-            add_host_compiler(&mut expansion, run, &listing, &command);
-        }
-        Ok(expansion)
-    }
+/// The part before any `=`.
+fn option_name(arg: &str) -> &str {
+    arg.split('=').next().unwrap_or(arg)
 }
 
 fn is_own_program(program: &str) -> bool {
@@ -75,6 +70,7 @@ fn is_own_program(program: &str) -> bool {
     OWN_PROGRAMS.iter().any(|own| name == *own)
 }
 
+/// How much of the source one of nvcc's own programs can depend on, with these arguments.
 pub(super) fn seen_by_stage(args: &[String]) -> Sees {
     seen_by(args, HARMLESS)
 }
@@ -84,14 +80,14 @@ pub(super) fn seen_by_stage(args: &[String]) -> Sees {
 fn add_host_compiler(
     expansion: &mut Expansion,
     run: &PlannedRun<'_>,
-    listing: &Listing,
+    dry_run: &DryRunOutput,
     command: &[String],
 ) {
-    let real = match host_commands(run, listing, command) {
+    let real = match host_commands(run, dry_run, command) {
         Ok(real) => {
             let programs = real
                 .iter()
-                .filter_map(|real| listing.find_program(&real[0], run.env.root()));
+                .filter_map(|real| dry_run.find_program(&real[0], run.env.root()));
             expansion.programs.extend(programs);
             real
         }
@@ -107,24 +103,26 @@ fn add_host_compiler(
             expansion.words_for_code.extend_from_slice(&command[1..]);
             expansion.sees = expansion.sees.clone().max(sees);
         } else if matches!(sees, Sees::Hidden(_)) {
+            // The preprocessor's work is in its text, unless it uses an input that nothing lists.
             expansion.sees = sees;
         }
     }
 }
 
+/// What the host compiler, itself a driver, would run for this command.
 fn host_commands(
     run: &PlannedRun<'_>,
-    listing: &Listing,
+    dry_run: &DryRunOutput,
     command: &[String],
 ) -> Result<Vec<Vec<String>>, Reason> {
     if cfg!(windows) {
         return Err("cl has no -###".into());
     }
     let mut args = command[1..].to_vec();
-    // Its own source is one that a dry run has not written.
+    // Its own source is one that a dry run has not written, so it is asked about the step's.
     let source = source_index(&args)?;
     args[source] = run.args[source_index(run.args)?].clone();
-    let program = listing
+    let program = dry_run
         .find_program(&command[0], run.env.root())
         .ok_or("there is no host compiler")?;
     real_commands(run, &program, &args)

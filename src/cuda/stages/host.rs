@@ -33,13 +33,10 @@ pub(super) fn compile_early(stages: &mut Stages) {
     let [earlier @ .., fatbinary, host] = &stages.compile[..] else {
         return;
     };
-    let value = |option: &str| {
-        fatbinary
-            .args
-            .iter()
-            .find_map(|arg| arg.strip_prefix(option))
+    let Some(fatbin) = joined_value(fatbinary, FATBIN_OPTION) else {
+        return;
     };
-    let (Some(fatbin), Some(c_file)) = (value(FATBIN_OPTION), value(C_FILE_OPTION)) else {
+    let Some(c_file) = joined_value(fatbinary, C_FILE_OPTION) else {
         return;
     };
     // The path goes into a string of assembly, inside a string of C.
@@ -50,27 +47,37 @@ pub(super) fn compile_early(stages: &mut Stages) {
     let Some((mut compile, mut assemble)) = split_at_assembly(host) else {
         return;
     };
+    // The host's source includes what the front ends wrote, but nothing from `ptxas`.
     for (index, stage) in earlier.iter().enumerate() {
         if fs::file_name(&stage.program) != "ptxas" {
             compile.needs.push(index);
         }
     }
-    // The fatbin and the assembly.
-    assemble.needs = vec![earlier.len(), earlier.len() + 1];
+    let fatbinary_index = earlier.len();
+    let compile_index = fatbinary_index + 1;
+    assemble.needs = vec![fatbinary_index, compile_index];
 
-    let mut empty = fatbinary.clone();
-    empty.needs.clear();
-    empty
+    // With no images it needs no other stage, so it runs beside the preprocessor.
+    let mut write_c_file = fatbinary.clone();
+    write_c_file.needs.clear();
+    write_c_file
         .args
         .retain(|arg| !arg.starts_with("--image") && !arg.starts_with(FATBIN_OPTION));
-    stages.preprocess.push(empty);
+    stages.preprocess.push(write_c_file);
     let include = include_fatbin(c_file.into(), fatbin.into());
     stages.after_preprocess.push(include);
 
-    let mut filled = fatbinary.clone();
-    filled.args.retain(|arg| !arg.starts_with(C_FILE_OPTION));
-    stages.compile.truncate(earlier.len());
-    stages.compile.extend([filled, compile, assemble]);
+    let mut write_fatbin = fatbinary.clone();
+    write_fatbin
+        .args
+        .retain(|arg| !arg.starts_with(C_FILE_OPTION));
+    stages.compile.truncate(fatbinary_index);
+    stages.compile.extend([write_fatbin, compile, assemble]);
+}
+
+/// The value of an option that ends in `=`.
+fn joined_value<'a>(stage: &'a Stage, option: &str) -> Option<&'a str> {
+    stage.args.iter().find_map(|arg| arg.strip_prefix(option))
 }
 
 /// gcc copies a block of assembly unread, where clang would follow the `.incbin` at once. Debug info
@@ -81,7 +88,7 @@ fn is_plain_gcc(stage: &Stage) -> bool {
     is_gcc && !is_wrapper(&stage.program) && !seen_by_c_compiler(&stage.args).includes_paths()
 }
 
-/// Makes two commands of `gcc FLAGS -c SOURCE -o OBJECT`.
+/// Splits `gcc FLAGS -c SOURCE -o OBJECT` into a compile to assembly, and a run of the assembler.
 fn split_at_assembly(host: &Stage) -> Option<(Stage, Stage)> {
     let [flags @ .., source, option, object] = &host.args[..] else {
         return None;
@@ -107,6 +114,8 @@ fn split_at_assembly(host: &Stage) -> Option<(Stage, Stage)> {
     ))
 }
 
+/// Replaces the empty fatbin in the C file by an `.incbin` of the real one.
+///
 /// An empty fatbin is one line of numbers. With any other text this fails, and plain nvcc runs.
 fn include_fatbin(c_file: PathBuf, fatbin: String) -> Hook {
     Hook::new(move |_| {
