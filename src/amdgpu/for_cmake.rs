@@ -2,21 +2,26 @@
 
 use std::path::PathBuf;
 
-use super::plan::find_tools;
+use super::plan::tools;
 use super::{AmdgpuBuild, AmdgpuOutput, archs, wanted};
 use crate::engine::Session;
+use crate::pipeline::Context;
+use crate::toolchain::llvm::Toolchain;
 use crate::toolchain::rocm::DeviceLibs;
+use crate::toolchain::settings::{DeviceLibsSetting, ToolSettings};
 use crate::{Result, pipeline};
 
 pub(crate) struct Rocm {
     pub clang: PathBuf,
     pub clang_major: u32,
-    /// Stands for clang and lld.
+    /// Changes when clang or lld does.
     pub identity: String,
+    /// The directory above HIP's `include`.
     pub root: PathBuf,
     pub device_libs: Vec<PathBuf>,
+    /// `None` unless they were asked for.
     pub targets: Option<Result<Vec<String>>>,
-    /// Whether nobody named them.
+    /// Whether no variable names the targets.
     pub has_default_targets: bool,
 }
 
@@ -27,22 +32,24 @@ pub(crate) fn find(
     clang: Option<&str>,
     needs_targets: bool,
 ) -> Result<Rocm> {
-    let mut build = AmdgpuBuild::new(name);
-    build.output(AmdgpuOutput::StaticLib);
-    if let Some(clang) = clang {
-        build.clang(clang);
-    }
-    let mut cx = pipeline::context(session, &build)?;
-    let (toolchain, hip) = find_tools(&build, &cx)?;
+    // The variables that name an `AmdgpuBuild`'s architectures serve here too.
+    let mut cx = pipeline::context(session, &AmdgpuBuild::new(name))?;
+    let settings = ToolSettings {
+        clang: clang.map(PathBuf::from),
+        ..ToolSettings::default()
+    };
+    let (toolchain, hip) = tools::find(session, &settings, AmdgpuOutput::StaticLib, false)?;
     let Some((root, _)) = hip.headers.clone() else {
         return Err(hip.no_headers());
     };
-    let libs = DeviceLibs::find(session.env, &build.device_libs, &toolchain)?;
-    let targets = needs_targets.then(|| {
-        cx.archs = wanted::request(&build, &cx, &toolchain)?;
-        archs::resolve(&cx, false, &toolchain)
-    });
-    let (clang, lld) = (&toolchain.clang.tool, &toolchain.lld.tool);
+    let libs = DeviceLibs::find(session.env, &DeviceLibsSetting::Search, &toolchain)?;
+    let targets = if needs_targets {
+        Some(choose_targets(&mut cx, &toolchain))
+    } else {
+        None
+    };
+    let clang = &toolchain.clang.tool;
+    let lld = &toolchain.lld.tool;
     Ok(Rocm {
         clang: clang.program.clone(),
         clang_major: toolchain.major,
@@ -52,4 +59,9 @@ pub(crate) fn find(
         targets,
         has_default_targets: cx.archs.texts.is_empty(),
     })
+}
+
+fn choose_targets(cx: &mut Context<'_>, toolchain: &Toolchain) -> Result<Vec<String>> {
+    wanted::expand_native(cx.env, toolchain, &mut cx.archs)?;
+    archs::resolve(cx, false, toolchain)
 }

@@ -6,20 +6,21 @@ use std::path::{Path, PathBuf};
 
 use object::{Object, ObjectSymbol};
 
-use super::library::host_target;
-use super::planner::{Planner, step_of};
+use super::planner::{Planner, in_file_name};
+use super::tools::{LLD_RESPONSE_FILE, add_host_target, llvm_step};
 use crate::amdgpu::archs;
-use crate::engine::{Arg, Hook, Step, Tool};
+use crate::engine::{Arg, Graph, Hook, Step, Tool};
 use crate::library::steps::Library;
 use crate::util::fs;
 use crate::{Error, Result};
 
+/// Each host object refers to the bundle and to its handle by undefined symbols that start with these.
 const BUNDLE_SYMBOL: &str = "__hip_fatbin";
 const HANDLE_SYMBOL: &str = "__hip_gpubin_handle";
 const LINK_FLAGS: &str = "-flavor gnu -m elf64_amdgpu --no-undefined -shared -plugin-opt=-amdgpu-internalize-symbols -plugin-opt=O3 --lto-CGO3";
-/// The assembly before the files' symbols. The bundle's name follows.
-const START: &str = ".section .note.GNU-stack,\"\",%progbits; .section .hip_gpubin_handle,\"aw\"; .p2align 3; handle: .zero 8; .section .hip_fatbin,\"a\"; .p2align 12; bundle: .incbin";
-/// What the built-in step does, for an exported build.
+/// Defines the labels `handle` and `bundle`. The bundle's file name follows.
+const ASSEMBLY_START: &str = ".section .note.GNU-stack,\"\",%progbits; .section .hip_gpubin_handle,\"aw\"; .p2align 3; handle: .zero 8; .section .hip_fatbin,\"a\"; .p2align 12; bundle: .incbin";
+/// What [`symbol_definitions`] does, for a dry run or an export.
 const WRITE_ASSEMBLY: &str = concat!(
     r#"out=$1 start=$2; shift 2; { printf '%s\n' "$start"; nm -u "$@" | sort -u | sed -n "#,
     r#"-e 's/.* \(__hip_fatbin.*\)/.globl \1; .hidden \1; \1 = bundle/p' "#,
@@ -28,86 +29,89 @@ const WRITE_ASSEMBLY: &str = concat!(
 
 impl Planner<'_> {
     /// Replaces each target's bitcode with its one code object, and returns the host object that holds them.
-    pub(super) fn link_devices(
-        &mut self,
+    pub(super) fn add_device_link(
+        &self,
+        graph: &mut Graph,
         library: &Library<'_>,
-        targets: &[String],
         device_files: &mut [Vec<PathBuf>],
         host_objects: &[PathBuf],
     ) -> Result<PathBuf> {
-        let (name, dir) = (
-            &self.build.request.name,
-            self.cx.work_dir.join("device-link"),
-        );
-        for (target, files) in targets.iter().zip(device_files.iter_mut()) {
-            let linked = dir.join(format!("{}.co", target.replace(':', "_")));
-            let mut step = step_of(
-                format!("device-link {name} for {target}"),
-                &self.toolchain.lld,
-            );
-            step.args(LINK_FLAGS.split(' '))
-                .arg(format!("-plugin-opt=mcpu={}", archs::processor(target)));
-            step.action.response_file = Some(crate::engine::ResponseFile {
-                option: "@",
-                kept: 2,
-                is_for_msvc: cfg!(windows),
-            });
-            step.arg("-o").output_arg(&linked).input_args(files);
-            self.graph.steps.push(step);
+        let name = &self.build.request.name;
+        let dir = self.cx.work_dir.join("device-link");
+        for (target, files) in self.targets.iter().zip(device_files.iter_mut()) {
+            let linked = dir.join(format!("{}.co", in_file_name(target)));
+            graph.steps.push(self.link_device(target, files, &linked));
             *files = vec![linked];
         }
-        let bundle = self.bundle(name, targets, &device_files.concat(), &dir)?;
+        let bundle = self.add_bundle(graph, name, &device_files.concat(), &dir)?;
 
-        let (assembly, object) = (dir.join("device-link.s"), dir.join("device-link.o"));
-        self.graph
-            .steps
-            .push(write_assembly(&assembly, &bundle, host_objects));
-        let mut step = step_of(
-            format!("assemble the device code of {name}"),
-            &self.toolchain.clang,
-        );
-        step.args(host_target(library))
-            .arg("-I")
-            .arg(Arg::path(&dir));
+        let assembly = dir.join("device-link.s");
+        let step = write_assembly(&assembly, &bundle, host_objects);
+        graph.steps.push(step);
+
+        let object = dir.join("device-link.o");
+        let label = format!("assemble the device code of {name}");
+        let mut step = llvm_step(label, &self.toolchain.clang);
+        add_host_target(&mut step, library);
+        // `.incbin` finds the bundle on the include path.
+        step.arg("-I").arg(Arg::path(&dir));
         step.inputs.files.push(bundle);
-        step.arg("-c")
-            .input_arg(&assembly)
-            .arg("-o")
-            .output_arg(&object);
-        self.graph.steps.push(step);
+        step.arg("-c").input_arg(&assembly);
+        step.arg("-o").output_arg(&object);
+        graph.steps.push(step);
         Ok(object)
+    }
+
+    fn link_device(&self, target: &str, bitcode: &[PathBuf], output: &Path) -> Step {
+        let label = format!("device-link {} for {target}", self.build.request.name);
+        let mut step = llvm_step(label, &self.toolchain.lld);
+        step.action.response_file = Some(LLD_RESPONSE_FILE);
+        step.args(LINK_FLAGS.split(' '));
+        step.arg(format!("-plugin-opt=mcpu={}", archs::processor(target)));
+        step.arg("-o").output_arg(output).input_args(bitcode);
+        step
     }
 }
 
+/// The step that writes assembly which embeds the bundle, and defines the host objects' symbols for it.
 fn write_assembly(assembly: &Path, bundle: &Path, host_objects: &[PathBuf]) -> Step {
+    let bundle_name = fs::file_name(bundle);
     // The bundle is named after the builder, so its name needs no escaping.
-    let start = format!("{START} \"{}\"", fs::file_name(bundle));
-    let mut step = Step::new(
-        format!("list the users of {}", fs::file_name(bundle)),
-        &Tool::unused("sh"),
-    );
+    let start = format!("{ASSEMBLY_START} \"{bundle_name}\"");
+    let label = format!("list the users of {bundle_name}");
+    let mut step = Step::new(label, &Tool::unused("sh"));
     step.args(["-c", WRITE_ASSEMBLY, "sh"])
         .output_arg(assembly)
         .arg(start.as_str())
         .input_args(host_objects);
 
-    let (name, host_objects) = (fs::file_name(assembly), host_objects.to_vec());
+    let file_name = fs::file_name(assembly);
+    let host_objects = host_objects.to_vec();
     step.action.builtin = Some(Hook::new(move |scratch| {
-        let mut symbols = BTreeSet::new();
-        for file in &host_objects {
-            symbols.extend(undefined_symbols(file)?);
-        }
-        let mut text = format!("{start}\n");
-        for symbol in symbols {
-            for (prefix, label) in [(BUNDLE_SYMBOL, "bundle"), (HANDLE_SYMBOL, "handle")] {
-                if symbol.starts_with(prefix) {
-                    text += &format!(".globl {symbol}; .hidden {symbol}; {symbol} = {label}\n");
-                }
-            }
-        }
-        fs::write(&scratch.join(&name), text)
+        let definitions = symbol_definitions(&host_objects)?;
+        fs::write(&scratch.join(&file_name), format!("{start}\n{definitions}"))
     }));
     step
+}
+
+/// A line of assembly for each symbol by which an object refers to the bundle or its handle.
+fn symbol_definitions(host_objects: &[PathBuf]) -> Result<String> {
+    let mut symbols = BTreeSet::new();
+    for file in host_objects {
+        symbols.extend(undefined_symbols(file)?);
+    }
+    let mut text = String::new();
+    for symbol in symbols {
+        let label = if symbol.starts_with(BUNDLE_SYMBOL) {
+            "bundle"
+        } else if symbol.starts_with(HANDLE_SYMBOL) {
+            "handle"
+        } else {
+            continue;
+        };
+        text += &format!(".globl {symbol}; .hidden {symbol}; {symbol} = {label}\n");
+    }
+    Ok(text)
 }
 
 fn undefined_symbols(file: &Path) -> Result<Vec<String>> {

@@ -2,7 +2,9 @@
 
 use std::path::Path;
 
-use super::planner::{Language, Planner};
+use super::compile::{WAVE_SIZE_MACRO, add_source};
+use super::planner::Planner;
+use super::sources::Language;
 use crate::Result;
 use crate::amdgpu::{debug_object, wanted};
 use crate::debug_info::{Dialect, Emitted};
@@ -15,7 +17,7 @@ use crate::util::fs;
 const OBJECT: &str = "debug.o";
 
 /// They follow the user's flags, and undo any that would change the debug info or the kind of output.
-const FLAGS: [&str; 12] = [
+const DEBUG_INFO_FLAGS: [&str; 12] = [
     "-c",
     "-O0",
     "-ferror-limit=0",
@@ -31,7 +33,7 @@ const FLAGS: [&str; 12] = [
 ];
 
 /// One chip with waves of 64 lanes, and one with waves of 32.
-const SAMPLE: [&str; 2] = ["gfx90a", "gfx1100"];
+const SAMPLE_CHIPS: [&str; 2] = ["gfx90a", "gfx1100"];
 /// A chip for each macro that names a generation.
 const GENERATIONS: [(&str, &str); 4] = [
     ("__GFX9__", "gfx90a"),
@@ -40,53 +42,46 @@ const GENERATIONS: [(&str, &str); 4] = [
     ("__GFX12__", "gfx1200"),
 ];
 
-/// The planner, with the targets that are built.
-pub(super) struct Clang<'a> {
-    pub planner: &'a Planner<'a>,
-    pub targets: &'a [String],
-}
-
-impl FrontEnd for Clang<'_> {
-    const ARCH_MACROS: &'static [&'static str] = &["__gfx", "__GFX", "__AMDGCN_WAVEFRONT_SIZE"];
+impl FrontEnd for Planner<'_> {
+    const ARCH_MACROS: &'static [&'static str] = &["__gfx", "__GFX", WAVE_SIZE_MACRO];
     const ERROR_SIGNS: &'static [&'static str] = &[" generated", "error in backend"];
 
     fn sources(&self) -> Result<Vec<Source>> {
-        let Planner { build, cx, .. } = *self.planner;
-        let modules = build.module_names(cx)?;
-        let mut flags = build.request.flags.iter();
-        let has_fixed_archs =
-            !build.request.archs.is_empty() || flags.any(|flag| wanted::in_flag(flag).is_some());
+        let Self { build, cx, .. } = *self;
+        let module_names = build.module_names(cx)?;
         let mut sources = Vec::new();
-        for (index, &language) in self.planner.languages.iter().enumerate() {
+        for (index, file) in self.sources.iter().enumerate() {
             // In a library, a C file is the host's.
-            if build.output.is_library() && language != Language::Hip {
+            if build.output.is_library() && file.language != Language::Hip {
                 continue;
             }
-            let module = modules.get(index).filter(|_| build.module_per_file);
-            let instances = self.planner.instances.get(&cx.sources[index]);
+            let module = match module_names.get(index) {
+                Some(name) if build.module_per_file => name,
+                _ => &build.request.name,
+            };
+            let dialect = match file.language {
+                Language::Hip => Dialect::Cxx,
+                Language::C | Language::OpenCl => Dialect::C,
+            };
             sources.push(Source {
                 index,
-                module: module.unwrap_or(&build.request.name).clone(),
-                dialect: if language == Language::Hip {
-                    Dialect::Cxx
-                } else {
-                    Dialect::C
-                },
-                archs: self.targets.to_vec(),
-                has_fixed_archs,
-                flags: self.planner.flags[index].clone(),
-                instances: instances.cloned().unwrap_or_default(),
+                module: module.clone(),
+                dialect,
+                archs: self.targets.clone(),
+                has_fixed_archs: wanted::is_set_by_build_script(&build.request),
+                flags: file.flags.clone(),
+                instances: self.instances.get(&file.path).cloned().unwrap_or_default(),
             });
         }
         Ok(sources)
     }
 
     fn sample_archs(&self, _source: &Source, tests: &ArchTests) -> Vec<String> {
-        self.named_in(&tests.beside_kernels).archs
+        self.chips_tested_by(&tests.beside_kernels).archs
     }
 
     fn all_archs(&self, _source: &Source, tests: &ArchTests) -> AllArchs {
-        self.named_in(&tests.all)
+        self.chips_tested_by(&tests.all)
     }
 
     fn step(
@@ -96,29 +91,30 @@ impl FrontEnd for Clang<'_> {
         main: Option<&Path>,
         _graph: &mut Graph,
     ) -> Result<Step> {
-        let planner = self.planner;
-        let has_libs = matches!(planner.libs_for(arch), Ok(Some(_)));
-        let mut step = planner.compile_command(source.index, arch, has_libs);
-        step.args(FLAGS);
-        let mut levels = planner.flags[source.index]
-            .iter()
-            .filter(|flag| flag.starts_with("-O"));
-        if levels.next_back().is_none_or(|level| level != "-O0") {
+        let file = &self.sources[source.index];
+        // `arch` may be only a sample, so it is no error if the device libraries lack it.
+        let has_device_libs = matches!(self.device_libs_for(arch), Ok(Some(_)));
+        let mut step = self.compile_command(file, arch, has_device_libs);
+        step.args(DEBUG_INFO_FLAGS);
+        // The source must see the macros of the real compile, which `-O0` would change.
+        if is_optimized(&file.flags) {
             step.args(["-D__OPTIMIZE__", "-U__NO_INLINE__"]);
         }
         // Inline assembly may need a constant that only the optimizer finds.
         step.action.retry_args = vec!["-O3".into()];
-        if source.dialect == Dialect::Cxx {
+        if file.language == Language::Hip {
+            // With `-fgpu-rdc` clang makes bitcode and no object. Only that flag's macro is kept.
             if step.action.args.contains(&Arg::from("-fgpu-rdc")) {
                 step.args(["-fno-gpu-rdc", "-D__CLANG_RDC__"]);
             }
             step.arg("-fhip-emit-relocatable");
+            // The generated file may name private members.
             if main.is_some() {
                 step.arg("-fno-access-control");
             }
         }
         step.arg("-o").arg(Arg::scratch(OBJECT));
-        planner.add_source(&mut step, source.index, main);
+        add_source(&mut step, &file.path, main);
         Ok(step)
     }
 
@@ -131,10 +127,10 @@ impl FrontEnd for Clang<'_> {
     }
 }
 
-impl Clang<'_> {
-    /// [`SAMPLE`], and each chip whose macro is tested.
-    fn named_in(&self, tests: &str) -> AllArchs {
-        let mut named: Vec<_> = SAMPLE.map(String::from).into();
+impl Planner<'_> {
+    /// [`SAMPLE_CHIPS`], and each chip whose macro is in these preprocessor conditions.
+    fn chips_tested_by(&self, tests: &str) -> AllArchs {
+        let mut named: Vec<_> = SAMPLE_CHIPS.map(String::from).into();
         for word in tests.split(|c: char| !c.is_ascii_alphanumeric() && c != '_') {
             if let Some((_, chip)) = GENERATIONS.iter().find(|(name, _)| *name == word) {
                 named.push(chip.to_string());
@@ -143,7 +139,7 @@ impl Clang<'_> {
                 named.push(word.trim_matches('_').replace('_', "-"));
             }
         }
-        let known = &self.planner.toolchain.processors;
+        let known = &self.toolchain.processors;
         let (archs, unknown): (Vec<_>, Vec<_>) =
             named.into_iter().partition(|name| known.contains(name));
         AllArchs {
@@ -151,4 +147,10 @@ impl Clang<'_> {
             has_unknown: !unknown.is_empty(),
         }
     }
+}
+
+/// The last `-O` flag counts, and ours is `-O3`.
+fn is_optimized(users_flags: &[String]) -> bool {
+    let level = users_flags.iter().rfind(|flag| flag.starts_with("-O"));
+    level.is_none_or(|level| level != "-O0")
 }

@@ -3,94 +3,85 @@
 
 use std::path::{Path, PathBuf};
 
-use super::planner::{Language, Planner, step_of};
+use super::planner::{Planner, in_file_name};
+use super::sources::{Language, SourceFile};
+use super::tools::{add_host_target, llvm_step};
 use crate::amdgpu::{AmdgpuOutput, reader};
-use crate::engine::{Arg, MakeDepfile, Step};
+use crate::engine::{Arg, Graph, MakeDepfile, Step};
 use crate::library::host_tools::Role;
 use crate::library::steps::Library;
-use crate::pipeline::{Context, ReadBack};
+use crate::pipeline::{Context, Plan};
 use crate::product::Product;
 use crate::toolchain::preprocess::ask_compiler;
 use crate::util::fs::RealPath;
 use crate::{Error, Format, ObjectInfo, Result};
 
+/// What a library's sources are compiled to.
+struct Compiled {
+    /// The objects that go into the library.
+    host_objects: Vec<PathBuf>,
+    /// For each target, the code objects that hold its kernels.
+    device_files: Vec<Vec<PathBuf>>,
+}
+
 impl Planner<'_> {
-    pub(super) fn library(&mut self, targets: Vec<String>) -> Result<ReadBack> {
-        let Self { build, cx, hip, .. } = *self;
-        self.check_library(&targets)?;
+    pub(super) fn plan_library(&self) -> Result<Plan> {
+        let Self { build, cx, .. } = *self;
+        self.check_library()?;
         let is_static = build.output == AmdgpuOutput::StaticLib;
         let mut library = Library::new(cx, &build.request.name, is_static);
-
-        // For each target, what the files' device code was compiled to.
-        let mut device_files = vec![Vec::new(); targets.len()];
-        let (mut objects, mut hip_objects) = (Vec::new(), Vec::new());
-        for (index, source) in cx.sources.iter().enumerate() {
-            let object = library.object_of(source);
-            let step = if self.languages[index] == Language::C {
-                library.compile_host(source, Role::C, &self.flags[index], |step| {
-                    self.add_c_settings(step);
-                    Ok(())
-                })?
-            } else {
-                let files = self.compile_for_devices(index, &targets, &object);
-                for (of_target, file) in device_files.iter_mut().zip(&files) {
-                    of_target.push(file.clone());
-                }
-                let name = cx.intermediate_name(source);
-                let bundle = (!build.device_link)
-                    .then(|| self.bundle(&name, &targets, &files, &cx.work_dir))
-                    .transpose()?;
-                hip_objects.push(object.clone());
-                self.compile_for_host(index, &library, &targets[0], bundle.as_deref())
-            };
-            self.graph.steps.push(step);
-            objects.push(object);
-        }
-        if build.device_link && !hip_objects.is_empty() {
-            objects.push(self.link_devices(&library, &targets, &mut device_files, &hip_objects)?);
-        }
+        let mut graph = Graph::default();
+        let Compiled {
+            host_objects,
+            device_files,
+        } = self.add_compiles(&mut graph, &mut library)?;
 
         let mut product = Product {
             toolchain: self.toolchain.name(),
-            archs: targets,
+            archs: self.targets.clone(),
             ..Product::default()
         };
-        let flags = build.all_link_flags(cx.env);
-        let (step, format) = if is_static {
-            library.add_link_lines(&mut product, &flags, hip, Vec::new())?;
-            (library.archive(&objects)?, Format::OffloadBundle)
+        let link_flags = build.all_link_flags(cx.env);
+        let last_step = if is_static {
+            library.add_link_lines(&mut product, &link_flags, &self.hip, Vec::new())?;
+            library.archive(&host_objects)?
         } else {
-            (
-                library.link_shared(None, &objects, &flags, hip)?,
-                Format::SharedLib,
-            )
+            library.link_shared(None, &host_objects, &link_flags, &self.hip)?
         };
-        self.graph.steps.push(step);
+        graph.steps.push(last_step);
 
+        let format = if is_static {
+            Format::OffloadBundle
+        } else {
+            Format::SharedLib
+        };
         let output = library.output;
-        Ok(Box::new(move |cx: &Context<'_>| {
-            let mut merged = Vec::new();
+        let read_back = move |cx: &Context<'_>| {
+            let mut objects = Vec::new();
             for (target, files) in product.archs.iter().zip(&device_files) {
-                merged.push(read_facts(cx, target, format, files)?);
+                objects.push(read_target(cx, target, format, files)?);
             }
-            output.add_to(&mut product, merged);
+            output.add_to(&mut product, objects);
             Ok(product)
-        }))
+        };
+        Ok(Plan {
+            graph,
+            read_back: Box::new(read_back),
+        })
     }
 
-    fn check_library(&self, targets: &[String]) -> Result<()> {
-        let Self { cx, hip, .. } = *self;
-        if let Some(index) = self
-            .languages
-            .iter()
-            .position(|language| *language == Language::OpenCl)
-        {
-            let headline = format!(
-                "{} is OpenCL C, which a library cannot hold",
-                cx.env.show(&cx.sources[index])
-            );
-            return Err(Error::input(headline)
-                .help("give it a builder of its own, with the default `output`"));
+    /// Refuses what a library cannot hold. Unlike a code object, it needs all of HIP and the device libraries.
+    fn check_library(&self) -> Result<()> {
+        let env = self.cx.env;
+        for source in &self.sources {
+            if source.language == Language::OpenCl {
+                let headline = format!(
+                    "{} is OpenCL C, which a library cannot hold",
+                    env.show(&source.path)
+                );
+                return Err(Error::input(headline)
+                    .help("give it a builder of its own, with the default `output`"));
+            }
         }
         #[cfg(feature = "python-pass")]
         if !self.build.python_passes.is_empty() {
@@ -98,26 +89,64 @@ impl Planner<'_> {
                 "Python passes run on code objects, and not on libraries",
             ));
         }
-        if hip.headers.is_none() {
-            return Err(hip.no_headers());
+        if self.hip.headers.is_none() {
+            return Err(self.hip.no_headers());
         }
-        cx.env.watch(hip.runtime()?);
-        for target in targets {
-            if self.libs_for(target)?.is_none() {
+        env.watch(self.hip.runtime()?);
+        for target in &self.targets {
+            if self.device_libs_for(target)?.is_none() {
                 return Err(self.no_device_libs(target));
             }
         }
         Ok(())
     }
 
+    fn add_compiles(&self, graph: &mut Graph, library: &mut Library<'_>) -> Result<Compiled> {
+        let Self { build, cx, .. } = *self;
+        let mut host_objects = Vec::new();
+        let mut hip_objects = Vec::new();
+        let mut device_files = vec![Vec::new(); self.targets.len()];
+        for source in &self.sources {
+            let object = library.object_of(&source.path);
+            host_objects.push(object.clone());
+            if source.language == Language::C {
+                let step = library.compile_host(&source.path, Role::C, &source.flags, |step| {
+                    self.add_c_settings(step);
+                    Ok(())
+                })?;
+                graph.steps.push(step);
+                continue;
+            }
+
+            let files = self.add_device_compiles(graph, source, &object);
+            // With `device_link`, one bundle holds the device code of all files.
+            let bundle = if build.device_link {
+                None
+            } else {
+                let name = cx.intermediate_name(&source.path);
+                Some(self.add_bundle(graph, &name, &files, &cx.work_dir)?)
+            };
+            let step = self.compile_for_host(source, library, bundle.as_deref());
+            graph.steps.push(step);
+            hip_objects.push(object);
+            for (of_target, file) in device_files.iter_mut().zip(files) {
+                of_target.push(file);
+            }
+        }
+        if build.device_link && !hip_objects.is_empty() {
+            let object = self.add_device_link(graph, library, &mut device_files, &hip_objects)?;
+            host_objects.push(object);
+        }
+        Ok(Compiled {
+            host_objects,
+            device_files,
+        })
+    }
+
+    /// Lets a C file, which the host's compiler gets, include HIP's API.
     fn add_c_settings(&self, step: &mut Step) {
         step.arg("-D__HIP_PLATFORM_AMD__");
-        step.args(
-            self.build
-                .request
-                .definitions()
-                .map(|definition| format!("-D{definition}")),
-        );
+        self.add_defines(step);
         for dir in &self.cx.includes {
             step.search_dir_arg("-I", dir);
         }
@@ -127,95 +156,88 @@ impl Planner<'_> {
         }
     }
 
-    /// A code object for each target, or bitcode if the files are to be linked.
-    fn compile_for_devices(
-        &mut self,
-        index: usize,
-        targets: &[String],
-        object: &Path,
+    /// Returns a code object for each target, or bitcode if the files are to be linked.
+    fn add_device_compiles(
+        &self,
+        graph: &mut Graph,
+        source: &SourceFile,
+        host_object: &Path,
     ) -> Vec<PathBuf> {
         let extension = if self.build.device_link { "bc" } else { "co" };
         let mut files = Vec::new();
-        for target in targets {
-            let file = object.with_file_name(format!("{}.{extension}", target.replace(':', "_")));
-            let mut step = self.compile(index, target, true, &file);
+        for target in &self.targets {
+            let file = host_object.with_file_name(format!("{}.{extension}", in_file_name(target)));
+            // `check_library` has made sure of the device libraries.
+            let mut step = self.compile(source, target, true, &file);
             if !self.build.device_link {
-                // clang runs lld itself, and must run the one that was found.
-                let lld = &self.toolchain.lld.tool.program;
-                let real = lld.real_path().unwrap_or(lld.clone());
-                step.args(
-                    real.parent()
-                        .map(|dir| Arg::from("-B").then(Arg::absolute(dir))),
-                );
-                step.inputs.files.push(real);
-                for sign in ["undefined symbol", "undefined hidden symbol"] {
-                    step.help_on(sign, "to call across files, set `device_link(true)`");
-                }
+                self.link_with_our_lld(&mut step);
             }
-            self.graph.steps.push(step);
+            graph.steps.push(step);
             files.push(file);
         }
         files
     }
 
+    /// To finish a code object, clang runs lld itself. It must run the one that was found.
+    fn link_with_our_lld(&self, step: &mut Step) {
+        let program = &self.toolchain.lld.tool.program;
+        let lld = program.real_path().unwrap_or(program.clone());
+        if let Some(dir) = lld.parent() {
+            step.arg(Arg::from("-B").then(Arg::absolute(dir)));
+        }
+        step.inputs.files.push(lld);
+        for message in ["undefined symbol", "undefined hidden symbol"] {
+            step.help_on(message, "to call across files, set `device_link(true)`");
+        }
+    }
+
+    /// The object holds `bundle`. With none, it refers to the one that device linking makes.
     fn compile_for_host(
         &self,
-        index: usize,
+        source: &SourceFile,
         library: &Library<'_>,
-        target: &str,
         bundle: Option<&Path>,
     ) -> Step {
-        let (cx, source) = (self.cx, &self.cx.sources[index]);
-        let mut step = step_of(
-            format!("compile {} for the host", cx.env.show(source)),
-            &self.toolchain.clang,
-        );
-        step.args([
-            "-x",
-            "hip",
-            "--offload-host-only",
-            "--no-offload-new-driver",
-            "-nogpulib",
-            "-O3",
-        ]);
-        step.args(host_target(library));
-        step.args((!library.platform.is_windows()).then_some("-fPIC"));
+        let label = format!("compile {} for the host", self.cx.env.show(&source.path));
+        let mut step = llvm_step(label, &self.toolchain.clang);
+        step.args(["-x", "hip"]);
+        step.args(["--offload-host-only", "--no-offload-new-driver"]);
+        step.args(["-nogpulib", "-O3"]);
+        add_host_target(&mut step, library);
+        if !library.platform.is_windows() {
+            step.arg("-fPIC");
+        }
         // Left to itself, clang 22 derives this from the scratch directory. clang 19 drops the
         // driver's own option here, and two files would then define one symbol.
-        let cuid = format!("-cuid={}", cx.intermediate_name(source));
+        let cuid = format!("-cuid={}", self.cx.intermediate_name(&source.path));
         step.args([&cuid, "-Xclang", &cuid]);
-        self.add_hip_headers(&mut step, target);
+        // One compile serves all targets, so the host sees the wave size of the first.
+        self.add_hip_headers(&mut step, &self.targets[0]);
         match bundle {
             Some(bundle) => step
                 .args(["-Xclang", "-fcuda-include-gpubinary", "-Xclang"])
                 .input_arg(bundle),
             None => step.arg("-fgpu-rdc"),
         };
-        self.add_users_settings(&mut step, index);
+        self.add_users_settings(&mut step, source);
         ask_compiler(&mut step);
         step.args(["-MD", "-MF"]).depfile_arg(MakeDepfile);
         step.args(["-c", "-o"])
-            .output_arg(&library.object_of(source))
-            .source_arg(source);
+            .output_arg(&library.object_of(&source.path))
+            .source_arg(&source.path);
         step
     }
 }
 
-pub(super) fn host_target(library: &Library<'_>) -> Option<String> {
-    library
-        .platform
-        .is_cross()
-        .then(|| format!("--target={}", library.platform.triple))
-}
-
 /// The kernels of all files for one target.
-fn read_facts(
+fn read_target(
     cx: &Context<'_>,
     target: &str,
     format: Format,
     files: &[PathBuf],
 ) -> Result<ObjectInfo> {
-    let (mut kernels, mut properties) = (Vec::new(), Vec::new());
+    let mut kernels = Vec::new();
+    let mut properties = Vec::new();
     for file in files {
         for object in cx.read_objects(file, "amdgpu", reader::read)? {
             kernels.extend(object.kernels);

@@ -1,52 +1,110 @@
 //! What all the steps of one AMD build are planned from.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use crate::amdgpu::builder::AmdgpuBuild;
+use super::sources::{self, Language, SourceFile};
+use super::tools;
 use crate::amdgpu::hip::Hip;
-use crate::engine::{Arg, Graph, Step};
-use crate::pipeline::Context;
-use crate::toolchain::llvm::{Found, Toolchain};
+use crate::amdgpu::{AmdgpuBuild, archs, wanted};
+use crate::env::Search;
+use crate::pipeline::{Context, instances};
+use crate::toolchain::flags;
+use crate::toolchain::llvm::Toolchain;
 use crate::toolchain::rocm::DeviceLibs;
+use crate::{Error, Launchers, Result};
 
 pub(super) struct Planner<'a> {
     pub build: &'a AmdgpuBuild,
     pub cx: &'a Context<'a>,
-    pub toolchain: &'a Toolchain,
-    /// One for each source.
-    pub languages: Vec<Language>,
-    pub libs: Option<DeviceLibs>,
-    pub hip: &'a Hip,
-    /// The flags of each source.
-    pub flags: Vec<Vec<String>>,
-    /// `OUT_DIR`, if a source or an include directory lies in it.
-    pub generated_in: Option<&'a Path>,
-    pub graph: Graph,
-    pub kept: Vec<PathBuf>,
-    /// Each source that has instances, and the code that asks for them.
+    /// In the order of `cx.sources`.
+    pub sources: Vec<SourceFile>,
+    pub toolchain: Toolchain,
+    pub hip: Hip,
+    pub device_libs: Option<DeviceLibs>,
+    /// The target IDs to build, such as `gfx90a:xnack+`. There is at least one.
+    pub targets: Vec<String>,
+    /// Each source that has template instances, and the code that asks for them.
     pub instances: BTreeMap<PathBuf, String>,
 }
 
-pub(super) fn step_of(action: String, found: &Found) -> Step {
-    let mut step = Step::new(action, &found.tool);
-    let variable = if cfg!(target_vendor = "apple") {
-        "DYLD_LIBRARY_PATH"
-    } else {
-        "LD_LIBRARY_PATH"
-    };
-    step.action.unkeyed_env.extend(
-        found
-            .library_path
+impl<'a> Planner<'a> {
+    /// Checks the settings, finds the tools, and chooses the targets.
+    pub fn new(build: &'a AmdgpuBuild, cx: &'a Context<'a>) -> Result<Self> {
+        // The settings come first: a missing toolchain may become a skip, which would hide a mistake in them.
+        let languages = sources::languages(cx)?;
+        cx.refuse_signatures_of_library(&build.request, build.output.is_library())?;
+        if build.request.launchers == Some(Launchers::Cudarc) {
+            return Err(
+                Error::input("`cudarc` cannot launch AMD code").help("choose `Launchers::Raw`")
+            );
+        }
+        let sources = sources::with_flags(build, cx, languages)?;
+
+        let (toolchain, hip) = tools::find(cx.session, &build.tools, build.output, build.minimize)?;
+        let with_archs = Context {
+            archs: wanted::archs(build, cx, &toolchain)?,
+            ..cx.clone()
+        };
+        let targets = archs::resolve(&with_archs, build.fold_to_generic, &toolchain)?;
+        let device_libs = DeviceLibs::find(cx.env, &build.device_libs, &toolchain)?;
+
+        let hip_sources: Vec<_> = sources
             .iter()
-            .map(|dir| (variable.to_owned(), Arg::path(dir))),
-    );
-    step
+            .filter(|source| source.language == Language::Hip)
+            .map(|source| source.path.as_path())
+            .collect();
+        let instances = instances::plan(cx, &build.request, &hip_sources)?;
+        Ok(Self {
+            build,
+            cx,
+            sources,
+            toolchain,
+            hip,
+            device_libs,
+            targets,
+            instances,
+        })
+    }
+
+    pub fn code_object_version(&self, target: &str) -> u32 {
+        let named = flags::last_value(&self.build.request.flags, "-mcode-object-version");
+        if let Some(version) = named.and_then(|version| version.parse().ok()) {
+            return version;
+        }
+        // Generic targets exist only in version 6.
+        if target.contains("generic") {
+            return 6;
+        }
+        // A library runs on the HIP that it is linked to, and before 6.3 that knows only version 5.
+        let has_old_hip = self.hip.release().is_some_and(|release| release < (6, 3));
+        if self.build.output.is_library() && has_old_hip {
+            return 5;
+        }
+        // Otherwise it is LLVM's own default.
+        if self.toolchain.major >= 20 { 6 } else { 5 }
+    }
+
+    /// The device libraries that a target links, if there are any for it.
+    pub fn device_libs_for(&self, target: &str) -> Result<Option<Vec<PathBuf>>> {
+        let Some(libs) = &self.device_libs else {
+            return Ok(None);
+        };
+        let version = self.code_object_version(target);
+        libs.for_target(archs::processor(target), version, &self.build.request.flags)
+    }
+
+    pub fn no_device_libs(&self, target: &str) -> Error {
+        let mut search = Search::default();
+        for dir in DeviceLibs::places(self.cx.env, &self.toolchain) {
+            search.looked(dir.display().to_string());
+        }
+        let advice = "install rocm-device-libs 6.3 or later, or have KERNELSMITH_AMDGPU_DEVICE_LIBS name their directory";
+        search.not_found(&format!("ROCm's device libraries for {target}"), advice)
+    }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Language {
-    C,
-    OpenCl,
-    Hip,
+/// A target ID as part of a file's name. Windows allows no colon there.
+pub(super) fn in_file_name(target: &str) -> String {
+    target.replace(':', "_")
 }
