@@ -15,33 +15,41 @@ const COMPRESSED_MAGIC: &[u8] = b"CCOB";
 pub(super) const ALIGNMENT: usize = 4096;
 /// Empty, and ignored by the runtime, but clang's tools need one. It is the same for every host.
 pub(super) const HOST_ID: &str = "host-x86_64-unknown-linux-gnu-";
+/// A larger count is taken for damage.
 const MAX_ENTRIES: u64 = 1024;
+/// An entry of the table has its object's offset and size and its ID's length, in 8 bytes each. The ID follows.
+const ENTRY_HEADER_SIZE: usize = 3 * 8;
 
+/// The ID of a target's entry.
 pub(super) fn id(target: &str) -> String {
     format!("hipv4-{TRIPLE}--{target}")
 }
 
+/// An uncompressed bundle of these targets and their code objects.
 pub(super) fn write(objects: &[(String, Vec<u8>)]) -> Vec<u8> {
-    let device = objects
-        .iter()
-        .map(|(target, bytes)| (id(target), bytes.as_slice()));
-    let entries: Vec<_> = std::iter::once((HOST_ID.to_owned(), &[][..]))
-        .chain(device)
-        .collect();
-    let mut table = [MAGIC, &(entries.len() as u64).to_le_bytes()].concat();
-    let mut bundle =
-        vec![0; table.len() + entries.iter().map(|(id, _)| 24 + id.len()).sum::<usize>()];
-    for (id, bytes) in entries {
-        bundle.resize(bundle.len().next_multiple_of(ALIGNMENT), 0);
-        table.extend(
-            [bundle.len(), bytes.len(), id.len()]
-                .iter()
-                .flat_map(|number| (*number as u64).to_le_bytes()),
-        );
-        table.extend(id.as_bytes());
-        bundle.extend(bytes);
+    let mut entries: Vec<(String, &[u8])> = vec![(HOST_ID.to_owned(), &[])];
+    for (target, bytes) in objects {
+        entries.push((id(target), bytes));
     }
-    bundle[..table.len()].copy_from_slice(&table);
+    let mut table = MAGIC.to_vec();
+    table.extend((entries.len() as u64).to_le_bytes());
+
+    // The table holds the objects' offsets, so room is left for it, and it is copied in last.
+    let mut table_size = table.len();
+    for (id, _) in &entries {
+        table_size += ENTRY_HEADER_SIZE + id.len();
+    }
+    let mut bundle = vec![0; table_size];
+    for (id, bytes) in entries {
+        let offset = bundle.len().next_multiple_of(ALIGNMENT);
+        bundle.resize(offset, 0);
+        bundle.extend(bytes);
+        for number in [offset, bytes.len(), id.len()] {
+            table.extend((number as u64).to_le_bytes());
+        }
+        table.extend(id.as_bytes());
+    }
+    bundle[..table_size].copy_from_slice(&table);
     bundle
 }
 
@@ -56,6 +64,7 @@ pub(super) fn decompressed(bytes: &[u8]) -> Result<Cow<'_, [u8]>> {
     };
     let version = take_number(&mut rest, 2)?;
     let method = take_number(&mut rest, 2)?;
+    // Version 2 added the size of the whole file, and version 3 widened both sizes.
     let (file_size, plain_size) = match version {
         1 => (bytes.len() as u64, take_number(&mut rest, 4)?),
         2 => (take_number(&mut rest, 4)?, take_number(&mut rest, 4)?),
@@ -74,9 +83,7 @@ pub(super) fn decompressed(bytes: &[u8]) -> Result<Cow<'_, [u8]>> {
         .checked_sub(header_size as u64)
         .ok_or_else(damaged)?;
     let compressed = take(&mut rest, compressed_size)?;
-    Ok(Cow::Owned(decompress::decompress(
-        method, compressed, plain_size,
-    )?))
+    decompress::decompress(method, compressed, plain_size).map(Cow::Owned)
 }
 
 pub(super) struct Entry<'a> {
@@ -93,22 +100,19 @@ pub(super) fn device_entries(bundle: &[u8]) -> Result<Vec<Entry<'_>>> {
         return Err(damaged());
     }
     let mut entries = Vec::new();
-    // Entries that overlap could make a small file cost much.
-    let mut unclaimed = bundle.len() as u64;
+    // Entries that overlap could make a small file slow to read, so together they may be no larger than it.
+    let mut bytes_left = bundle.len() as u64;
     for _ in 0..count {
         let offset = take_number(&mut table, 8)?;
         let size = take_number(&mut table, 8)?;
         let id_length = take_number(&mut table, 8)?;
         let id = str::from_utf8(take(&mut table, id_length)?).map_err(|_| damaged())?;
-        unclaimed = unclaimed.checked_sub(size).ok_or_else(damaged)?;
-        // The triple's first part varies: `amdgcn`, `amdgpu9.42`, or `spirv64` for code that is not yet compiled.
-        if id.contains("-amd-amdhsa") && !id.contains("spirv") {
+        bytes_left = bytes_left.checked_sub(size).ok_or_else(damaged)?;
+        if is_machine_code(id) {
             let mut rest = bundle;
             take(&mut rest, offset)?;
-            entries.push(Entry {
-                id,
-                bytes: take(&mut rest, size)?,
-            });
+            let bytes = take(&mut rest, size)?;
+            entries.push(Entry { id, bytes });
         }
     }
     if entries.is_empty() {
@@ -118,6 +122,12 @@ pub(super) fn device_entries(bundle: &[u8]) -> Result<Vec<Entry<'_>>> {
     Ok(entries)
 }
 
+/// The triple's first part varies: `amdgcn`, `amdgpu9.42`, or `spirv64` for code that is not yet compiled.
+fn is_machine_code(id: &str) -> bool {
+    id.contains("-amd-amdhsa") && !id.contains("spirv")
+}
+
+/// Splits `length` bytes off the front.
 fn take<'a>(bytes: &mut &'a [u8], length: u64) -> Result<&'a [u8]> {
     let length = usize::try_from(length).map_err(|_| damaged())?;
     bytes.split_off(..length).ok_or_else(damaged)
@@ -135,5 +145,8 @@ fn damaged() -> Error {
 }
 
 fn unknown(field: &str, value: u64) -> Error {
-    Error::object(format!("the compressed offload bundle has the unknown {field} {value}")).help("if the file is not damaged, update kernelsmith, or build the file with `--no-offload-compress`")
+    let headline = format!("the compressed offload bundle has the unknown {field} {value}");
+    Error::object(headline).help(
+        "if the file is not damaged, update kernelsmith, or build the file with `--no-offload-compress`",
+    )
 }

@@ -8,88 +8,113 @@ use crate::{Error, Result};
 
 const SIZE_LIMIT: u64 = 1 << 20;
 
+/// The files that `variable` lists, which are relative to the `.bzl` file.
 pub(super) fn sources(env: &BuildEnv, file: &Path, variable: &str) -> Result<Vec<PathBuf>> {
     env.watch(file);
-    let in_file = |problem: String| Error::input(format!("{}: {problem}", env.show(file)));
-    let entries = string_list(&fs::read_text(file, SIZE_LIMIT)?, variable).map_err(in_file)?;
-    let check = |entry: &String| {
-        let path = fs::tidy(&file.with_file_name(entry));
-        let problem = if !Path::new(entry)
-            .components()
-            .all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
-        {
-            "must be relative and free of `..`"
-        } else if !entry.to_ascii_lowercase().ends_with(".c") {
-            "is not a C source"
-        } else if !path.is_file() {
-            "does not exist"
-        } else {
-            return Ok(path);
-        };
-        Err(in_file(format!(
-            "the entry `{entry}` of {variable} {problem}"
-        )))
-    };
-    entries.iter().map(check).collect()
+    let error = |problem: String| Error::input(format!("{}: {problem}", env.show(file)));
+    let text = fs::read_text(file, SIZE_LIMIT)?;
+    let mut sources = Vec::new();
+    for entry in string_list(&text, variable).map_err(error)? {
+        let path = fs::tidy(&file.with_file_name(&entry));
+        if let Some(problem) = problem_with(&entry, &path) {
+            return Err(error(format!(
+                "the entry `{entry}` of {variable} {problem}"
+            )));
+        }
+        sources.push(path);
+    }
+    Ok(sources)
+}
+
+fn problem_with(entry: &str, path: &Path) -> Option<&'static str> {
+    let stays_below = Path::new(entry)
+        .components()
+        .all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
+    if !stays_below {
+        Some("must be relative and free of `..`")
+    } else if !entry.to_ascii_lowercase().ends_with(".c") {
+        Some("is not a C source")
+    } else if !path.is_file() {
+        Some("does not exist")
+    } else {
+        None
+    }
 }
 
 /// The strings of the first `VARIABLE = [...]` that starts a line.
 fn string_list(text: &str, variable: &str) -> Result<Vec<String>, String> {
+    let Some(value) = find_assignment(text, variable) else {
+        return Err(format!("nothing is assigned to {variable}"));
+    };
+    list_literal(value).ok_or_else(|| format!("{variable} must be a literal list of strings"))
+}
+
+/// All that follows the first `VARIABLE =` that starts a line, outside strings and comments.
+fn find_assignment<'a>(text: &'a str, variable: &str) -> Option<&'a str> {
     let mut rest = text;
     let mut starts_line = true;
-    let value = loop {
-        let assigned = rest
-            .strip_prefix(variable)
-            .and_then(|after| after.trim_start_matches([' ', '\t']).strip_prefix('='));
-        match assigned.filter(|value| starts_line && !value.starts_with('=')) {
-            Some(value) => break value,
-            None if rest.is_empty() => return Err(format!("nothing is assigned to {variable}")),
-            None => starts_line = rest.starts_with('\n'),
+    while !rest.is_empty() {
+        if starts_line && let Some(value) = strip_assignment(rest, variable) {
+            return Some(value);
         }
-        rest = string(rest).map_or_else(|| after_char_or_comment(rest), |(_, after)| after);
-    };
-    let not_literal = || format!("{variable} must be a literal list of strings");
-    let mut rest = skip_blanks(value)
-        .strip_prefix('[')
-        .ok_or_else(not_literal)?;
+        starts_line = rest.starts_with('\n');
+        rest = match string_literal(rest) {
+            Some((_, after)) => after,
+            None => skip_char_or_comment(rest),
+        };
+    }
+    None
+}
+
+fn strip_assignment<'a>(line: &'a str, variable: &str) -> Option<&'a str> {
+    let after_name = line.strip_prefix(variable)?.trim_start_matches([' ', '\t']);
+    if after_name.starts_with("==") {
+        return None;
+    }
+    after_name.strip_prefix('=')
+}
+
+/// The strings of the list with which a text starts. `None` for anything that would need evaluating.
+fn list_literal(text: &str) -> Option<Vec<String>> {
+    let mut rest = skip_blanks(skip_blanks(text).strip_prefix('[')?);
     let mut entries = Vec::new();
-    let after = loop {
-        if let Some(after) = skip_blanks(rest).strip_prefix(']') {
-            break after;
-        }
-        let (entry, after) = string(skip_blanks(rest)).ok_or_else(not_literal)?;
+    while !rest.starts_with(']') {
+        let (entry, after) = string_literal(rest)?;
         entries.push(entry);
         rest = skip_blanks(after);
-        rest = rest
-            .strip_prefix(',')
-            .or(rest.starts_with(']').then_some(rest))
-            .ok_or_else(not_literal)?;
-    };
+        // The last entry needs no comma.
+        if !rest.starts_with(']') {
+            rest = skip_blanks(rest.strip_prefix(',')?);
+        }
+    }
     // `[...] + MORE` would otherwise lose sources without a word.
-    let line_ends = skip_blanks(after.lines().next().unwrap_or_default()).is_empty();
-    if line_ends {
-        Ok(entries)
-    } else {
-        Err(not_literal())
+    let rest_of_line = rest[1..].lines().next().unwrap_or_default();
+    if !skip_blanks(rest_of_line).is_empty() {
+        return None;
     }
+    Some(entries)
 }
 
-fn after_char_or_comment(text: &str) -> &str {
-    if text.starts_with('#') {
-        return &text[text.find('\n').unwrap_or(text.len())..];
-    }
-    &text[text.chars().next().map_or(0, char::len_utf8)..]
+/// A comment's newline is left.
+fn skip_char_or_comment(text: &str) -> &str {
+    let length = match text.chars().next() {
+        Some('#') => text.find('\n').unwrap_or(text.len()),
+        Some(other) => other.len_utf8(),
+        None => 0,
+    };
+    &text[length..]
 }
 
+/// Skips white space and comments.
 fn skip_blanks(mut text: &str) -> &str {
     while text.starts_with(|c: char| c == '#' || c.is_whitespace()) {
-        text = after_char_or_comment(text);
+        text = skip_char_or_comment(text);
     }
     text
 }
 
 /// The string literal with which a text starts, and what follows it.
-fn string(text: &str) -> Option<(String, &str)> {
+fn string_literal(text: &str) -> Option<(String, &str)> {
     let quote = ["\"\"\"", "'''", "\"", "'"]
         .into_iter()
         .find(|quote| text.starts_with(quote))?;
@@ -101,6 +126,7 @@ fn string(text: &str) -> Option<(String, &str)> {
         }
         match chars.next()? {
             '\\' => value.push(chars.next()?),
+            // Only triple quotes span lines.
             '\n' if quote.len() == 1 => return None,
             c => value.push(c),
         }

@@ -17,8 +17,11 @@ type Header = FileHeader64<LE>;
 /// `R_AMDGPU_ABS32`, by which `.debug_info` refers to a string.
 const ABSOLUTE_32: u32 = 6;
 
-/// A section's index, and an offset in it.
-type Place = (usize, u64);
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Location {
+    section: SectionIndex,
+    offset: u64,
+}
 
 struct Object<'a> {
     bytes: &'a [u8],
@@ -28,8 +31,10 @@ struct Object<'a> {
 
 struct Relocation {
     kind: u32,
-    at: Place,
-    target: Place,
+    /// The field to fill in.
+    field: Location,
+    /// What the field points to.
+    target: Location,
 }
 
 pub(super) fn read(bytes: &[u8]) -> Result<Emitted> {
@@ -45,6 +50,7 @@ fn parse(bytes: &[u8]) -> Option<Emitted> {
         symbols,
     };
     let relocations = object.relocations()?;
+    // Each kernel's symbol, and the number of its arguments.
     let mut kernels = BTreeMap::new();
     for kernel in reader::kernels_in_notes(bytes)? {
         kernels.insert(kernel.name, kernel.args.len());
@@ -63,10 +69,12 @@ fn parse(bytes: &[u8]) -> Option<Emitted> {
 }
 
 impl Object<'_> {
-    fn place_of(&self, index: SymbolIndex) -> Option<Place> {
+    /// `None` for a symbol that this object does not define.
+    fn location_of(&self, index: SymbolIndex) -> Option<Location> {
         let symbol = self.symbols.symbol(index).ok()?;
         let section = self.symbols.symbol_section(LE, symbol, index).ok()??;
-        Some((section.0, symbol.st_value(LE)))
+        let offset = symbol.st_value(LE);
+        Some(Location { section, offset })
     }
 
     /// Those whose target is in this object.
@@ -76,38 +84,46 @@ impl Object<'_> {
             let Some((entries, _)) = section.rela(LE, self.bytes).ok()? else {
                 continue;
             };
-            let SectionIndex(patched) = section.info_link(LE);
             for entry in entries {
                 let symbol = entry.symbol(LE, false);
-                if let Some((section, offset)) = symbol.and_then(|index| self.place_of(index)) {
-                    all.push(Relocation {
-                        kind: entry.r_type(LE, false).0,
-                        at: (patched, entry.r_offset(LE)),
-                        target: (section, offset.wrapping_add_signed(entry.r_addend(LE))),
-                    });
-                }
+                let Some(mut target) = symbol.and_then(|index| self.location_of(index)) else {
+                    continue;
+                };
+                target.offset = target.offset.wrapping_add_signed(entry.r_addend(LE));
+                let field = Location {
+                    // A section of relocations names the section that they apply to.
+                    section: section.info_link(LE),
+                    offset: entry.r_offset(LE),
+                };
+                all.push(Relocation {
+                    kind: entry.r_type(LE, false).0,
+                    field,
+                    target,
+                });
             }
         }
         Some(all)
     }
 
-    /// A section's bytes. They are none if the source had nothing to describe.
+    /// A section's bytes, with its references filled in. It is empty if the source had nothing to describe.
     fn relocated(&self, name: &str, relocations: &[Relocation]) -> Option<Vec<u8>> {
         let Some((index, section)) = self.sections.section_by_name(LE, name.as_bytes()) else {
             return Some(Vec::new());
         };
         let mut bytes = section.data(LE, self.bytes).ok()?.to_vec();
         for relocation in relocations {
-            if relocation.at.0 == index.0 && relocation.kind == ABSOLUTE_32 {
-                let field = bytes.get_mut(usize::try_from(relocation.at.1).ok()?..)?;
-                let value = u32::try_from(relocation.target.1).ok()?;
-                field.get_mut(..4)?.copy_from_slice(&value.to_le_bytes());
+            if relocation.field.section == index && relocation.kind == ABSOLUTE_32 {
+                let start = usize::try_from(relocation.field.offset).ok()?;
+                let value = u32::try_from(relocation.target.offset).ok()?;
+                *bytes.get_mut(start..)?.first_chunk_mut()? = value.to_le_bytes();
             }
         }
         Some(bytes)
     }
 
-    /// Each instance has a variable that holds its kernel's address.
+    /// Each template instance's number, and its kernel's symbol.
+    ///
+    /// An instance has a variable that holds its kernel's address, so a relocation leads from one to the other.
     fn instances(
         &self,
         kernels: &BTreeMap<String, usize>,
@@ -117,18 +133,18 @@ impl Object<'_> {
         let mut variable_at = HashMap::new();
         for (index, symbol) in self.symbols.enumerate() {
             let name = String::from_utf8_lossy(self.symbols.symbol_name(LE, symbol).ok()?);
-            let Some(place) = self.place_of(index) else {
+            let Some(location) = self.location_of(index) else {
                 continue;
             };
             if let Some(number) = instances::number_in(&name) {
-                variable_at.insert(place, number);
+                variable_at.insert(location, number);
             } else if kernels.contains_key(&*name) {
-                kernel_at.insert(place, name.into_owned());
+                kernel_at.insert(location, name.into_owned());
             }
         }
         let mut instances = BTreeMap::new();
         for relocation in relocations {
-            if let Some(&number) = variable_at.get(&relocation.at)
+            if let Some(&number) = variable_at.get(&relocation.field)
                 && let Some(kernel) = kernel_at.get(&relocation.target)
             {
                 instances.insert(number, kernel.clone());

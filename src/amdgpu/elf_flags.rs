@@ -24,6 +24,7 @@ const PROCESSORS: &[(u8, &str)] = &[
     (0x63, "gfx13-generic"),
 ];
 
+/// The ELF ABI version of code object version 3.
 const CODE_OBJECT_V3: u8 = 1;
 const XNACK_V3: u32 = 0x100;
 const SRAMECC_V3: u32 = 0x200;
@@ -49,6 +50,7 @@ pub(super) fn target_id(
                 .help("build it again as code object version 4 or later"),
         );
     }
+    // The lowest byte is `EF_AMDGPU_MACH`.
     let processor = processor(flags as u8, declared)?;
     if processor.ends_with("-generic") && flags >> GENERIC_VERSION_SHIFT == 0 {
         return Err(Error::object(format!(
@@ -57,19 +59,7 @@ pub(super) fn target_id(
         .help("build it again with `-mcode-object-version=6`"));
     }
     if abi_version == CODE_OBJECT_V3 {
-        // Version 3 cannot say "any": on a chip that has the feature, a clear bit means "off".
-        let has_xnack = matches!(processor, "gfx801" | "gfx810")
-            || processor.starts_with("gfx9")
-            || processor.starts_with("gfx101");
-        let has_sramecc =
-            matches!(processor, "gfx906" | "gfx908" | "gfx90a") || processor.starts_with("gfx94");
-        let sramecc = has_sramecc.then_some(flags & SRAMECC_V3 != 0);
-        let xnack = has_xnack.then_some(flags & XNACK_V3 != 0);
-        return Ok(TargetId {
-            processor,
-            sramecc,
-            xnack,
-        });
+        return Ok(target_id_v3(processor, flags));
     }
     Ok(TargetId {
         processor,
@@ -78,23 +68,51 @@ pub(super) fn target_id(
     })
 }
 
+/// Version 3 cannot say "any": on a chip that has the feature, a clear bit means "off".
+fn target_id_v3(processor: &str, flags: u32) -> TargetId<'_> {
+    let has_xnack = matches!(processor, "gfx801" | "gfx810")
+        || processor.starts_with("gfx9")
+        || processor.starts_with("gfx101");
+    let has_sramecc =
+        matches!(processor, "gfx906" | "gfx908" | "gfx90a") || processor.starts_with("gfx94");
+    let mut id = TargetId {
+        processor,
+        sramecc: None,
+        xnack: None,
+    };
+    if has_sramecc {
+        id.sramecc = Some(flags & SRAMECC_V3 != 0);
+    }
+    if has_xnack {
+        id.xnack = Some(flags & XNACK_V3 != 0);
+    }
+    id
+}
+
 fn processor(number: u8, declared: Option<&str>) -> Result<&str> {
     if let Some((_, name)) = PROCESSORS.iter().find(|(known, _)| *known == number) {
         return Ok(name);
     }
-    // A name that our table has under another number is a sign of damage.
-    if let Some(TargetId { processor, .. }) = declared.and_then(TargetId::parse)
-        && processor.starts_with("gfx")
-        && processor
-            .bytes()
-            .all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
-        && !is_processor(processor)
+    if let Some(id) = declared.and_then(TargetId::parse)
+        && could_be_new_processor(id.processor)
     {
-        return Ok(processor);
+        return Ok(id.processor);
     }
-    Err(Error::object(format!("its ELF header names the unknown AMD processor {number:#04x}")).help("if the file is not damaged, update kernelsmith, or add `amdhsa.target` to the object's metadata"))
+    let headline = format!("its ELF header names the unknown AMD processor {number:#04x}");
+    Err(Error::object(headline).help(
+        "if the file is not damaged, update kernelsmith, or add `amdhsa.target` to the object's metadata",
+    ))
 }
 
+fn could_be_new_processor(name: &str) -> bool {
+    // A name that our table has under another number is a sign of damage.
+    if is_processor(name) {
+        return false;
+    }
+    name.starts_with("gfx") && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
+}
+
+/// Whether a feature is on, from the lowest two bits.
 fn feature(bits: u32) -> Option<bool> {
     match bits & 0b11 {
         0b10 => Some(false),

@@ -3,9 +3,10 @@
 use rmp::Marker;
 use rmp::decode::{read_array_len, read_bin_len, read_bool, read_int, read_map_len, read_str_len};
 
+use crate::ArgKind;
 use crate::product::{ArgInfo, KernelInfo};
-use crate::{ArgKind, Resources};
 
+/// Deeper nesting is taken for damage, and could overflow the stack.
 const MAX_NESTING: u32 = 32;
 /// An argument that ends past this, and past the declared size of the buffer, is taken for damage.
 const MAX_UNDECLARED_ARG_BYTES: u32 = 64 << 10;
@@ -22,115 +23,138 @@ impl Metadata {
     pub fn parse(notes: &[&[u8]]) -> Option<Self> {
         let mut metadata = Self::default();
         for note in notes {
-            Reader(note).map(|reader, key| {
-                match key {
-                    "amdhsa.target" => metadata.target = Some(reader.text()?.into()),
-                    "amdhsa.kernels" => reader.array(|reader| {
-                        metadata.kernels.push(reader.kernel()?);
-                        Some(())
-                    })?,
-                    _ => reader.skip(MAX_NESTING)?,
+            let mut note = MessagePack(note);
+            for _ in 0..note.map_len()? {
+                match note.key()? {
+                    "amdhsa.target" => metadata.target = Some(note.text()?.into()),
+                    "amdhsa.kernels" => metadata.kernels.extend(note.array(read_kernel)?),
+                    _ => note.skip_value(MAX_NESTING)?,
                 }
-                Some(())
-            })?;
+            }
         }
         Some(metadata)
     }
 }
 
-/// Nothing is reserved ahead of reading it, so a damaged length fails at the end of the bytes.
-struct Reader<'a>(&'a [u8]);
-
-impl<'a> Reader<'a> {
-    fn kernel(&mut self) -> Option<KernelInfo> {
-        let (mut kernel, mut used) = (KernelInfo::default(), Resources::default());
-        self.map(|reader, key| {
-            match key {
-                ".symbol" => kernel.name = reader.text()?.strip_suffix(".kd")?.into(),
-                ".args" => {
-                    reader.array(|reader| reader.arg().map(|arg| kernel.args.extend(arg)))?
-                }
-                ".kernarg_segment_size" => kernel.arg_buffer_size = reader.number()?,
-                ".vgpr_count" => used.registers = Some(reader.number()?),
-                ".sgpr_count" => used.scalar_registers = Some(reader.number()?),
-                ".group_segment_fixed_size" => used.shared_memory = Some(reader.number()?),
-                ".private_segment_fixed_size" => used.stack = Some(reader.number()?),
-                ".max_flat_workgroup_size" => used.max_threads = Some(reader.number()?),
-                ".reqd_workgroup_size" => {
-                    let mut sides = Vec::new();
-                    reader.array(|reader| reader.number().map(|side| sides.push(side)))?;
-                    // Zeros say that any shape will do.
-                    kernel.required_block = sides.try_into().ok().filter(|block| *block != [0; 3]);
-                }
-                ".uses_dynamic_stack" => used.dynamic_stack = read_bool(&mut reader.0).ok()?,
-                ".sgpr_spill_count" | ".vgpr_spill_count" => {
-                    used.spills = Some(used.spills.unwrap_or(0).checked_add(reader.number()?)?)
-                }
-                _ => reader.skip(MAX_NESTING)?,
+fn read_kernel(note: &mut MessagePack<'_>) -> Option<KernelInfo> {
+    let mut kernel = KernelInfo::default();
+    for _ in 0..note.map_len()? {
+        let used = &mut kernel.resources;
+        match note.key()? {
+            // The symbol of the kernel's descriptor.
+            ".symbol" => kernel.name = note.text()?.strip_suffix(".kd")?.into(),
+            ".args" => kernel.args.extend(read_args(note)?),
+            ".kernarg_segment_size" => kernel.arg_buffer_size = note.number()?,
+            ".vgpr_count" => used.registers = Some(note.number()?),
+            ".sgpr_count" => used.scalar_registers = Some(note.number()?),
+            ".group_segment_fixed_size" => used.shared_memory = Some(note.number()?),
+            ".private_segment_fixed_size" => used.stack = Some(note.number()?),
+            ".max_flat_workgroup_size" => used.max_threads = Some(note.number()?),
+            ".reqd_workgroup_size" => {
+                let sides = note.array(MessagePack::number)?;
+                // Zeros say that any shape will do.
+                kernel.required_block = sides.try_into().ok().filter(|block| *block != [0; 3]);
             }
-            Some(())
-        })?;
-        // No tool checks the size in hand-written metadata against the arguments, and HIP loads it all the same.
-        for arg in &kernel.args {
-            let end = arg.offset.checked_add(arg.size)?;
-            if end > kernel.arg_buffer_size.max(MAX_UNDECLARED_ARG_BYTES) {
-                return None;
+            ".uses_dynamic_stack" => used.dynamic_stack = note.boolean()?,
+            ".sgpr_spill_count" | ".vgpr_spill_count" => {
+                let so_far = used.spills.unwrap_or(0);
+                used.spills = Some(so_far.checked_add(note.number()?)?);
             }
-            kernel.arg_buffer_size = kernel.arg_buffer_size.max(end);
+            _ => note.skip_value(MAX_NESTING)?,
         }
-        (!kernel.name.is_empty()).then_some(KernelInfo {
-            resources: used,
-            ..kernel
-        })
     }
+    if kernel.name.is_empty() {
+        return None;
+    }
+    // No tool checks the size in hand-written metadata against the arguments, and HIP loads it all the same.
+    for arg in &kernel.args {
+        let end = arg.offset.checked_add(arg.size)?;
+        if end > kernel.arg_buffer_size.max(MAX_UNDECLARED_ARG_BYTES) {
+            return None;
+        }
+        kernel.arg_buffer_size = kernel.arg_buffer_size.max(end);
+    }
+    Some(kernel)
+}
 
-    /// The inner `None` is an argument that the runtime fills in.
-    fn arg(&mut self) -> Option<Option<ArgInfo>> {
-        let (mut name, mut offset, mut size, mut kind) = (None, None, None, "");
-        self.map(|reader, key| {
-            match key {
-                ".name" => name = Some(reader.text()?.into()),
-                ".offset" => offset = Some(reader.number()?),
-                ".size" => size = Some(reader.number()?),
-                ".value_kind" => kind = reader.text()?,
-                _ => reader.skip(MAX_NESTING)?,
-            }
-            Some(())
-        })?;
-        let kind = match kind {
+/// The arguments that a caller passes.
+fn read_args(note: &mut MessagePack<'_>) -> Option<Vec<ArgInfo>> {
+    let mut args = Vec::new();
+    for arg in note.array(DeclaredArg::read)? {
+        let kind = match arg.value_kind {
             "by_value" => ArgKind::Value,
             "global_buffer" => ArgKind::Pointer,
             "dynamic_shared_pointer" => ArgKind::SharedPointer,
-            hidden if hidden.starts_with("hidden_") => return Some(None),
+            // The runtime fills these in.
+            hidden if hidden.starts_with("hidden_") => continue,
             _ => ArgKind::Other,
         };
-        Some(Some(ArgInfo {
-            name,
-            offset: offset?,
-            size: size?,
+        args.push(ArgInfo {
+            name: arg.name.map(String::from),
+            offset: arg.offset?,
+            size: arg.size?,
             kind,
-        }))
+        });
+    }
+    Some(args)
+}
+
+/// One map of `.args`.
+#[derive(Default)]
+struct DeclaredArg<'a> {
+    name: Option<&'a str>,
+    offset: Option<u32>,
+    size: Option<u32>,
+    value_kind: &'a str,
+}
+
+impl<'a> DeclaredArg<'a> {
+    fn read(note: &mut MessagePack<'a>) -> Option<Self> {
+        let mut arg = Self::default();
+        for _ in 0..note.map_len()? {
+            match note.key()? {
+                ".name" => arg.name = Some(note.text()?),
+                ".offset" => arg.offset = Some(note.number()?),
+                ".size" => arg.size = Some(note.number()?),
+                ".value_kind" => arg.value_kind = note.text()?,
+                _ => note.skip_value(MAX_NESTING)?,
+            }
+        }
+        Some(arg)
+    }
+}
+
+/// The bytes that are not yet read. Each method takes one value off the front, or gives `None` for damage.
+///
+/// Nothing is reserved ahead of reading it, so a damaged length fails at the end of the bytes.
+struct MessagePack<'a>(&'a [u8]);
+
+impl<'a> MessagePack<'a> {
+    fn next_marker(&self) -> Option<Marker> {
+        self.0.first().copied().map(Marker::from_u8)
     }
 
-    fn map(&mut self, mut value: impl FnMut(&mut Self, &'a str) -> Option<()>) -> Option<()> {
-        for _ in 0..read_map_len(&mut self.0).ok()? {
-            let key = self.key()?;
-            value(self, key)?;
-        }
-        Some(())
+    /// The number of pairs of a key and a value that follow.
+    fn map_len(&mut self) -> Option<u32> {
+        read_map_len(&mut self.0).ok()
     }
 
     /// Hand-written YAML can have a number or a boolean for a key. Such a key is none of ours, so it reads as empty.
     fn key(&mut self) -> Option<&'a str> {
-        match Marker::from_u8(*self.0.first()?) {
-            Marker::FixStr(_) | Marker::Str8 | Marker::Str16 | Marker::Str32 => self.text(),
-            Marker::True | Marker::False => read_bool(&mut self.0).ok().map(|_| ""),
-            _ => read_int::<i128, _>(&mut self.0).ok().map(|_| ""),
+        match self.next_marker()? {
+            Marker::FixStr(_) | Marker::Str8 | Marker::Str16 | Marker::Str32 => return self.text(),
+            Marker::True | Marker::False => self.skip_bytes(1)?,
+            _ => self.skip_integer()?,
         }
+        Some("")
     }
 
-    fn array(&mut self, mut item: impl FnMut(&mut Self) -> Option<()>) -> Option<()> {
-        (0..read_array_len(&mut self.0).ok()?).try_for_each(|_| item(self))
+    fn array<T>(&mut self, read_item: impl Fn(&mut Self) -> Option<T>) -> Option<Vec<T>> {
+        let mut items = Vec::new();
+        for _ in 0..read_array_len(&mut self.0).ok()? {
+            items.push(read_item(self)?);
+        }
+        Some(items)
     }
 
     fn text(&mut self) -> Option<&'a str> {
@@ -142,24 +166,44 @@ impl<'a> Reader<'a> {
         read_int(&mut self.0).ok()
     }
 
-    fn skip(&mut self, depth: u32) -> Option<()> {
-        let depth = depth.checked_sub(1)?;
-        let length = match Marker::from_u8(*self.0.first()?) {
+    fn boolean(&mut self) -> Option<bool> {
+        read_bool(&mut self.0).ok()
+    }
+
+    fn skip_value(&mut self, max_nesting: u32) -> Option<()> {
+        let max_nesting = max_nesting.checked_sub(1)?;
+        match self.next_marker()? {
             Marker::FixMap(_) | Marker::Map16 | Marker::Map32 => {
-                return self.map(|reader, _| reader.skip(depth));
+                for _ in 0..self.map_len()? {
+                    self.key()?;
+                    self.skip_value(max_nesting)?;
+                }
             }
             Marker::FixArray(_) | Marker::Array16 | Marker::Array32 => {
-                return self.array(|reader| reader.skip(depth));
+                self.array(|items| items.skip_value(max_nesting))?;
             }
             Marker::FixStr(_) | Marker::Str8 | Marker::Str16 | Marker::Str32 => {
-                read_str_len(&mut self.0).ok()?
+                let length = read_str_len(&mut self.0).ok()?;
+                self.skip_bytes(length)?;
             }
-            Marker::Bin8 | Marker::Bin16 | Marker::Bin32 => read_bin_len(&mut self.0).ok()?,
-            Marker::Null | Marker::True | Marker::False => 1,
-            Marker::F32 => 5,
-            Marker::F64 => 9,
-            _ => return read_int::<i128, _>(&mut self.0).ok().map(drop),
-        };
+            Marker::Bin8 | Marker::Bin16 | Marker::Bin32 => {
+                let length = read_bin_len(&mut self.0).ok()?;
+                self.skip_bytes(length)?;
+            }
+            // The marker takes one byte.
+            Marker::Null | Marker::True | Marker::False => self.skip_bytes(1)?,
+            Marker::F32 => self.skip_bytes(1 + 4)?,
+            Marker::F64 => self.skip_bytes(1 + 8)?,
+            _ => self.skip_integer()?,
+        }
+        Some(())
+    }
+
+    fn skip_integer(&mut self) -> Option<()> {
+        read_int::<i128, _>(&mut self.0).ok().map(drop)
+    }
+
+    fn skip_bytes(&mut self, length: u32) -> Option<()> {
         self.0.split_off(..length as usize).map(drop)
     }
 }

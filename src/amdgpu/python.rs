@@ -28,6 +28,7 @@ pub(super) fn settings(build: &AmdgpuBuild, cx: &Context<'_>) -> Vec<(String, St
     python_pass::settings(cx.env, &build.python_passes)
 }
 
+/// `graph`, with the passes in its compiles and links, after the steps that build the plugin which runs them.
 pub(super) fn attach(
     build: &AmdgpuBuild,
     cx: &Context<'_>,
@@ -37,23 +38,28 @@ pub(super) fn attach(
     if build.python_passes.is_empty() {
         return Ok(graph);
     }
-    for pass in build.python_passes.iter() {
+    for pass in &build.python_passes {
         pass.refuse_opt_settings("an AmdgpuBuild")?;
     }
     let scripts = Scripts::find(cx.session, &build.python_passes)?;
-    let (of_clang, of_lld) = Llvm::of_toolchain(cx.session, toolchain)?;
-    let mut whole = Graph::default();
-    let for_clang = Plugin::plan(cx.session, &of_clang, &cx.work_dir, &mut whole);
-    let for_lld = of_lld.map(|llvm| Plugin::plan(cx.session, &llvm, &cx.work_dir, &mut whole));
+
+    // A plugin fits one LLVM, so an lld from another than clang's gets a plugin of its own.
+    let (clang_llvm, other_llvm) = Llvm::of_toolchain(cx.session, toolchain)?;
+    let mut with_plugins = Graph::default();
+    let clang_plugin = Plugin::plan(cx.session, &clang_llvm, &cx.work_dir, &mut with_plugins);
+    let other_plugin =
+        other_llvm.map(|llvm| Plugin::plan(cx.session, &llvm, &cx.work_dir, &mut with_plugins));
+    let lld_plugin = other_plugin.as_ref().unwrap_or(&clang_plugin);
+
     for step in &mut graph.steps {
-        if Arc::ptr_eq(&step.action.tool, &toolchain.lld.tool) {
-            scripts.attach(step, for_lld.as_ref().unwrap_or(&for_clang), Loader::Lld);
-        } else if Arc::ptr_eq(&step.action.tool, &toolchain.clang.tool)
-            && step.inputs.source.is_some()
-        {
-            scripts.attach(step, &for_clang, Loader::Clang);
+        let runs_lld = Arc::ptr_eq(&step.action.tool, &toolchain.lld.tool);
+        let runs_clang = Arc::ptr_eq(&step.action.tool, &toolchain.clang.tool);
+        if runs_lld {
+            scripts.attach(step, lld_plugin, Loader::Lld);
+        } else if runs_clang && step.inputs.source.is_some() {
+            scripts.attach(step, &clang_plugin, Loader::Clang);
         }
     }
-    whole.extend(graph);
-    Ok(whole)
+    with_plugins.extend(graph);
+    Ok(with_plugins)
 }
