@@ -118,14 +118,15 @@ impl Bindings {
     /// Whether libclang reads the headers as C++, unless it is told otherwise.
     #[cfg(feature = "cmake")]
     pub(crate) fn is_cxx(&self) -> bool {
-        let has_cxx_name = |header: &PathBuf| {
-            header.extension().is_some_and(|end| {
-                ["hpp", "hh", "hxx", "h++", "H"]
-                    .iter()
-                    .any(|own| end == *own)
-            })
-        };
-        self.headers.iter().any(has_cxx_name) || self.clang_args.concat().contains("-xc++")
+        const EXTENSIONS: [&str; 5] = ["hpp", "hh", "hxx", "h++", "H"];
+        for header in &self.headers {
+            let extension = header.extension().unwrap_or_default();
+            if EXTENSIONS.iter().any(|cxx| extension == *cxx) {
+                return true;
+            }
+        }
+        // Joined, so that `-x c++` in two arguments counts too.
+        self.clang_args.concat().contains("-xc++")
     }
 
     pub(super) fn find_headers(
@@ -133,20 +134,28 @@ impl Bindings {
         env: &BuildEnv,
         includes: &[PathBuf],
     ) -> Result<Vec<PathBuf>> {
-        let find = |header: &PathBuf| {
-            let dirs = std::iter::once(env.root()).chain(includes.iter().map(PathBuf::as_path));
-            dirs.clone()
-                .map(|dir| fs::tidy(&dir.join(header)))
-                .find(|file| file.is_file())
-                .ok_or_else(|| {
-                    let dirs: String = dirs.map(|dir| format!("\n  {}", dir.display())).collect();
-                    Error::input(format!("could not find the header {}", header.display()))
-                        .detail(format!("looked in:{dirs}"))
-                        .help("give its path from one of these folders")
-                })
-        };
-        self.headers.iter().map(find).collect()
+        let mut dirs = vec![env.root().to_owned()];
+        dirs.extend_from_slice(includes);
+        self.headers
+            .iter()
+            .map(|header| find_header(header, &dirs))
+            .collect()
     }
+}
+
+fn find_header(header: &Path, dirs: &[PathBuf]) -> Result<PathBuf> {
+    let mut looked_in = String::from("looked in:");
+    for dir in dirs {
+        let file = fs::tidy(&dir.join(header));
+        if file.is_file() {
+            return Ok(file);
+        }
+        looked_in += &format!("\n  {}", dir.display());
+    }
+    let headline = format!("could not find the header {}", header.display());
+    Err(Error::input(headline)
+        .detail(looked_in)
+        .help("give its path from one of these folders"))
 }
 
 impl<P: AsRef<Path>> From<P> for Bindings {

@@ -1,18 +1,18 @@
-//! Running bindgen, and turning each way in which it fails into an error.
+//! Generating the bindings of a builder's headers, with the arguments for clang that turn out to work.
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use bindgen::Builder;
 use bindgen::callbacks::{DiscoveredItem, DiscoveredItemId, ParseCallbacks, SourceLocation};
-use bindgen::{BindgenError, Builder, Formatter, RustTarget};
 
 use super::macros::CommandLineMacros;
+use super::run::{self, Outcome};
 use super::{Bindings, HeaderOptions, options};
 use crate::env::BuildEnv;
-use crate::error::linux_hint;
-use crate::util::{fs, panics};
+use crate::util::fs;
 use crate::{Error, ErrorKind, Result};
 
 /// What clang-sys and clang read, which bindgen does not report.
@@ -24,27 +24,42 @@ const VARIABLES: [&str; 6] = [
     "C_INCLUDE_PATH",
     "CPLUS_INCLUDE_PATH",
 ];
-/// Fixed, so that checked-in bindings are the same with every compiler. It is the first with `unsafe extern`.
-const RUST_MINOR: u64 = 82;
+const AS_C: [&str; 3] = ["-x", "c", "-std=gnu2x"];
+const AS_CXX: [&str; 3] = ["-x", "c++", "-std=c++17"];
+/// How the flags for the processor and the language start. The bindings can do without one of those.
+const OPTIONAL_FLAGS: [&str; 3] = ["-m", "-f", "-std"];
 
 pub(crate) struct Generated {
     pub(super) code: String,
+    /// `code`, parsed.
+    pub(super) syntax: syn::File,
     pub(super) headers: Vec<PathBuf>,
     /// All that clang was given but the headers.
-    pub(super) args: Vec<String>,
-    pub(super) seen: Seen,
+    pub(super) clang_args: Vec<String>,
+    pub(super) report: Report,
 }
 
+impl Generated {
+    fn is_empty(&self) -> bool {
+        // A constant named `_` is only an assertion about a layout.
+        let mut items = self.syntax.items.iter();
+        items.all(|item| matches!(item, syn::Item::Const(constant) if constant.ident == "_"))
+    }
+}
+
+/// What bindgen tells its callbacks during a run.
 #[derive(Debug, Default)]
-pub(super) struct Seen {
+pub(super) struct Report {
+    /// The headers, and all that they include.
     pub files: BTreeSet<PathBuf>,
+    /// The environment variables that it read.
     variables: BTreeSet<String>,
     /// The Rust name of each struct and union, and its name in the header if it has one.
     pub records: Vec<(String, Option<String>)>,
 }
 
 #[derive(Debug)]
-struct Listener(Rc<RefCell<Seen>>);
+struct Listener(Rc<RefCell<Report>>);
 
 impl ParseCallbacks for Listener {
     fn header_file(&self, name: &str) {
@@ -74,10 +89,8 @@ impl ParseCallbacks for Listener {
             final_name,
         } = item
         {
-            self.0
-                .borrow_mut()
-                .records
-                .push((final_name, original_name));
+            let records = &mut self.0.borrow_mut().records;
+            records.push((final_name, original_name));
         }
     }
 }
@@ -87,245 +100,238 @@ pub(super) fn generate(
     bindings: &Bindings,
     header_options: &HeaderOptions,
 ) -> Result<Generated> {
-    for name in VARIABLES.iter() {
+    // Reading a variable has Cargo watch it.
+    for name in VARIABLES {
         env.var_os(name);
     }
-    let headers = bindings.find_headers(env, &header_options.includes)?;
-    // A new header in one of these may shadow an old one. A runtime watches its own directories.
-    for dir in header_options
-        .includes
-        .iter()
-        .filter(|_| header_options.for_device)
-    {
-        env.watch(dir);
-    }
-    let mut args: Vec<_> = header_options
-        .includes
-        .iter()
-        .map(|dir| format!("-I{}", dir.display()))
-        .collect();
-    args.extend(
-        header_options
-            .defines
-            .iter()
-            .map(|define| format!("-D{define}"))
-            .chain(header_options.flags.iter().cloned()),
-    );
-    let attempt = |args: &[String], language: &[&str]| {
-        let all = args
-            .iter()
-            .map(String::as_str)
-            .chain(language.iter().copied())
-            .map(String::from);
-        attempt(
-            env,
-            bindings,
-            header_options,
-            &headers,
-            all.chain(bindings.clang_args.iter().cloned()).collect(),
-        )
+    let generator = Generator {
+        env,
+        bindings,
+        header_options,
+        headers: bindings.find_headers(env, &header_options.includes)?,
     };
-    if !header_options.for_device {
-        return attempt(&args, &[]).or_else(|error| {
-            let refused = if error.kind() == ErrorKind::ToolFailed {
-                refused(&header_options.flags)
-            } else {
-                Vec::new()
-            };
-            if refused.is_empty() {
-                return Err(error);
-            }
-            env.warn(format!(
-                "the bindings are generated without {}, which libclang refuses",
-                refused.join(" ")
-            ));
-            args.retain(|arg| !refused.contains(arg));
-            attempt(&args, &[])
-        });
+    let mut args = Vec::new();
+    for dir in &header_options.includes {
+        args.push(format!("-I{}", dir.display()));
     }
-    let as_cpp = |args: &[String]| attempt(args, &["-x", "c++", "-std=c++17"]);
-    let may_be_c = headers.iter().all(|header| {
-        header
-            .extension()
-            .is_some_and(|end| end.eq_ignore_ascii_case("h"))
-    });
-    let in_any_language = |args: &[String]| match may_be_c {
-        true => {
-            attempt(args, &["-x", "c", "-std=gnu2x"]).or_else(|error| as_cpp(args).or(Err(error)))
-        }
-        false => as_cpp(args),
-    };
-    // Not at first, since a header may give the host its own versions of the types in it.
-    in_any_language(&args).or_else(|error| match header_options.implicit_header {
-        Some(header) => in_any_language(&[&["-include".into(), header.into()], &args[..]].concat())
-            .or(Err(error)),
-        None => Err(error),
-    })
+    for define in &header_options.defines {
+        args.push(format!("-D{define}"));
+    }
+    args.extend_from_slice(&header_options.flags);
+
+    if header_options.for_device {
+        generator.for_device(&args)
+    } else {
+        generator.for_runtime(args)
+    }
 }
 
-/// Those of another compiler's flags for the processor and the language that libclang does not know.
-fn refused(flags: &[String]) -> Vec<String> {
-    let is_refused = |flag: &&String| {
-        let name = if flag.contains("++") {
-            "empty.hpp"
-        } else {
-            "empty.h"
+struct Generator<'a> {
+    env: &'a BuildEnv,
+    bindings: &'a Bindings,
+    header_options: &'a HeaderOptions,
+    /// Absolute.
+    headers: Vec<PathBuf>,
+}
+
+impl Generator<'_> {
+    /// A CMake runtime's flags may be another compiler's, so a second attempt leaves out those that libclang refuses.
+    fn for_runtime(&self, mut args: Vec<String>) -> Result<Generated> {
+        let error = match self.attempt(&args, &[]) {
+            Err(error) if error.kind() == ErrorKind::ToolFailed => error,
+            result => return result,
         };
-        !matches!(
-            run(|| plain(&[(*flag).clone()]).header_contents(name, "")),
-            Ok(Ok(_))
-        )
-    };
-    let is_optional = |flag: &&String| {
-        ["-m", "-f", "-std"]
-            .iter()
-            .any(|start| flag.starts_with(start))
-    };
-    flags
-        .iter()
-        .filter(is_optional)
-        .filter(is_refused)
-        .cloned()
-        .collect()
-}
+        let mut refused = self.header_options.flags.clone();
+        refused.retain(|flag| is_optional(flag) && !libclang_takes(flag));
+        if refused.is_empty() {
+            return Err(error);
+        }
+        self.env.warn(format!(
+            "the bindings are generated without {}, which libclang refuses",
+            refused.join(" ")
+        ));
+        args.retain(|arg| !refused.contains(arg));
+        self.attempt(&args, &[])
+    }
 
-/// The arguments that bindgen adds by itself, after all others.
-fn extra_args(env: &BuildEnv) -> Vec<String> {
-    let targets = env
-        .cargo_var("TARGET")
-        .into_iter()
-        .flat_map(|target| [target.into(), target.replace('-', "_")]);
-    let mut ends = targets
-        .map(|target| format!("_{target}"))
-        .chain([String::new()]);
-    let set = ends.find_map(|end| {
-        env.var_words(&format!("BINDGEN_EXTRA_CLANG_ARGS{end}"))
-            .ok()
-            .filter(|words| !words.is_empty())
-    });
-    set.unwrap_or_default()
-}
+    /// If every attempt fails, the error is that of the first.
+    fn for_device(&self, args: &[String]) -> Result<Generated> {
+        // A new header in one of these may shadow an old one. A runtime watches its own directories.
+        for dir in &self.header_options.includes {
+            self.env.watch(dir);
+        }
+        let error = match self.as_c_or_cxx(args) {
+            Ok(generated) => return Ok(generated),
+            Err(error) => error,
+        };
+        // This is not included at first, since a header may give the host its own versions of the types in it.
+        let Some(header) = self.header_options.implicit_header else {
+            return Err(error);
+        };
+        let mut with_header = vec!["-include".to_owned(), header.to_owned()];
+        with_header.extend_from_slice(args);
+        self.as_c_or_cxx(&with_header).or(Err(error))
+    }
 
-fn attempt(
-    env: &BuildEnv,
-    bindings: &Bindings,
-    header_options: &HeaderOptions,
-    headers: &[PathBuf],
-    args: Vec<String>,
-) -> Result<Generated> {
-    let seen = Rc::new(RefCell::new(Seen::default()));
-    let names = headers
-        .iter()
-        .map(|header| fs::utf8(header))
-        .collect::<Result<Vec<_>>>()?;
-    let result = run(|| {
-        let mut builder = plain(&args)
-            .headers(names)
-            .parse_callbacks(Box::new(Listener(seen.clone())));
-        builder = builder.parse_callbacks(Box::new(CommandLineMacros::of(
-            args.iter().chain(&extra_args(env)),
-        )));
-        builder = builder
+    /// A device's `.h` file may be in either language. Any other is C++.
+    fn as_c_or_cxx(&self, args: &[String]) -> Result<Generated> {
+        if !self.headers.iter().all(|header| is_dot_h(header)) {
+            return self.attempt(args, &AS_CXX);
+        }
+        match self.attempt(args, &AS_C) {
+            Ok(generated) => Ok(generated),
+            Err(error) => self.attempt(args, &AS_CXX).or(Err(error)),
+        }
+    }
+
+    fn attempt(&self, args: &[String], language: &[&str]) -> Result<Generated> {
+        // The user's own come last, and so override ours.
+        let mut clang_args = args.to_vec();
+        clang_args.extend(language.iter().map(|arg| arg.to_string()));
+        clang_args.extend_from_slice(&self.bindings.clang_args);
+        let mut header_paths = Vec::new();
+        for header in &self.headers {
+            header_paths.push(fs::utf8(header)?);
+        }
+
+        let report = Rc::new(RefCell::new(Report::default()));
+        let listener = Listener(Rc::clone(&report));
+        let outcome = run::run(|| self.builder(&clang_args, listener).headers(header_paths));
+        // After a failure too, so that mending a header reruns the build script.
+        let report = report.take();
+        self.watch(&report);
+
+        let syntax = match outcome? {
+            Outcome::Bound(syntax) => syntax,
+            Outcome::Refused(diagnostics) => return Err(self.refused_error(diagnostics)),
+        };
+        let generated = Generated {
+            code: run::format(&syntax)?,
+            syntax,
+            headers: self.headers.clone(),
+            clang_args,
+            report,
+        };
+        if generated.is_empty() {
+            let headline = format!("the bindings for {} are empty", self.shown_headers());
+            return Err(Error::input(headline).help(
+                "check that each `allowlist` is a valid regular expression, which matches whole names",
+            ));
+        }
+        Ok(generated)
+    }
+
+    fn builder(&self, clang_args: &[String], listener: Listener) -> Builder {
+        let macros = CommandLineMacros::of(clang_args.iter().chain(&extra_clang_args(self.env)));
+        let mut builder = run::base_builder(clang_args)
+            .parse_callbacks(Box::new(listener))
+            .parse_callbacks(Box::new(macros))
             .use_core()
             .derive_default(true)
             .wrap_unsafe_ops(true);
-        builder = bindings
-            .allowed
-            .iter()
-            .fold(builder, Builder::allowlist_item);
-        let own_dirs = headers
-            .iter()
-            .filter_map(|header| header.parent())
-            .chain(header_options.includes.iter().map(PathBuf::as_path));
-        builder = own_dirs
-            .filter(|_| bindings.allowed.is_empty())
-            .map(files_below)
-            .fold(builder, Builder::allowlist_file);
-        builder = bindings.rules.iter().fold(builder, options::apply);
-        // The layout check reads this text, and relies on rustc to hold the structs to clang's layout for the host.
-        if header_options.for_device {
-            builder = builder
-                .ignore_functions()
-                .ignore_methods()
-                .layout_tests(true)
-                .formatter(Formatter::Prettyplease);
+        for regex in &self.bindings.allowed {
+            builder = builder.allowlist_item(regex);
+        }
+        // With no allowlist, all of the user's own headers are bound, and of the system's only what those use.
+        if self.bindings.allowed.is_empty() {
+            for dir in self.headers.iter().filter_map(|header| header.parent()) {
+                builder = builder.allowlist_file(files_below(dir));
+            }
+            for dir in &self.header_options.includes {
+                builder = builder.allowlist_file(files_below(dir));
+            }
+        }
+        for (rule, text) in &self.bindings.rules {
+            builder = options::apply(builder, *rule, text);
+        }
+        if self.header_options.for_device {
+            // The host cannot call a device's functions.
+            builder = builder.ignore_functions().ignore_methods();
+            // The layout check relies on rustc to hold the structs to clang's layout for the host.
+            builder = builder.layout_tests(true);
         }
         builder
-    });
-    let seen = seen.take();
-    for file in seen.files.iter() {
-        env.watch(file);
-    }
-    for name in seen.variables.iter().filter(|name| *name != "TARGET") {
-        env.var_os(name);
     }
 
-    let shown = headers
-        .iter()
-        .map(|header| env.show(header))
-        .collect::<Vec<_>>()
-        .join(", ");
-    let code = result?.map_err(|diagnostics| {
-        Error::new(ErrorKind::ToolFailed, format!("could not generate bindings for {shown}"))
-            .detail(diagnostics)
-            .help("correct the header, or give clang what it lacks with `clang_arg` or in BINDGEN_EXTRA_CLANG_ARGS")
-    })?;
-    if !code.contains("pub ") {
-        return Err(Error::input(format!("the bindings for {shown} are empty")).help("check that each `allowlist` is a valid regular expression, which matches whole names"));
+    fn watch(&self, report: &Report) {
+        for file in &report.files {
+            self.env.watch(file);
+        }
+        // Cargo sets `TARGET` itself.
+        for name in report.variables.iter().filter(|name| *name != "TARGET") {
+            self.env.var_os(name);
+        }
     }
-    Ok(Generated {
-        code,
-        headers: headers.to_vec(),
-        args,
-        seen,
-    })
+
+    fn refused_error(&self, diagnostics: String) -> Error {
+        let headline = format!("could not generate bindings for {}", self.shown_headers());
+        Error::new(ErrorKind::ToolFailed, headline).detail(diagnostics).help(
+            "correct the header, or give clang what it lacks with `clang_arg` or in BINDGEN_EXTRA_CLANG_ARGS",
+        )
+    }
+
+    fn shown_headers(&self) -> String {
+        let shown: Vec<_> = self
+            .headers
+            .iter()
+            .map(|path| self.env.show(path))
+            .collect();
+        shown.join(", ")
+    }
 }
 
-pub(super) fn plain(args: &[String]) -> Builder {
-    let builder = Builder::default()
-        .clang_args(args)
-        .formatter(Formatter::Prettyplease)
-        .disable_header_comment();
-    RustTarget::stable(RUST_MINOR, 0)
-        .into_iter()
-        .fold(builder, Builder::rust_target)
+fn is_dot_h(header: &Path) -> bool {
+    let extension = header.extension().unwrap_or_default();
+    extension.eq_ignore_ascii_case("h")
 }
 
-/// The code, or else clang's diagnostics.
-pub(super) fn run(builder: impl FnOnce() -> Builder) -> Result<Result<String, String>> {
-    let generated = panics::contain(|| builder().generate().map(|code| code.to_string())).map_err(
-        |message| match message.strip_prefix("Unable to find libclang: ") {
-            Some(cause) => Error::new(
-                ErrorKind::ToolchainMissing,
-                "could not find libclang, which bindgen needs",
-            )
-            .detail(cause.trim_matches('"').replace("\\\"", "\""))
-            .help(format!(
-                "install it{}, or name its folder in LIBCLANG_PATH",
-                linux_hint("`apt install libclang-dev`")
-            )),
-            None => Error::new(ErrorKind::ToolFailed, "bindgen failed")
-                .detail(message)
-                .help("check the arguments for clang, and narrow the bindings with `allowlist`"),
-        },
-    )?;
-    Ok(generated.map_err(|cause| match cause {
-        BindgenError::ClangDiagnostic(text) => text,
-        other => other.to_string(),
-    }))
+fn is_optional(flag: &str) -> bool {
+    OPTIONAL_FLAGS.iter().any(|start| flag.starts_with(start))
+}
+
+/// Tries the flag on an empty header.
+fn libclang_takes(flag: &str) -> bool {
+    // A flag such as `-std=c++20` is valid only for C++.
+    let header = if flag.contains("++") {
+        "empty.hpp"
+    } else {
+        "empty.h"
+    };
+    let outcome = run::run(|| run::base_builder(&[flag.to_owned()]).header_contents(header, ""));
+    matches!(outcome, Ok(Outcome::Bound(_)))
+}
+
+/// The arguments that bindgen adds by itself, after all others. The target's own variable wins.
+fn extra_clang_args(env: &BuildEnv) -> Vec<String> {
+    const VARIABLE: &str = "BINDGEN_EXTRA_CLANG_ARGS";
+    let mut names = Vec::new();
+    if let Some(target) = env.cargo_var("TARGET") {
+        names.push(format!("{VARIABLE}_{target}"));
+        names.push(format!("{VARIABLE}_{}", target.replace('-', "_")));
+    }
+    names.push(VARIABLE.to_owned());
+    for name in names {
+        if let Ok(args) = env.var_words(&name)
+            && !args.is_empty()
+        {
+            return args;
+        }
+    }
+    Vec::new()
 }
 
 /// A regular expression for the files below a directory.
 fn files_below(dir: &Path) -> String {
-    let escape = |c: char| match c {
-        '/' | '\\' => r"[/\\]+".to_owned(),
-        _ if c.is_ascii_punctuation() || c == ' ' => format!(r"\x{:02x}", u32::from(c)),
-        _ => c.into(),
-    };
-    dir.join("")
-        .to_string_lossy()
-        .chars()
-        .map(escape)
-        .chain([".*".into()])
-        .collect()
+    let mut regex = String::new();
+    // `join("")` adds a separator at the end.
+    for c in dir.join("").to_string_lossy().chars() {
+        if c == '/' || c == '\\' {
+            regex += r"[/\\]+";
+        } else if c.is_ascii_punctuation() || c == ' ' {
+            regex += &format!(r"\x{:02x}", u32::from(c));
+        } else {
+            regex.push(c);
+        }
+    }
+    regex + ".*"
 }

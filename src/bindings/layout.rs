@@ -5,11 +5,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::c_names::{self, Field, Record};
-use super::generate::{self, Generated};
+use super::generate::Generated;
+use super::run::{self, Outcome};
 use crate::env::BuildEnv;
 use crate::util::fs;
 use crate::{Error, ErrorKind, Result};
 
+/// What the assertions need, in a form that every compiler takes in both C and C++.
 const MACROS: &str = "\
 #ifdef __cplusplus
 #define KERNELSMITH_ASSERT static_assert
@@ -27,17 +29,23 @@ const MACROS: &str = "\
 ";
 const OFFSET: &str = "KERNELSMITH_OFFSET";
 const ALIGN: &str = "KERNELSMITH_ALIGN";
+/// The made-up header in which libclang works out the host's values.
 const HOST_FILE: &str = "kernelsmith-layout.h";
+/// That header has a constant for each fact. The fact's index follows this in its name.
+const CONSTANT: &str = "kernelsmith_";
 /// Stands in the message of each assertion, before its index.
 pub(super) const MARK: &str = "layout differs #";
 
+/// One offset, size or alignment.
 #[derive(Clone, Debug)]
 pub(super) struct Fact {
     /// Rust's name of the struct.
     record: String,
     /// Completes "in Rust, …", with `{}` for the value.
     claim: String,
+    /// In C.
     expression: String,
+    /// 0 until [`evaluate`] has filled it in.
     value: u64,
 }
 
@@ -49,54 +57,44 @@ impl Fact {
 
 /// A field's own facts come before those that follow from them, so the first that fails names the cause.
 pub(super) fn facts(env: &BuildEnv, generated: &Generated) -> Result<Vec<Fact>> {
-    let (mut unchecked, mut facts) = (c_names::records(generated), Vec::new());
+    let mut unchecked = c_names::records(generated);
+    let mut facts = Vec::new();
     // libclang prints each of its errors, so a spelling is tried only after the likelier ones have failed.
-    for attempt in 0..unchecked
-        .iter()
-        .map(|record| record.spellings.len())
-        .max()
-        .unwrap_or(0)
-    {
-        let candidates: Vec<_> = unchecked
-            .iter()
-            .flat_map(|record| candidates(record, attempt))
-            .collect();
-        if !candidates.is_empty() {
-            facts.extend(evaluate(generated, &candidates)?);
+    for attempt in 0.. {
+        let mut candidates = Vec::new();
+        for record in &unchecked {
+            if let Some(spelling) = record.spellings.get(attempt) {
+                candidates.extend(candidates_of(record, spelling));
+            }
         }
-        unchecked.retain(|record| facts.iter().all(|fact| fact.record != record.rust));
+        if candidates.is_empty() {
+            break;
+        }
+        facts.extend(evaluate(generated, candidates)?);
+        unchecked.retain(|record| facts.iter().all(|fact| fact.record != record.rust_name));
     }
-    for Record { rust, .. } in unchecked {
+    for Record { rust_name, .. } in unchecked {
         env.warn(format!(
-            "the layout of `{rust}` on the device is not checked, since its name in C is not known"
+            "the layout of `{rust_name}` on the device is not checked, since its name in C is not known"
         ));
     }
     Ok(facts)
 }
 
-fn candidates(record: &Record, attempt: usize) -> Vec<Fact> {
-    let (
-        Record {
-            rust,
-            c,
-            spellings,
-            fields,
-        },
-        mut facts,
-    ) = (record, Vec::new());
-    let Some(spelling) = spellings.get(attempt) else {
-        return facts;
-    };
+/// A record's facts, for one guess at its name in C. They have no values yet.
+fn candidates_of(record: &Record, spelling: &str) -> Vec<Fact> {
+    let name = &record.c_name;
+    let mut facts = Vec::new();
     let mut add = |claim, expression| {
         facts.push(Fact {
-            record: rust.clone(),
+            record: record.rust_name.clone(),
             claim,
             expression,
             value: 0,
         })
     };
-    for Field { path, has_size } in fields {
-        let field = format!("the field `{path}` of `{c}`");
+    for Field { path, has_size } in &record.fields {
+        let field = format!("the field `{path}` of `{name}`");
         add(
             format!("{field} is at offset {{}}"),
             format!("{OFFSET}({spelling}, {path})"),
@@ -109,89 +107,104 @@ fn candidates(record: &Record, attempt: usize) -> Vec<Fact> {
         }
     }
     add(
-        format!("`{c}` has size {{}}"),
+        format!("`{name}` has size {{}}"),
         format!("sizeof({spelling})"),
     );
     add(
-        format!("`{c}` has alignment {{}}"),
+        format!("`{name}` has alignment {{}}"),
         format!("{ALIGN}({spelling})"),
     );
     facts
 }
 
 /// The candidates that clang takes on the host, with their values.
-fn evaluate(generated: &Generated, candidates: &[Fact]) -> Result<Vec<Fact>> {
-    let (start, mut facts) = (prelude(generated)?, candidates.to_vec());
+///
+/// Each becomes a constant on a line of its own, which bindgen evaluates. While clang has errors,
+/// the candidates on those lines are dropped, and the rest are tried again.
+fn evaluate(generated: &Generated, mut candidates: Vec<Fact>) -> Result<Vec<Fact>> {
+    let prelude = prelude(generated)?;
+    let first_line = prelude.lines().count() + 1;
     loop {
-        let lines = facts.iter().enumerate().map(|(index, fact)| {
-            // An error inside a macro would be reported on the macro's line.
-            let expression = fact
-                .expression
-                .replace(OFFSET, "__builtin_offsetof")
-                .replace(ALIGN, "_Alignof");
-            format!("static const unsigned long long kernelsmith_{index} = {expression};\n")
-        });
-        let source = start.clone() + &lines.collect::<String>();
-        let builder = || {
-            let builder = generate::plain(&generated.args).clang_args([
-                "-w",
-                "-ferror-limit=0",
-                "-fno-spell-checking",
-            ]);
-            builder
+        let source = prelude.clone() + &as_constants(&candidates);
+        let outcome = run::run(|| {
+            run::base_builder(&generated.clang_args)
+                .clang_args(["-w", "-ferror-limit=0", "-fno-spell-checking"])
                 .header_contents(HOST_FILE, &source)
-                .allowlist_var("kernelsmith_.*")
+                .allowlist_var(format!("{CONSTANT}.*"))
+        })?;
+        let diagnostics = match outcome {
+            Outcome::Bound(constants) => return Ok(with_values(candidates, &constants)),
+            Outcome::Refused(diagnostics) => diagnostics,
         };
-        match generate::run(builder)? {
-            Ok(code) => {
-                let value_of = |item: &str| {
-                    let value = item.rsplit_once('=')?.1.trim().parse().ok()?;
-                    let index: usize = item
-                        .split_once("const kernelsmith_")?
-                        .1
-                        .split(':')
-                        .next()?
-                        .parse()
-                        .ok()?;
-                    Some((index, value))
-                };
-                let values: BTreeMap<usize, u64> = code.split(';').filter_map(value_of).collect();
-                let mut claims = BTreeSet::new();
-                let known = values.into_iter().filter_map(|(index, value)| {
-                    Some(Fact {
-                        value,
-                        ..facts.get(index)?.clone()
-                    })
-                });
-                return Ok(known
-                    .filter(|fact| claims.insert((fact.record.clone(), fact.claim.clone())))
-                    .collect());
-            }
-            Err(diagnostics) => {
-                let line_of = |text: &str| {
-                    text.split_once(HOST_FILE)?
-                        .1
-                        .split([':', '(', ','])
-                        .nth(1)?
-                        .parse()
-                        .ok()
-                };
-                let refused: BTreeSet<usize> = diagnostics.lines().filter_map(line_of).collect();
-                let (before, mut numbers) = (facts.len(), start.lines().count() + 1..);
-                facts.retain(|_| numbers.next().is_some_and(|line| !refused.contains(&line)));
-                if facts.len() == before {
-                    return Err(Error::new(
-                        ErrorKind::ToolFailed,
-                        "could not work out the layout of the bound structs",
-                    )
-                    .detail(diagnostics)
-                    .help("give the header's include folders and defines to the builder"));
-                }
-            }
+
+        let bad_lines: BTreeSet<_> = diagnostics.lines().filter_map(line_in_host_file).collect();
+        let count = candidates.len();
+        candidates = (first_line..)
+            .zip(candidates)
+            .filter(|(line, _)| !bad_lines.contains(line))
+            .map(|(_, candidate)| candidate)
+            .collect();
+        // The error lies elsewhere, so trying again would not help.
+        if candidates.len() == count {
+            let headline = "could not work out the layout of the bound structs";
+            return Err(Error::new(ErrorKind::ToolFailed, headline)
+                .detail(diagnostics)
+                .help("give the header's include folders and defines to the builder"));
         }
     }
 }
 
+fn as_constants(candidates: &[Fact]) -> String {
+    let mut source = String::new();
+    for (index, candidate) in candidates.iter().enumerate() {
+        // An error inside a macro would be reported on the macro's line.
+        let expression = candidate
+            .expression
+            .replace(OFFSET, "__builtin_offsetof")
+            .replace(ALIGN, "_Alignof");
+        source += &format!("static const unsigned long long {CONSTANT}{index} = {expression};\n");
+    }
+    source
+}
+
+/// The line that a diagnostic names, as `FILE:12:3` or in Microsoft's style as `FILE(12,3)`.
+fn line_in_host_file(diagnostic: &str) -> Option<usize> {
+    let (_, position) = diagnostic.split_once(HOST_FILE)?;
+    position.split([':', '(', ',']).nth(1)?.parse().ok()
+}
+
+/// The candidates that bindgen has a value for, each claim once.
+fn with_values(candidates: Vec<Fact>, constants: &syn::File) -> Vec<Fact> {
+    let values: BTreeMap<_, _> = constants.items.iter().filter_map(index_and_value).collect();
+    let mut claims = BTreeSet::new();
+    let mut facts = Vec::new();
+    for (index, candidate) in candidates.into_iter().enumerate() {
+        if let Some(&value) = values.get(&index)
+            && claims.insert((candidate.record.clone(), candidate.claim.clone()))
+        {
+            facts.push(Fact { value, ..candidate });
+        }
+    }
+    facts
+}
+
+/// Reads `pub const kernelsmith_INDEX: TYPE = VALUE;`.
+fn index_and_value(item: &syn::Item) -> Option<(usize, u64)> {
+    let syn::Item::Const(constant) = item else {
+        return None;
+    };
+    let syn::Expr::Lit(literal) = &*constant.expr else {
+        return None;
+    };
+    let syn::Lit::Int(value) = &literal.lit else {
+        return None;
+    };
+    let name = constant.ident.to_string();
+    let index = name.strip_prefix(CONSTANT)?.parse().ok()?;
+    Some((index, value.base10_parse().ok()?))
+}
+
+/// The start of a source, up to the facts.
 fn prelude(generated: &Generated) -> Result<String> {
     let mut text = String::new();
     for header in &generated.headers {
@@ -206,11 +219,10 @@ fn prelude(generated: &Generated) -> Result<String> {
 
 /// A source that compiles only where every fact holds.
 pub(super) fn assertions(generated: &Generated, facts: &[Fact]) -> Result<String> {
-    let line = |(index, fact): (usize, &Fact)| {
-        format!(
-            "KERNELSMITH_ASSERT({} == {}, \"{MARK}{index}\");\n",
-            fact.expression, fact.value
-        )
-    };
-    Ok(prelude(generated)? + &facts.iter().enumerate().map(line).collect::<String>())
+    let mut source = prelude(generated)?;
+    for (index, fact) in facts.iter().enumerate() {
+        let condition = format!("{} == {}", fact.expression, fact.value);
+        source += &format!("KERNELSMITH_ASSERT({condition}, \"{MARK}{index}\");\n");
+    }
+    Ok(source)
 }

@@ -8,16 +8,19 @@ use bindgen::callbacks::{ParseCallbacks, Token, TokenKind};
 /// Ends the expansion of macros that name each other.
 const MAX_EXPANSIONS: usize = 256;
 
+/// Each macro's name, and the tokens of its value.
 #[derive(Debug)]
 pub(super) struct CommandLineMacros(RefCell<HashMap<Vec<u8>, Vec<Token>>>);
 
 impl CommandLineMacros {
     pub fn of<'a>(args: impl IntoIterator<Item = &'a String>) -> Self {
-        let (mut macros, mut words) = (HashMap::new(), args.into_iter().map(String::as_str));
+        let mut macros = HashMap::new();
+        let mut words = args.into_iter().map(String::as_str);
         while let Some(word) = words.next() {
             let Some((option @ ("-D" | "-U"), joined)) = word.split_at_checked(2) else {
                 continue;
             };
+            // Either `-DNAME` or `-D NAME`.
             let text = if joined.is_empty() {
                 words.next().unwrap_or_default()
             } else {
@@ -25,7 +28,7 @@ impl CommandLineMacros {
             };
             let (name, value) = text.split_once('=').unwrap_or((text, "1"));
             match option {
-                "-D" => macros.insert(name.as_bytes().to_vec(), tokens(value)),
+                "-D" => macros.insert(name.as_bytes().to_vec(), tokenize(value)),
                 _ => macros.remove(name.as_bytes()),
             };
         }
@@ -50,47 +53,56 @@ impl ParseCallbacks for CommandLineMacros {
 }
 
 /// What is split wrongly here does not parse, and bindgen then leaves the macro out.
-fn tokens(text: &str) -> Vec<Token> {
-    let (mut rest, mut tokens) = (text.trim().as_bytes(), Vec::new());
+fn tokenize(text: &str) -> Vec<Token> {
+    let mut tokens = Vec::new();
+    let mut rest = text.trim().as_bytes();
     while let Some(&first) = rest.first() {
-        let end = |stops: &dyn Fn(usize) -> bool| {
-            (1..rest.len()).find(|&at| stops(at)).unwrap_or(rest.len())
-        };
-        let is_word = |at: usize| rest[at].is_ascii_alphanumeric() || rest[at] == b'_';
         let (kind, length) = match first {
-            b'"' | b'\'' => {
-                let is_escaped = |at: usize| {
-                    rest[..at]
-                        .iter()
-                        .rev()
-                        .take_while(|byte| **byte == b'\\')
-                        .count()
-                        % 2
-                        == 1
-                };
-                (
-                    TokenKind::Literal,
-                    rest.len()
-                        .min(end(&|at| rest[at] == first && !is_escaped(at)) + 1),
-                )
-            }
-            b'0'..=b'9' | b'.' => {
-                let is_sign =
-                    |at: usize| b"+-".contains(&rest[at]) && b"eEpP".contains(&rest[at - 1]);
-                (
-                    TokenKind::Literal,
-                    end(&|at| !is_word(at) && rest[at] != b'.' && !is_sign(at)),
-                )
-            }
-            _ if is_word(0) => (TokenKind::Identifier, end(&|at| !is_word(at))),
+            b'"' | b'\'' => (TokenKind::Literal, quoted_length(rest)),
+            b'0'..=b'9' | b'.' => (TokenKind::Literal, number_length(rest)),
+            _ if is_in_word(first) => (TokenKind::Identifier, word_length(rest)),
             b'<' | b'>' | b'&' | b'|' if rest.get(1) == Some(&first) => (TokenKind::Punctuation, 2),
             _ => (TokenKind::Punctuation, 1),
         };
+        let (token, after) = rest.split_at(length);
         tokens.push(Token {
             kind,
-            raw: rest[..length].into(),
+            raw: token.into(),
         });
-        rest = rest[length..].trim_ascii_start();
+        rest = after.trim_ascii_start();
     }
     tokens
+}
+
+/// Of the string or character literal with which `text` starts, with both quotes.
+fn quoted_length(text: &[u8]) -> usize {
+    let quote = text[0];
+    let mut at = 1;
+    while let Some(&byte) = text.get(at) {
+        if byte == quote {
+            return at + 1;
+        }
+        // A backslash escapes the byte after it.
+        at += if byte == b'\\' { 2 } else { 1 };
+    }
+    text.len()
+}
+
+/// Of the number with which `text` starts, such as `0x1fU` or `1.5e-3f`.
+fn number_length(text: &[u8]) -> usize {
+    for at in 1..text.len() {
+        let is_exponent_sign = b"+-".contains(&text[at]) && b"eEpP".contains(&text[at - 1]);
+        if !is_in_word(text[at]) && text[at] != b'.' && !is_exponent_sign {
+            return at;
+        }
+    }
+    text.len()
+}
+
+fn word_length(text: &[u8]) -> usize {
+    text.iter().take_while(|byte| is_in_word(**byte)).count()
+}
+
+fn is_in_word(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || byte == b'_'
 }

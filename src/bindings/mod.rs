@@ -11,6 +11,7 @@ mod generate;
 mod layout;
 mod macros;
 mod options;
+mod run;
 mod write;
 
 pub use builder::Bindings;

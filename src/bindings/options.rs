@@ -16,6 +16,7 @@ pub(super) enum Rule {
 
 type Switch = fn(Builder) -> Builder;
 
+/// Each trait that can be asked for, and what has bindgen derive it together with its supertraits.
 const TRAITS: [(&str, Switch); 5] = [
     ("PartialEq", |builder| builder.derive_partialeq(true)),
     ("Eq", |builder| builder.derive_eq(true)),
@@ -32,31 +33,31 @@ const TRAITS: [(&str, Switch); 5] = [
 ];
 const ALWAYS_DERIVED: [&str; 4] = ["Clone", "Copy", "Debug", "Default"];
 
+/// Refuses a `derive` that bindgen has no switch for.
 pub(super) fn check(rules: &[(Rule, String)]) -> Result<()> {
     let known = TRAITS.map(|(name, _)| name);
-    let mut names = rules
-        .iter()
-        .filter(|(rule, _)| *rule == Rule::Derive)
-        .map(|(_, name)| name.as_str());
-    match names.find(|name| !known.contains(name) && !ALWAYS_DERIVED.contains(name)) {
-        Some(name) => Err(Error::input(format!(
-            "derive(): `{name}` cannot be derived for bindings"
-        ))
-        .help(format!("name one of {}", known.join(", ")))),
-        None => Ok(()),
+    for (rule, name) in rules {
+        let name = name.as_str();
+        if *rule == Rule::Derive && !known.contains(&name) && !ALWAYS_DERIVED.contains(&name) {
+            let headline = format!("derive(): `{name}` cannot be derived for bindings");
+            return Err(Error::input(headline).help(format!("name one of {}", known.join(", "))));
+        }
     }
+    Ok(())
 }
 
-pub(super) fn apply(builder: Builder, (rule, text): &(Rule, String)) -> Builder {
+/// `text` is a regular expression, or for [`Rule::Derive`] a trait's name.
+pub(super) fn apply(builder: Builder, rule: Rule, text: &str) -> Builder {
     match rule {
         Rule::Block => builder.blocklist_item(text),
         Rule::Opaque => builder.opaque_type(text),
         Rule::RustEnum => builder.rustified_enum(text),
         Rule::NewtypeEnum => builder.newtype_enum(text),
         Rule::FlagsEnum => builder.bitfield_enum(text),
-        Rule::Derive => TRAITS
-            .iter()
-            .filter(|(name, _)| name == text)
-            .fold(builder, |builder, (_, set)| set(builder)),
+        Rule::Derive => match TRAITS.iter().find(|(name, _)| *name == text) {
+            Some((_, switch_on)) => switch_on(builder),
+            // It is always derived.
+            None => builder,
+        },
     }
 }
