@@ -43,10 +43,9 @@ pub struct Error {
 enum Paragraph {
     #[error("{0}")]
     Detail(String),
+    #[cfg(feature = "_build")]
     #[error("{0}")]
     ToolOutput(String),
-    #[error("command: {0}")]
-    Command(String),
     #[error("{0}: {1}")]
     Cause(&'static str, Error),
     #[error("help: {0}")]
@@ -71,10 +70,6 @@ impl Error {
         Self::new(ErrorKind::InvalidInput, headline)
     }
 
-    pub(crate) fn object(headline: impl Into<String>) -> Self {
-        Self::new(ErrorKind::InvalidObject, headline)
-    }
-
     /// For `map_err`: "could not ACTION PATH: cause".
     pub(crate) fn io<'a>(action: &'a str, path: &'a Path) -> impl FnOnce(io::Error) -> Self + 'a {
         move |cause| {
@@ -87,24 +82,8 @@ impl Error {
         &self.headline
     }
 
-    /// What the failed tool printed, or nothing.
-    pub(crate) fn tool_output(&self) -> &str {
-        for paragraph in &self.paragraphs {
-            if let Paragraph::ToolOutput(text) = paragraph {
-                return text;
-            }
-        }
-        ""
-    }
-
     pub(crate) fn detail(self, text: impl Into<String>) -> Self {
         self.with(Paragraph::Detail(text.into()))
-    }
-
-    /// Appends what a tool printed, and the command that ran it.
-    pub(crate) fn with_run(self, output: &str, command: &str) -> Self {
-        self.with(Paragraph::ToolOutput(output.into()))
-            .with(Paragraph::Command(command.into()))
     }
 
     /// Appends another error, after a few words that introduce it.
@@ -133,12 +112,28 @@ impl Error {
     }
 }
 
-/// The commands that install something on Linux, in parentheses. On another system they would mislead.
-pub(crate) fn linux_hint(commands: &str) -> String {
-    if cfg!(target_os = "linux") {
-        format!(" ({commands})")
-    } else {
-        String::new()
+/// The errors of tools, and of what they make.
+#[cfg(feature = "_build")]
+impl Error {
+    pub(crate) fn object(headline: impl Into<String>) -> Self {
+        Self::new(ErrorKind::InvalidObject, headline)
+    }
+
+    /// Appends what a tool printed, and the command that ran it.
+    pub(crate) fn with_run(self, output: &str, command: &str) -> Self {
+        self.with(Paragraph::ToolOutput(output.into()))
+            .detail(format!("command: {command}"))
+    }
+
+    /// What the failed tool printed, or nothing.
+    #[cfg(any(feature = "bindgen", feature = "python-pass"))]
+    pub(crate) fn tool_output(&self) -> &str {
+        for paragraph in &self.paragraphs {
+            if let Paragraph::ToolOutput(text) = paragraph {
+                return text;
+            }
+        }
+        ""
     }
 }
 

@@ -93,31 +93,14 @@
 // The overview links to every builder, whichever features are on.
 #![cfg_attr(not(feature = "python-pass"), allow(rustdoc::broken_intra_doc_links))]
 #![cfg_attr(not(any(feature = "_core", test)), no_std)]
-// The shared layers serve all builders, so some of them lie unused when a builder is left out.
-#![cfg_attr(
-    not(all(feature = "cli", feature = "bindgen", feature = "python-pass")),
-    allow(dead_code, unused_imports, unused_macros)
-)]
 
 mod embedded;
 pub use embedded::launch;
 pub use embedded::*;
 
-macro_rules! with_feature {
-    ($feature:literal: $($item:item)*) => { $(#[cfg(feature = $feature)] $item)* };
-}
-
-with_feature! { "_core":
-    pub use pipeline::{Builder, Kernels};
-    pub use product::{ArgInfo, Artifacts, Budget, KernelInfo, ModuleInfo, ObjectInfo};
-    pub use error::{Error, ErrorKind, Result};
-}
-#[cfg(any(feature = "amdgpu", feature = "prebuilt"))]
-pub use amdgpu::{AmdgpuBuild, AmdgpuOutput};
-
-#[cfg(any(feature = "amdgpu", feature = "cuda"))]
-mod debug_info;
+// Settings, and reading prebuilt folders.
 #[cfg(feature = "_core")]
+#[cfg_attr(not(feature = "_build"), path = "engine/absent.rs")]
 mod engine;
 #[cfg(feature = "_core")]
 mod env;
@@ -127,7 +110,7 @@ mod error;
 mod inputs;
 #[cfg(feature = "_core")]
 mod launchers;
-#[cfg(any(feature = "amdgpu", feature = "cuda", feature = "prebuilt"))]
+#[cfg(feature = "_core")]
 mod library;
 #[cfg(feature = "_core")]
 mod pipeline;
@@ -140,31 +123,52 @@ mod toolchain;
 #[cfg(feature = "_core")]
 mod util;
 
-#[cfg(feature = "bindgen")]
-mod bindings;
+#[cfg(feature = "_core")]
+pub use {
+    error::{Error, ErrorKind, Result},
+    launchers::Launchers,
+    pipeline::{Builder, Kernels},
+    product::{ArgInfo, Artifacts, Budget, KernelInfo, ModuleInfo, ObjectInfo},
+};
 
 #[cfg(any(feature = "amdgpu", feature = "prebuilt"))]
 mod amdgpu;
-#[cfg(feature = "ascend")]
-pub mod ascend;
-#[cfg(feature = "cli")]
-mod cli;
-#[cfg(feature = "cmake")]
-pub mod cmake;
+#[cfg(any(feature = "amdgpu", feature = "prebuilt"))]
+pub use amdgpu::{AmdgpuBuild, AmdgpuOutput};
+
 #[cfg(any(feature = "cuda", feature = "prebuilt"))]
 pub mod cuda;
-#[cfg(feature = "python-pass")]
-mod python_pass;
-
-with_feature! { "ascend": pub use ascend::AscendKernel; }
-with_feature! { "bindgen": pub use bindings::Bindings; }
-with_feature! { "cli": #[doc(hidden)] pub use cli::main as __cli_main; }
-with_feature! { "cmake": pub use crate::cmake::CMakeRuntime; }
 #[cfg(any(feature = "cuda", feature = "prebuilt"))]
 pub use cuda::{CudaExt, CudaOutput};
-#[cfg(any(feature = "amdgpu", feature = "cuda", feature = "prebuilt"))]
-pub use launchers::Launchers;
-with_feature! { "python-pass": pub use python_pass::PythonPass; }
+
+#[cfg(feature = "_build")]
+mod debug_info;
+
+#[cfg(feature = "ascend")]
+pub mod ascend;
+#[cfg(feature = "ascend")]
+pub use ascend::AscendKernel;
+
+#[cfg(feature = "bindgen")]
+mod bindings;
+#[cfg(feature = "bindgen")]
+pub use bindings::Bindings;
+
+#[cfg(feature = "cli")]
+mod cli;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub use cli::main as __cli_main;
+
+#[cfg(feature = "cmake")]
+pub mod cmake;
+#[cfg(feature = "cmake")]
+pub use crate::cmake::CMakeRuntime;
+
+#[cfg(feature = "python-pass")]
+mod python_pass;
+#[cfg(feature = "python-pass")]
+pub use python_pass::PythonPass;
 
 #[cfg(all(
     any(doc, doctest),

@@ -1,11 +1,7 @@
 //! From selectors, as people type them, to the targets to build.
 
-#[cfg(feature = "amdgpu")]
-use super::elf_flags;
 use crate::embedded::amdgpu::{TargetId, generic_of};
-use crate::pipeline::{ArchRequest, Context};
-#[cfg(feature = "amdgpu")]
-use crate::toolchain::llvm::Toolchain;
+use crate::pipeline::archs::ArchRequest;
 use crate::util::text;
 use crate::{Error, Result};
 
@@ -21,7 +17,7 @@ const ALL: &str = "gfx9-generic gfx908 gfx90a gfx9-4-generic gfx10-1-generic gfx
                    gfx1170 gfx1171 gfx1172 gfx12-generic gfx12-5-generic gfx13-generic";
 
 /// Each family's names, and its chips without `gfx`.
-const FAMILIES: &[(&str, &str)] = &[
+pub(super) const FAMILIES: &[(&str, &str)] = &[
     ("dcgpu-all", "908 90a 940 941 942 950"),
     (
         "dgpu-all",
@@ -141,59 +137,6 @@ pub(super) fn choose(
     })
 }
 
-pub(super) fn processor(target: &str) -> &str {
-    target.split(':').next().unwrap_or(target)
-}
-
-/// The targets to build, checked against the compiler.
-#[cfg(feature = "amdgpu")]
-pub(super) fn resolve(cx: &Context<'_>, fold: bool, toolchain: &Toolchain) -> Result<Vec<String>> {
-    let has = |name: &str| toolchain.processors.iter().any(|known| known == name);
-    let Selection { targets, left_out } = choose(&cx.archs, fold, has)?;
-    let compiler = toolchain.name();
-    if let Some(unknown) = targets
-        .iter()
-        .map(|target| processor(target))
-        .find(|name| !has(name))
-    {
-        let origin = &cx.archs.origin;
-        if elf_flags::is_processor(unknown) {
-            return Err(Error::input(format!(
-                "{origin} asks for `{unknown}`, which {compiler} cannot build"
-            ))
-            .help("use another LLVM, or leave this target out"));
-        }
-        let families = FAMILIES.iter().flat_map(|(names, _)| names.split(' '));
-        let known = toolchain
-            .processors
-            .iter()
-            .map(String::as_str)
-            .chain(families)
-            .chain(["all", "default"]);
-        return Err(Error::input(format!(
-            "{origin}: `{unknown}` is no AMD target or family that {compiler} knows"
-        ))
-        .help(format!(
-            "the nearest are {}",
-            text::nearest(unknown, known).join(", ")
-        )));
-    }
-    if targets.is_empty() {
-        return Err(Error::input(format!(
-            "{compiler} can build none of {}",
-            left_out.join(", ")
-        ))
-        .help("use LLVM 19 or later"));
-    }
-    if !left_out.is_empty() {
-        cx.env.warn(format!(
-            "{compiler} cannot build {}; left out",
-            left_out.join(", ")
-        ));
-    }
-    Ok(targets)
-}
-
 /// IREE's script takes `gfx90a:gfx942`, and a colon also starts a feature, as in `gfx90a:xnack+`.
 fn split_at_colons(text: &str) -> Vec<String> {
     let mut items: Vec<String> = Vec::new();
@@ -270,7 +213,7 @@ mod tests {
         for (generic, chips) in crate::embedded::amdgpu::GENERICS {
             names.extend(chips.iter().chain([generic]).map(|name| name.to_string()));
         }
-        names.retain(|name| !elf_flags::is_processor(name));
+        names.retain(|name| !crate::amdgpu::elf_flags::is_processor(name));
         assert_eq!(names, [""; 0]);
     }
 }

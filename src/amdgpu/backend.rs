@@ -1,20 +1,18 @@
 //! `AmdgpuBuild` as the pipeline sees it.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::builder::{AmdgpuBuild, AmdgpuOutput};
-use super::hip::{self, Hip};
+use super::hip::{self, HipLibraries};
 use super::{archs, bzl};
-#[cfg(feature = "amdgpu")]
-use super::{plan, reader};
 use crate::Result;
 use crate::env::{BuildEnv, Variables};
 use crate::library::link_flags::LinkFlags;
 use crate::library::platform::{Platform, char_sign};
-use crate::pipeline::signatures::{Described, Query};
-use crate::pipeline::{ArchVariables, Backend, Context, Plan, Request, module_names};
+use crate::pipeline::archs::ArchVariables;
+use crate::pipeline::{Backend, Context, Request, module_names};
 use crate::prebuilt::{CharSign, variables};
-use crate::product::{ModuleInfo, Product};
+use crate::product::Product;
 use crate::toolchain::settings::DeviceLibsSetting;
 
 /// The name of that setting in a prebuilt manifest.
@@ -145,38 +143,14 @@ impl Backend for AmdgpuBuild {
 
     fn adopt(&self, cx: &Context<'_>, product: &mut Product) -> Result<()> {
         if self.output == AmdgpuOutput::StaticLib && !cx.env.is_docs_rs() {
-            let hip = Hip::find(cx.env, &self.tools, None);
+            let hip = HipLibraries::below(&hip::roots(cx.env, &self.tools, None));
             product.link_dirs = self.all_link_flags(cx.env).search_dirs(cx, &hip)?;
         }
         Ok(())
     }
 
     #[cfg(feature = "amdgpu")]
-    fn plan(&self, cx: &Context<'_>) -> Result<Plan> {
-        plan::plan(self, cx)
-    }
-
-    #[cfg(feature = "amdgpu")]
-    fn describe(&self, cx: &Context<'_>, query: &Query<'_>) -> Result<Described> {
-        plan::describe(self, cx, query)
-    }
-
-    #[cfg(feature = "amdgpu")]
-    fn read_foreign(&self, cx: &Context<'_>, file: &Path) -> Result<ModuleInfo> {
-        let name = if self.module_per_file {
-            module_names::shortest_name(file)
-        } else {
-            self.request.name.clone()
-        };
-        Ok(ModuleInfo {
-            name,
-            objects: cx.read_objects(file, "amdgpu", reader::read)?,
-        })
-    }
-
-    fn name_foreign(&self, files: &[PathBuf], modules: &mut [ModuleInfo]) {
-        if self.module_per_file {
-            module_names::make_distinct(files, modules);
-        }
+    fn compiler(&self) -> Option<&dyn crate::pipeline::compiler::Compiler> {
+        Some(self)
     }
 }

@@ -9,7 +9,7 @@ use object::{SectionIndex, SymbolIndex};
 
 use super::reader;
 use crate::debug_info::{Emitted, Sections};
-use crate::pipeline::instances;
+use crate::pipeline::compile::instances;
 use crate::{Error, Result};
 
 type Header = FileHeader64<LE>;

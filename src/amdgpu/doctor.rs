@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::hip::Hip;
+use super::hip_install::Hip;
 use crate::Result;
 use crate::engine::Session;
 use crate::toolchain::llvm::{Found, Toolchain};

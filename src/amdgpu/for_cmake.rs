@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::plan::tools;
-use super::{AmdgpuBuild, AmdgpuOutput, archs, wanted};
+use super::{AmdgpuBuild, AmdgpuOutput, targets, wanted};
 use crate::engine::Session;
 use crate::pipeline::Context;
 use crate::toolchain::llvm::Toolchain;
@@ -33,7 +33,7 @@ pub(crate) fn find(
     needs_targets: bool,
 ) -> Result<Rocm> {
     // The variables that name an `AmdgpuBuild`'s architectures serve here too.
-    let mut cx = pipeline::context(session, &AmdgpuBuild::new(name))?;
+    let mut cx = pipeline::backend::context(session, &AmdgpuBuild::new(name))?;
     let settings = ToolSettings {
         clang: clang.map(PathBuf::from),
         ..ToolSettings::default()
@@ -63,5 +63,5 @@ pub(crate) fn find(
 
 fn choose_targets(cx: &mut Context<'_>, toolchain: &Toolchain) -> Result<Vec<String>> {
     wanted::expand_native(cx.env, toolchain, &mut cx.archs)?;
-    archs::resolve(cx, false, toolchain)
+    targets::resolve(cx, false, toolchain)
 }

@@ -1,36 +1,43 @@
 //! AMD code objects from C, OpenCL C and HIP, with clang and lld.
 
+// The settings, and what a prebuilt folder needs.
 mod archs;
 mod backend;
-#[cfg(all(feature = "bindgen", feature = "amdgpu"))]
-mod bindings;
+mod builder;
+mod bzl;
+mod hip;
+
+pub use builder::{AmdgpuBuild, AmdgpuOutput};
+
+// Compiling.
 #[cfg(feature = "amdgpu")]
 mod bitcode;
-mod builder;
 #[cfg(feature = "amdgpu")]
 mod bundle;
-mod bzl;
+#[cfg(feature = "amdgpu")]
+mod compiler;
 #[cfg(feature = "amdgpu")]
 mod debug_object;
 #[cfg(feature = "amdgpu")]
-mod doctor;
-#[cfg(feature = "amdgpu")]
 mod elf_flags;
-#[cfg(all(feature = "amdgpu", feature = "cmake"))]
-pub(crate) mod for_cmake;
-mod hip;
+#[cfg(feature = "amdgpu")]
+mod hip_install;
 #[cfg(feature = "amdgpu")]
 mod metadata;
 #[cfg(feature = "amdgpu")]
 mod plan;
-#[cfg(feature = "python-pass")]
-mod python;
 #[cfg(feature = "amdgpu")]
 pub(crate) mod reader;
 #[cfg(feature = "amdgpu")]
+mod targets;
+#[cfg(feature = "amdgpu")]
 mod wanted;
 
-pub use builder::{AmdgpuBuild, AmdgpuOutput};
-
-#[cfg(feature = "amdgpu")]
-pub(crate) use doctor::doctor;
+#[cfg(feature = "bindgen")]
+mod bindings;
+#[cfg(feature = "cli")]
+pub(crate) mod doctor;
+#[cfg(feature = "cmake")]
+pub(crate) mod for_cmake;
+#[cfg(feature = "python-pass")]
+mod python;

@@ -20,6 +20,7 @@ const MAX_SEGMENTS: usize = 64;
 type Header = FileHeader64<LE>;
 
 /// Whether a file starts as an AMD code object or an offload bundle does.
+#[cfg(feature = "cli")]
 pub(crate) fn recognizes(bytes: &[u8]) -> bool {
     bundle::recognizes(bytes) || header(bytes).is_some()
 }

@@ -2,7 +2,8 @@
 
 use super::AmdgpuBuild;
 use crate::env::BuildEnv;
-use crate::pipeline::{ArchRequest, Backend, Context, Request};
+use crate::pipeline::archs::ArchRequest;
+use crate::pipeline::{Backend, Context, Request};
 use crate::toolchain::llvm::Toolchain;
 use crate::util::process;
 use crate::{Error, Result};
@@ -41,13 +42,13 @@ pub(super) fn archs(
 
     // With `require_arch`, this machine's GPUs take the place of the default set.
     if build.request.require_arch && archs.texts.is_empty() {
-        if archs.may_detect
+        if build.request.may_detect_gpus()
             && let Some(local) = ArchRequest::new(&local_gpus(cx.env, toolchain), "amdgpu-arch")
         {
             return Ok(local);
         }
         let variables = Backend::arch_variables(build);
-        return Err(variables.none_named(&build.request, "gfx1100"));
+        return Err(build.request.no_arch_error(&variables.ours, "gfx1100"));
     }
     Ok(archs)
 }

@@ -7,7 +7,7 @@ use super::operator::Target;
 use super::side_files::COMPILE_OPTIONS;
 use super::toolchain::Cann;
 use crate::Result;
-use crate::engine::{Arg, Graph, WorkingDir};
+use crate::engine::{Arg, Graph};
 use crate::util::{digest, fs};
 
 const DRIVER: &str = include_str!("write_adapter.py");
@@ -100,7 +100,7 @@ pub(super) fn plan(
         ("BUILD_BUILTIN_OPP".into(), None),
         ("PYTHONUTF8".into(), Some("1".into())),
     ]);
-    step.action.working_dir = WorkingDir::Scratch;
+    step.action.runs_in_scratch = true;
     graph.steps.push(step);
     Ok(())
 }

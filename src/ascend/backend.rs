@@ -6,7 +6,9 @@ use super::builder::{AscendKernel, Operator};
 use super::socs::Soc;
 use super::{opc, plain, reader, socs, toolchain};
 use crate::env::BuildEnv;
-use crate::pipeline::{ArchVariables, Backend, Context, Plan, Request};
+use crate::pipeline::archs::ArchVariables;
+use crate::pipeline::compiler::{Compiler, Plan};
+use crate::pipeline::{Backend, Context, Request};
 use crate::product::ModuleInfo;
 use crate::util::fs;
 use crate::{Error, Result};
@@ -80,6 +82,12 @@ impl Backend for AscendKernel {
         Ok(socs.iter().map(|soc| soc.short.into()).collect())
     }
 
+    fn compiler(&self) -> Option<&dyn Compiler> {
+        Some(self)
+    }
+}
+
+impl Compiler for AscendKernel {
     fn plan(&self, cx: &Context<'_>) -> Result<Plan> {
         match self.operator(cx.env)? {
             Some(operator) => opc::plan(self, operator, cx),

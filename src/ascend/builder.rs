@@ -158,6 +158,7 @@ impl AscendKernel {
     }
 
     /// The build of this operator's adapter and of nothing else, as CANN's script writes it.
+    #[cfg(feature = "cli")]
     pub(crate) fn bare_adapter(&self) -> Self {
         let opc = OpcOptions::default();
         Self {

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
 use crate::engine::Step;
-use crate::inputs::header_names;
+use crate::inputs::mentions::header_names;
 use crate::pipeline::{Context, Request};
 use crate::toolchain::tracking;
 use crate::util::fs;

@@ -21,14 +21,13 @@ mod variants;
 
 pub use builder::AscendKernel;
 pub use op_info::OpInfo;
+#[cfg(feature = "cli")]
 pub(crate) use side_files::source_maps_in;
 pub(crate) use source_map::TBE;
 pub use variants::Variant;
 
-use crate::Result;
-use crate::engine::Session;
-
 /// The CANN that a build would use, and its tools.
-pub(crate) fn doctor(session: &Session<'_>) -> Result<String> {
+#[cfg(feature = "cli")]
+pub(crate) fn doctor(session: &crate::engine::Session<'_>) -> crate::Result<String> {
     toolchain::Cann::find(session.env, None).map(|cann| cann.describe())
 }

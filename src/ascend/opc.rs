@@ -8,8 +8,9 @@ use super::operator::Target;
 use super::socs::Soc;
 use super::toolchain::Cann;
 use super::{AscendKernel, TBE, Variant, adapter, dirs, reader};
-use crate::engine::{Arg, Caching, FailureRule, Graph, Hook, Step, WorkingDir};
-use crate::pipeline::{Context, Plan};
+use crate::engine::{Arg, FailureRule, Graph, Hook, Outcome, Step};
+use crate::pipeline::Context;
+use crate::pipeline::compiler::Plan;
 use crate::product::{MAX_OBJECT_SIZE, ModuleInfo, Product};
 use crate::toolchain::tracking;
 use crate::util::fs;
@@ -69,7 +70,7 @@ pub(super) fn plan(build: &AscendKernel, operator: &Operator, cx: &Context<'_>) 
         cann.name(),
         operator.op_type.clone(),
     );
-    let read_back = move |cx: &Context<'_>| {
+    let read_back = move |cx: &Context<'_>, _: &[Outcome]| {
         let mut objects = Vec::new();
         for Job {
             soc,
@@ -281,7 +282,7 @@ impl Planner<'_> {
             if keeps_work {
                 let dir = work.join(format!("kernel_{index}"));
                 self.kept.push(dir.clone());
-                step.caching = Caching::Never { keep_scratch: dir };
+                step.caching.keep_scratch = Some(dir);
             }
             self.graph.steps.push(step);
             self.jobs.push(Job {
@@ -302,7 +303,7 @@ impl Planner<'_> {
             String::new(),
             &cann.tool(cx.session, &cann.opc()?, &self.identity),
         );
-        step.action.working_dir = WorkingDir::Scratch;
+        step.action.runs_in_scratch = true;
         if !target.options.tiling_keys.is_empty() {
             step.action.failure_rules.push(FailureRule::NoOutputs {
                 sign: NO_KEY_MATCHES,

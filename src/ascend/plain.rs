@@ -6,8 +6,9 @@ use super::socs::{Cores, Soc};
 use super::toolchain::Cann;
 use super::{AscendKernel, dirs, reader, socs};
 use crate::embedded::ascend_variant::{MAGIC_AI_CORE, MAGIC_CUBE, MAGIC_VECTOR};
-use crate::engine::{Arg, Caching, Graph, Hook, Step};
-use crate::pipeline::{Context, Plan};
+use crate::engine::{Arg, Graph, Hook, Outcome, Step};
+use crate::pipeline::Context;
+use crate::pipeline::compiler::Plan;
 use crate::product::{ModuleInfo, Product};
 use crate::toolchain::flags::has_debug_info;
 use crate::toolchain::tracking;
@@ -72,7 +73,7 @@ pub(super) fn plan(build: &AscendKernel, cx: &Context<'_>) -> Result<Plan> {
         )?;
         tracking::key_variables(cx.env, &mut step, &["CCC_OVERRIDE_OPTIONS"]);
         if has_debug_info(&build.request.flags) {
-            step.caching = Caching::TiedToPaths;
+            step.caching.is_tied_to_paths = true;
         }
         templates.push(step);
     }
@@ -129,7 +130,7 @@ pub(super) fn plan(build: &AscendKernel, cx: &Context<'_>) -> Result<Plan> {
     }
 
     let toolchain = cann.name();
-    let read_back = move |cx: &Context<'_>| {
+    let read_back = move |cx: &Context<'_>, _: &[Outcome]| {
         let other_files = made
             .iter()
             .map(|(_, core, object)| write_description(cx, object, *core))

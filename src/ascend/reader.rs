@@ -320,6 +320,7 @@ pub(super) fn read_foreign(cx: &Context<'_>, file: &Path) -> Result<ObjectInfo> 
 }
 
 /// For `inspect`: an object with its `.json`, or else by its symbols.
+#[cfg(feature = "cli")]
 pub(crate) fn read_file(file: &Path) -> Result<Vec<ObjectInfo>> {
     let bytes = fs::read_limited(file, MAX_OBJECT_SIZE)?;
     let object = match file.with_extension("json").is_file() {

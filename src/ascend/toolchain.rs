@@ -11,6 +11,12 @@ use crate::util::fs::RealPath;
 use crate::util::{digest, fs, os};
 use crate::{Error, ErrorKind, Result};
 
+const PYTHON: PythonSearch = PythonSearch {
+    variables: &["HI_PYTHON"],
+    environments: &[],
+    programs: &["python3"],
+};
+
 const ROOT_VARIABLES: [&str; 3] = [
     "ASCEND_HOME_PATH",
     "ASCEND_TOOLKIT_HOME",
@@ -189,10 +195,10 @@ impl<'a> Cann<'a> {
     }
 
     pub fn python(&self) -> Result<PathBuf> {
-        if let Some((program, _)) = PythonSearch::FOR_CANN.named(self.env, None)? {
+        if let Some((program, _)) = PYTHON.named(self.env, None)? {
             return Ok(program);
         }
-        PythonSearch::FOR_CANN.search(self.env).ok_or_else(|| {
+        PYTHON.search(self.env).ok_or_else(|| {
             Error::new(
                 ErrorKind::ToolchainMissing,
                 "could not find python3 on PATH, and CANN's tools need it",
@@ -298,6 +304,7 @@ impl<'a> Cann<'a> {
         step
     }
 
+    #[cfg(feature = "cli")]
     pub fn describe(&self) -> String {
         let tools = [
             ("opc", self.opc()),

@@ -10,16 +10,22 @@ use std::path::{Path, PathBuf};
 
 use super::HeaderOptions;
 use super::generate::Generated;
-use crate::inputs::{Change, DigestKind, InputSet, Observer};
+use crate::inputs::Observer;
 use crate::prebuilt::Mode;
 use crate::util::fs::RealPath;
-use crate::util::{fs, text};
+use crate::util::{digest, fs, text};
 use crate::{Error, ErrorKind, Result};
 
 const RENEW: &str = "run `KERNELSMITH_PREBUILT=update cargo build` where libclang is installed";
 const HEADER_NOTE: &str = "// header: ";
 const DEFINES_NOTE: &str = "// defines: ";
 const MAX_SIZE: u64 = 256 << 20;
+
+/// Of the decoded text, so that line ends do not count. Users' files hold it, so it cannot change.
+fn header_digest(header: &Path) -> Option<String> {
+    let text = fs::read_text(header, MAX_SIZE).ok()?;
+    Some(digest(text.as_bytes())[..16].to_owned())
+}
 
 pub(super) struct CheckedIn<'a> {
     observer: Observer<'a>,
@@ -87,18 +93,19 @@ impl<'a> CheckedIn<'a> {
 
     /// Watches the headers that the file has notes of, and returns the first that has changed.
     fn changed_header(&self, code: &str) -> Option<PathBuf> {
-        let mut headers = InputSet::default();
+        let env = self.observer.env;
+        let mut changed = None;
         for note in notes(code, HEADER_NOTE) {
-            if let Some((digest, name)) = note.split_once(' ') {
-                let header = self.observer.env.absolute(name);
-                headers.push_contents(header, DigestKind::ShortText, digest.into());
+            let Some((recorded, name)) = note.split_once(' ') else {
+                continue;
+            };
+            let header = env.absolute(name);
+            env.watch(&header);
+            if changed.is_none() && header_digest(&header).as_deref() != Some(recorded) {
+                changed = Some(header);
             }
         }
-        headers.watch(self.observer);
-        match headers.first_change(self.observer)? {
-            Change::Modified(header) | Change::Removed(header) => Some(header),
-            _ => None,
-        }
+        changed
     }
 
     /// What the file should hold.
@@ -124,7 +131,7 @@ impl<'a> CheckedIn<'a> {
         if is_in_target_dir(&header, root) || name.contains(char::is_control) {
             return None;
         }
-        let digest = DigestKind::ShortText.digest(self.observer, &header)?;
+        let digest = header_digest(&header)?;
         Some(format!("{digest} {name}"))
     }
 

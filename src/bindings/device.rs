@@ -46,7 +46,7 @@ pub(crate) fn bind(
     }
     let out_dir = kernels.any_out_dir().or(request.out_dir.as_deref());
     kernels.setup.run(out_dir, |session| {
-        let mut cx = pipeline::context(session, backend)?;
+        let mut cx = pipeline::backend::context(session, backend)?;
         replace_sources_with_checks(&mut cx, &request.name);
         let graph = compile_steps(&cx, backend)?;
         let header_options = HeaderOptions {
@@ -94,7 +94,11 @@ fn compile_steps(cx: &Context<'_>, backend: &dyn Backend) -> Result<Graph> {
         fs::write(file, "")?;
     }
     let may_lack_toolchain = request.skip_if_missing || request.prebuilt.is_some();
-    let mut graph = match backend.plan(cx) {
+    let mut graph = match backend
+        .compiler()
+        .ok_or_else(pipeline::backend::cannot_compile)?
+        .plan(cx)
+    {
         Ok(plan) => plan.graph,
         Err(error) if may_lack_toolchain && error.kind() == ErrorKind::ToolchainMissing => {
             return Ok(Graph::default());

@@ -5,8 +5,8 @@
 
 use bindgen::{BindgenError, Builder, Formatter, RustTarget};
 
-use crate::error::linux_hint;
 use crate::util::panics;
+use crate::util::text::linux_hint;
 use crate::{Error, ErrorKind, Result};
 
 /// Fixed, so that checked-in bindings are the same with every compiler. It is the first with `unsafe extern`.

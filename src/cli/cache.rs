@@ -1,6 +1,7 @@
 //! `kernelsmith cache`.
 
-use crate::engine::cache::{Cache, CacheSettings, parse_size};
+use crate::engine::cache::Cache;
+use crate::env::cache_settings::{CacheSettings, parse_size};
 use crate::pipeline::Setup;
 use crate::{Error, ErrorKind, Result};
 

@@ -8,8 +8,8 @@ use crate::pipeline::Setup;
 type Check = fn(&Session<'_>) -> Result<String>;
 
 const CHECKS: &[(&str, Check)] = &[
-    ("AmdgpuBuild", crate::amdgpu::doctor),
-    ("CudaExt", crate::cuda::doctor),
+    ("AmdgpuBuild", crate::amdgpu::doctor::doctor),
+    ("CudaExt", crate::cuda::doctor::doctor),
     ("AscendKernel", crate::ascend::doctor),
     ("CMakeRuntime", crate::cmake::doctor),
     #[cfg(feature = "python-pass")]

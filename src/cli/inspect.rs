@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Map, Value, json};
 
 use crate::product::MAX_OBJECT_SIZE;
-use crate::product::encoding::{arg_kind_name, format_name};
+use crate::product::writing::{arg_kind_name, format_name};
 use crate::util::fs;
 use crate::{Error, KernelInfo, ObjectInfo, Resources, Result, amdgpu, ascend, cuda};
 

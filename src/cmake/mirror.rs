@@ -19,7 +19,9 @@ fn list_file(copy: &Path) -> PathBuf {
 fn read_list(original: &Path, copy: &Path) -> Option<InputSet> {
     let text = std::fs::read_to_string(list_file(copy)).ok()?;
     let mut inputs = InputSet::default();
-    record::read(&text, |fields| inputs.read_line(fields, &PathRoots::none()))?;
+    record::read(&text, |fields| {
+        inputs.read_line(fields, &PathRoots::default())
+    })?;
     if inputs
         .files()
         .iter()
@@ -72,6 +74,6 @@ pub(super) fn update(session: &Session<'_>, original: &DirSnapshot, copy: &Path)
         }
     }
     let mut writer = Writer::default();
-    inputs.write(&mut writer, &PathRoots::none());
+    inputs.write(&mut writer, &PathRoots::default());
     fs::write(&list_file(copy), writer.seal())
 }

@@ -87,7 +87,7 @@ impl State {
     }
 
     fn read_line(&mut self, fields: &[&str]) -> Option<()> {
-        let roots = PathRoots::none();
+        let roots = PathRoots::default();
         let configure = &mut self.configure;
         let build = &mut self.build;
         match fields {
@@ -154,7 +154,7 @@ impl State {
             ("build", &build.inputs),
             ("device", &build.device_headers),
         ] {
-            writer.with_label(label, |writer| inputs.write(writer, &PathRoots::none()));
+            writer.with_label(label, |writer| inputs.write(writer, &PathRoots::default()));
         }
         let file = home.join(FILE);
         fs::publish(&file, |partial| std::fs::write(partial, writer.seal()))

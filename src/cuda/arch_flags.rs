@@ -1,6 +1,6 @@
 //! nvcc's flags `-gencode`, `-arch` and `-code`, read as nvcc reads them.
 
-use super::archs::{self, Offer};
+use super::archs::{self, Available};
 use crate::embedded::cuda::{Arch, Suffix};
 use crate::pipeline::Context;
 use crate::toolchain::flags;
@@ -19,10 +19,6 @@ impl Target {
             arch,
             via: arch.ptx(),
         }
-    }
-
-    pub fn flag(&self) -> String {
-        format!("-gencode=arch={},code={}", self.via, self.arch)
     }
 }
 
@@ -74,10 +70,15 @@ impl ArchFlags {
     }
 
     /// `is_packed` says that the output can hold machine code and PTX together.
-    pub fn targets(&self, cx: &Context<'_>, offer: &Offer, is_packed: bool) -> Result<Vec<Target>> {
+    pub fn targets(
+        &self,
+        cx: &Context<'_>,
+        available: &dyn Available,
+        is_packed: bool,
+    ) -> Result<Vec<Target>> {
         let mut targets = Vec::new();
         for value in &self.gencodes {
-            targets.extend(self.gencode_targets(value, offer)?);
+            targets.extend(self.gencode_targets(value, available)?);
         }
         if !self.codes.is_empty() {
             let Some(arch) = self.archs.last() else {
@@ -87,13 +88,13 @@ impl ArchFlags {
                 );
             };
             let value = format!("arch={arch},code={}", self.codes.join(","));
-            targets.extend(self.gencode_targets(&value, offer)?);
+            targets.extend(self.gencode_targets(&value, available)?);
             return Ok(targets);
         }
         for value in &self.archs {
-            let mut named = archs::expand(cx, value, &self.origin, offer)?;
+            let mut named = archs::expand(cx, value, &self.origin, available)?;
             if let Some(arch) = Arch::parse(value) {
-                let arch = offer.renumber(arch);
+                let arch = available.renumber(arch);
                 // `-arch=sm_90` also means its PTX, and in a fatbin `90a` means portable PTX too.
                 named.push(arch.ptx());
                 if is_packed {
@@ -105,7 +106,7 @@ impl ArchFlags {
         Ok(targets)
     }
 
-    fn gencode_targets(&self, value: &str, offer: &Offer) -> Result<Vec<Target>> {
+    fn gencode_targets(&self, value: &str, available: &dyn Available) -> Result<Vec<Target>> {
         let origin = &self.origin;
         let Some(mut targets) = parse_gencode(value) else {
             return Err(
@@ -115,14 +116,14 @@ impl ArchFlags {
             );
         };
         for target in &mut targets {
-            target.arch = offer.renumber(target.arch);
-            target.via = offer.renumber(target.via);
+            target.arch = available.renumber(target.arch);
+            target.via = available.renumber(target.via);
             // Code that is made from a family's PTX is that family's, however it is written.
             if target.via.suffix == Suffix::Family && target.arch.suffix == Suffix::Plain {
                 target.arch.suffix = Suffix::Family;
             }
-            offer.check(target.arch, origin)?;
-            offer.check(target.via, origin)?;
+            available.check(target.arch, origin)?;
+            available.check(target.via, origin)?;
         }
         Ok(targets)
     }

@@ -1,21 +1,17 @@
-//! What the shared layers ask of a CUDA build. Only `plan` needs a toolkit.
+//! The settings of a CUDA build, as the pipeline sees them.
 
-use std::path::{Path, PathBuf};
-
-use super::targets::Language;
-#[cfg(feature = "cuda")]
-use super::toolkit::Installation;
-use super::{CudaExt, CudaOutput, archs, cfgs, stored_facts, targets};
-#[cfg(feature = "cuda")]
-use super::{plan, reader};
-use crate::embedded::cuda::Arch;
+use super::arch_choice::ArchChoice;
+use super::archs::{self, FolderArchs};
+use super::language::Language;
+use super::{CudaExt, CudaOutput, cfgs, compiler, stored_facts};
 use crate::env::{BuildEnv, Variables};
 use crate::library::link_flags::LinkFlags;
 use crate::library::platform::{Platform, char_sign};
-use crate::pipeline::signatures::{Described, Query};
-use crate::pipeline::{ArchVariables, Backend, Context, Plan, Request, Runtime, module_names};
+use crate::pipeline::archs::ArchVariables;
+use crate::pipeline::one_runtime::Runtime;
+use crate::pipeline::{Backend, Context, Request, module_names};
 use crate::prebuilt::{CharSign, variables};
-use crate::product::{ModuleInfo, Product};
+use crate::product::Product;
 use crate::{Error, Result};
 
 impl CudaExt {
@@ -61,13 +57,13 @@ impl Backend for CudaExt {
                 ));
             }
         }
-        if !self.has_module_per_file() {
-            return Ok((self.output != CudaOutput::StaticLib)
-                .then(|| self.request.name.clone())
-                .into_iter()
-                .collect());
+        if self.output == CudaOutput::StaticLib {
+            Ok(Vec::new())
+        } else if self.has_module_per_file() {
+            module_names::of_sources(cx)
+        } else {
+            Ok(vec![self.request.name.clone()])
         }
-        module_names::of_sources(cx)
     }
 
     fn settings(&self, cx: &Context<'_>) -> Result<Vec<(String, String)>> {
@@ -150,40 +146,23 @@ impl Backend for CudaExt {
     }
 
     fn wanted_archs(&self, cx: &Context<'_>, available: &[String]) -> Result<Vec<String>> {
-        let offer = archs::Offer::Prebuilt(
-            available
-                .iter()
-                .filter_map(|arch| Arch::parse(arch))
-                .collect(),
-        );
-        Ok(targets::choose(self, cx, &offer)?.arch_names())
+        Ok(ArchChoice::new(self, cx, &FolderArchs::new(available))?.arch_names())
     }
 
     fn adopt(&self, cx: &Context<'_>, product: &mut Product) -> Result<()> {
-        let is_empty = |stem: &str| {
-            product
-                .modules
-                .iter()
-                .any(|module| module.name == stem && module.objects.is_empty())
-        };
-        let cfgs = product
-            .cfgs
-            .iter()
-            .filter(|(name, stem)| name != cfgs::CFG_FILE || !is_empty(stem));
-        product.cfgs = cfgs.cloned().collect();
+        // A file that needs a newer architecture than those taken has lost its code, and so its `cfg`.
+        for module in &product.modules {
+            if module.objects.is_empty() {
+                product
+                    .cfgs
+                    .retain(|(name, stem)| name != cfgs::CFG_FILE || *stem != module.name);
+            }
+        }
         for module in &mut product.modules {
             stored_facts::complete(cx, module);
         }
         if self.output == CudaOutput::StaticLib {
-            let flags = self.all_link_flags(cx.env)?;
-            product.link_dirs = flags.own_dirs();
-            #[cfg(feature = "cuda")]
-            if flags.may_need_toolkit()
-                && !cx.env.is_docs_rs()
-                && let Ok(toolkit) = Installation::find(self, cx.session)
-            {
-                product.link_dirs = flags.search_dirs(cx, &toolkit)?;
-            }
+            product.link_dirs = compiler::link_dirs(self, cx, &self.all_link_flags(cx.env)?)?;
         }
         Ok(())
     }
@@ -201,26 +180,7 @@ impl Backend for CudaExt {
     }
 
     #[cfg(feature = "cuda")]
-    fn plan(&self, cx: &Context<'_>) -> Result<Plan> {
-        plan::plan(self, cx)
-    }
-
-    #[cfg(feature = "cuda")]
-    fn describe(&self, cx: &Context<'_>, query: &Query<'_>) -> Result<Described> {
-        plan::describe(self, cx, query)
-    }
-
-    #[cfg(feature = "cuda")]
-    fn read_foreign(&self, cx: &Context<'_>, file: &Path) -> Result<ModuleInfo> {
-        let objects = cx.read_objects(file, "cuda", reader::read)?;
-        reader::warn_of_hidden_kernels(cx.env, file, &objects);
-        Ok(ModuleInfo {
-            name: module_names::shortest_name(file),
-            objects,
-        })
-    }
-
-    fn name_foreign(&self, files: &[PathBuf], modules: &mut [ModuleInfo]) {
-        module_names::make_distinct(files, modules);
+    fn compiler(&self) -> Option<&dyn crate::pipeline::compiler::Compiler> {
+        Some(self)
     }
 }

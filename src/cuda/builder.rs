@@ -232,6 +232,11 @@ impl CudaExt {
         self
     }
 
+    /// Whether the output has no room for PTX.
+    pub(super) fn needs_machine_code(&self) -> bool {
+        self.output == CudaOutput::Cubin || self.device_link
+    }
+
     /// The full name of one of our variables.
     pub(super) fn variable(&self, ending: &str) -> String {
         format!("{}_{ending}", self.env_prefix)

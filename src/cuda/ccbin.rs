@@ -69,7 +69,7 @@ fn named_for_nvcc(
 fn find(env: &BuildEnv, platform: &Platform, name: &str, origin: &str) -> Result<HostTool> {
     let path = env.absolute(name);
     let program = if path.is_dir() {
-        path.join(platform.rules().default_compiler)
+        path.join(platform.default_compiler())
     } else {
         PathBuf::from(name)
     };

@@ -8,7 +8,7 @@ use super::variables;
 use crate::Result;
 use crate::engine::Session;
 use crate::env::{BuildEnv, Variables, is_wrapper};
-use crate::toolchain::tracking;
+use crate::toolchain::flag_inputs;
 use crate::util::process;
 
 #[derive(Clone, Debug)]
@@ -60,7 +60,7 @@ impl DryRun {
     /// The settings and the stages that nvcc prints. It reads no source for that.
     pub fn stages(&self, session: &Session<'_>, flags: &[&str]) -> Result<String> {
         let words: Vec<_> = flags.iter().map(|flag| flag.to_string()).collect();
-        let question = format!("stages {:?}", tracking::expand(session.env, &words));
+        let question = format!("stages {:?}", flag_inputs::expand(session.env, &words));
         self.memoize(session, &question, || {
             self.run(session.env, flags, &Variables::new())
         })

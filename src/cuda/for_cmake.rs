@@ -2,9 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use super::archs::{self, Offer};
+use super::archs;
 use super::toolkit::Installation;
 use super::toolkit::settings::ToolkitSettings;
+use super::toolkit_archs::{ToolkitArchs, portable_warning};
 use super::{CudaExt, CudaOutput, targets};
 use crate::embedded::cuda::Arch;
 use crate::engine::Session;
@@ -52,14 +53,14 @@ pub(crate) fn find(
     // The project gets the architectures that a library of its name would.
     let mut build = CudaExt::new(name);
     build.output(CudaOutput::StaticLib);
-    let cx = pipeline::context(session, &build)?;
+    let cx = pipeline::backend::context(session, &build)?;
     let mut archs = None;
     let mut default_ptx = None;
     if needs_archs {
-        default_ptx = portable_default(&build, &cx, &found.offer);
+        default_ptx = portable_default(&build, &cx, &found.archs);
         archs = Some(match &default_ptx {
             Some(default) => Ok(vec![cmake_name(&default.arch)]),
-            None => chosen_archs(&build, &cx, &found.offer),
+            None => chosen_archs(&build, &cx, &found.archs),
         });
     }
     Ok(Cuda {
@@ -77,28 +78,33 @@ pub(crate) fn find(
     })
 }
 
-fn chosen_archs(build: &CudaExt, cx: &Context<'_>, offer: &Offer) -> Result<Vec<String>> {
-    let names = targets::choose(build, cx, offer)?.arch_names();
+fn chosen_archs(
+    build: &CudaExt,
+    cx: &Context<'_>,
+    available: &ToolkitArchs,
+) -> Result<Vec<String>> {
+    let names = targets::choose(build, cx, available)?.arch_names();
     Ok(names.iter().map(|name| cmake_name(name)).collect())
 }
 
 /// The PTX that is built when no variable or flag names an architecture, and there is no GPU.
-fn portable_default(build: &CudaExt, cx: &Context<'_>, offer: &Offer) -> Option<DefaultPtx> {
-    let Offer::Toolkit { numbers, .. } = offer else {
-        return None;
-    };
+fn portable_default(
+    build: &CudaExt,
+    cx: &Context<'_>,
+    available: &ToolkitArchs,
+) -> Option<DefaultPtx> {
     let flags = cx
         .env
         .var(&build.variable("EXTRA_CUDAFLAGS"))
         .unwrap_or_default();
     let is_in_flags = flags.contains("sm_") || flags.contains("compute_");
-    if is_in_flags || !archs::resolve(cx, offer).ok()?.is_empty() {
+    if is_in_flags || !archs::resolve(build, cx, available).ok()?.is_empty() {
         return None;
     }
-    let arch = Arch::plain(*numbers.first()?).ptx();
+    let arch = Arch::plain(*available.numbers.first()?).ptx();
     Some(DefaultPtx {
         arch: arch.to_string(),
-        warning: targets::portable_warning(build, cx, arch),
+        warning: portable_warning(build, arch),
     })
 }
 

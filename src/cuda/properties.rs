@@ -3,10 +3,9 @@
 use crate::embedded::runtime::{CUDA_RELEASE, PTX_ISA, Version};
 use crate::product::ObjectInfo;
 
-/// Only an object whose code is compressed has this property. Its value is one of the next two.
-const KERNELS: &str = "kernels";
-const HIDDEN: &str = "unknown (compressed)";
-const DECOMPRESSED: &str = "decompressed";
+/// Only an object whose code is compressed has this property. Any value but [`DECOMPRESSED`] means that its kernels are not listed.
+pub(super) const KERNELS: &str = "kernels";
+pub(super) const DECOMPRESSED: &str = "decompressed";
 
 /// The properties of one object.
 #[derive(Clone, Copy, Debug, Default)]
@@ -40,32 +39,6 @@ impl Properties {
             }
         }
         properties
-    }
-
-    /// Replaces the object's properties.
-    pub fn store_in(self, object: &mut ObjectInfo) {
-        object.properties.clear();
-        match self.compression {
-            Compression::None => {}
-            Compression::Decompressed => object
-                .properties
-                .push((KERNELS.into(), DECOMPRESSED.into())),
-            Compression::HidesKernels => object.properties.push((KERNELS.into(), HIDDEN.into())),
-        }
-        for (name, version) in [(PTX_ISA, self.ptx_isa), (CUDA_RELEASE, self.cuda_release)] {
-            if let Some(version) = version {
-                object.properties.push((name.into(), version.to_string()));
-            }
-        }
-    }
-
-    /// The properties of code that is loaded together, which needs the driver that its newest part needs.
-    pub fn join(self, other: Self) -> Self {
-        Self {
-            compression: self.compression.max(other.compression),
-            ptx_isa: self.ptx_isa.max(other.ptx_isa),
-            cuda_release: self.cuda_release.max(other.cuda_release),
-        }
     }
 }
 

@@ -4,12 +4,16 @@ use std::path::{Path, PathBuf};
 
 use super::CudaExt;
 use crate::env::{BuildEnv, Search};
-use crate::error::linux_hint;
 use crate::toolchain::python::PythonSearch;
 use crate::util::process;
+use crate::util::text::linux_hint;
 use crate::{Error, ErrorKind, Result};
 
-const SEARCH: PythonSearch = PythonSearch::FOR_CUDA;
+const SEARCH: PythonSearch = PythonSearch {
+    variables: &["KERNELSMITH_PYTHON", "PYO3_PYTHON"],
+    environments: &["VIRTUAL_ENV", "CONDA_PREFIX"],
+    programs: &["python3", "python"],
+};
 const LIMITED_API: &str = "Py_LIMITED_API=0x03090000";
 /// Prints lines of `KEY=VALUE`. The current directory is dropped from the import path first,
 /// so that no file of the crate's is imported.

@@ -1,6 +1,6 @@
 //! What a run of nvcc depended on.
 
-use crate::engine::{DepfileSyntax, Findings, FinishedRun, Scanner};
+use crate::engine::scanner::{DepfileSyntax, Findings, FinishedRun, Scanner};
 
 /// Reads nvcc's depfile, which has one path on each line and escapes only spaces.
 #[derive(Debug)]

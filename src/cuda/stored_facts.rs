@@ -1,13 +1,12 @@
 //! Completing the facts in a prebuilt folder that an earlier reader recorded.
 //!
-//! The first release took PTX's offsets for granted, and listed no kernel of compressed code. Its directories are
+//! The first release took PTX's offsets for granted, and listed no kernel of compressed code. Its folders are
 //! known by their objects, which have no version among their properties.
 
-use std::path::Path;
-
-use super::merge::{
+use super::arg_layouts::{
     have_same_layout, machine_code_major, mark_disagreements, offsets_depend_on_chip,
 };
+use super::compiler::read_again;
 use super::properties::{Properties, hides_kernels};
 use crate::embedded::cuda::Arch;
 use crate::pipeline::Context;
@@ -27,19 +26,6 @@ pub(super) fn complete(cx: &Context<'_>, module: &mut ModuleInfo) {
         }
         mark_disagreements(objects);
     }
-}
-
-#[cfg(feature = "cuda")]
-fn read_again(cx: &Context<'_>, file: &Path) -> Vec<ObjectInfo> {
-    // The file matched its digest, so it loads whether or not we can read it.
-    cx.read_objects(file, "cuda", super::reader::read)
-        .unwrap_or_default()
-}
-
-/// With no reader, each offset that is in doubt counts as unknown.
-#[cfg(not(feature = "cuda"))]
-fn read_again(_: &Context<'_>, _: &Path) -> Vec<ObjectInfo> {
-    Vec::new()
 }
 
 fn is_incomplete(object: &ObjectInfo) -> bool {

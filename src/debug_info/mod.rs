@@ -6,6 +6,7 @@
 //! debug info holds the answers. A type with no answer gets no Rust form.
 
 mod answers;
+mod declare;
 mod entries;
 mod parameters;
 pub(crate) mod probe;

@@ -35,28 +35,6 @@ pub(crate) struct Arch {
 }
 
 impl Arch {
-    pub const fn plain(number: u32) -> Self {
-        Self {
-            number,
-            suffix: Suffix::Plain,
-            is_ptx: false,
-        }
-    }
-
-    pub const fn ptx(self) -> Self {
-        Self {
-            is_ptx: true,
-            ..self
-        }
-    }
-
-    pub const fn machine_code(self) -> Self {
-        Self {
-            is_ptx: false,
-            ..self
-        }
-    }
-
     /// Takes `86`, `8.6`, `sm_86`, `sm86` and `compute_86`, in any case and with any suffix.
     pub fn parse(text: &str) -> Option<Self> {
         let after = |prefix: &str| {

@@ -155,17 +155,6 @@ pub struct Resources {
 }
 
 impl Resources {
-    /// The fields' names in stored facts, in the order of [`Self::to_array`].
-    pub(crate) const NAMES: [&str; 7] = [
-        "registers",
-        "scalar-registers",
-        "shared-memory",
-        "stack",
-        "spills",
-        "max-threads",
-        "dynamic-stack",
-    ];
-
     pub(crate) const fn from_array(values: [Option<u32>; 7]) -> Self {
         let [
             registers,
@@ -185,18 +174,5 @@ impl Resources {
             max_threads,
             dynamic_stack: dynamic.is_some(),
         }
-    }
-
-    pub(crate) const fn to_array(self) -> [Option<u32>; 7] {
-        let dynamic = if self.dynamic_stack { Some(1) } else { None };
-        [
-            self.registers,
-            self.scalar_registers,
-            self.shared_memory,
-            self.stack,
-            self.spills,
-            self.max_threads,
-            dynamic,
-        ]
     }
 }

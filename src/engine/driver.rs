@@ -26,7 +26,6 @@ pub(crate) struct PlannedRun<'a> {
     pub program: &'a Path,
     pub args: &'a [String],
     pub scratch: &'a Path,
-    pub has_launcher: bool,
     pub ask: Ask<'a>,
 }
 

@@ -1,11 +1,11 @@
 //! The engine's entry point.
 
-use super::cache::CacheSettings;
 use super::graph::Graph;
 use super::schedule::scheduler;
 use super::session::Session;
 use super::step::Outcome;
 use crate::Result;
+use crate::env::cache_settings::CacheSettings;
 
 pub(crate) struct Engine<'a> {
     session: &'a Session<'a>,

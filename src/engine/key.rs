@@ -9,7 +9,7 @@ use super::driver::{Expansion, Reason, Sees};
 use super::session::Session;
 use super::step::Step;
 use super::{probe, process};
-use crate::inputs::{DigestKind, InputSet, PathRoots};
+use crate::inputs::{InputSet, PathRoots};
 use crate::util::digest;
 use crate::{Error, Result};
 
@@ -78,7 +78,7 @@ impl Key {
             .iter()
             .map(|output| (output.path.file_name(), output.required))
             .collect();
-        let command = format!("{args:?} {outputs:?} {:?}", action.working_dir);
+        let command = format!("{args:?} {outputs:?} {:?}", action.runs_in_scratch);
         self.add("the tool", action.tool.identity().to_owned());
         self.add("the command", digest(command.as_bytes()));
         for (name, value) in process::keyed_variables(session, step) {
@@ -92,8 +92,7 @@ impl Key {
         let contents = session.observer().files.digest(file);
         let contents = contents.map_err(Error::io("read", file))?;
         self.add(self.roots.portable(file), contents.clone());
-        self.inputs
-            .push_contents(file.to_owned(), DigestKind::Bytes, contents.clone());
+        self.inputs.push_contents(file.to_owned(), contents.clone());
         Ok(contents)
     }
 

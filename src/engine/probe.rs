@@ -183,7 +183,6 @@ impl<'a> Probe<'a> {
             program: &self.step.action.tool.program,
             args: &args,
             scratch: dir,
-            has_launcher: false,
             ask: &|program, args| process::ask(self.session, renderer, program, args),
         };
         let mut expansion = self.driver.expand(&run)?;
@@ -198,7 +197,7 @@ impl<'a> Probe<'a> {
     /// Runs the first preprocessor stage on the empty source, for the include path that it prints.
     fn search_path(&self, run: &PlannedRun<'_>) -> Option<Vec<String>> {
         let splitter = self.step.action.splitter.as_ref()?;
-        let stages = splitter.split(run).ok()?;
+        let stages = splitter.split(run, false).ok()?;
         let stage = stages.preprocess.first()?;
         let output = (run.ask)(&stage.program, &stage.args).ok()?;
         SearchPath::parse(&output).dirs

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::arg::{Arg, ArgPart};
-use super::step::{Step, WorkingDir};
+use super::step::Step;
 use crate::env::BuildEnv;
 use crate::inputs::PathRoots;
 use crate::util::{fs, text};
@@ -28,7 +28,7 @@ impl<'a> Renderer<'a> {
     }
 
     pub fn arg(&self, arg: &Arg) -> String {
-        let in_package = self.step.action.working_dir == WorkingDir::Package;
+        let in_package = !self.step.action.runs_in_scratch;
         let mut text = String::new();
         for part in &arg.0 {
             text += &match part {
@@ -63,10 +63,10 @@ impl<'a> Renderer<'a> {
     }
 
     pub fn working_dir(&self) -> PathBuf {
-        match self.step.action.working_dir {
-            WorkingDir::Package => self.roots.package().to_owned(),
-            WorkingDir::Scratch => self.scratch_file(""),
+        if self.step.action.runs_in_scratch {
+            return self.scratch_file("");
         }
+        self.roots.package().to_owned()
     }
 
     /// The depfile of the step's scanner of this index.

@@ -4,7 +4,7 @@ use std::fmt::Debug;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use crate::inputs::{Observation, PathRoots, depfile};
+use crate::inputs::{Observation, depfile};
 use crate::util::fs;
 
 pub(crate) trait Scanner: Debug + Send + Sync {
@@ -25,7 +25,8 @@ pub(crate) enum DepfileSyntax {
 }
 
 pub(crate) struct FinishedRun<'a> {
-    pub roots: &'a PathRoots,
+    #[cfg(feature = "python-pass")]
+    pub roots: &'a crate::inputs::PathRoots,
     pub working_dir: &'a Path,
     /// What the tool wrote to this scanner's depfile. Empty if it wrote none.
     pub depfile: &'a str,

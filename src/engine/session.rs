@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use super::cache::Cache;
 use super::driver::{Expansion, Reason};
-use crate::env::{BuildEnv, Variables, is_wrapper};
+use crate::env::{BuildEnv, Options, Variables, is_wrapper};
 use crate::inputs::{FileCache, FileState, Observer, PathRoots};
 use crate::util::fs::RealPath;
 use crate::util::{digest, lock, process};
@@ -15,14 +15,6 @@ use crate::{Error, Result};
 
 /// What a driver said, or will say to the thread that is asking it.
 type Answer = Arc<OnceLock<Result<Arc<Expansion>, Reason>>>;
-
-/// What a program can set. Each has an environment variable too.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Options {
-    pub verbose: bool,
-    pub no_progress: bool,
-    pub launcher: Option<PathBuf>,
-}
 
 #[derive(Debug)]
 pub(crate) struct Session<'a> {
@@ -44,14 +36,10 @@ pub(crate) struct Session<'a> {
 
 impl<'a> Session<'a> {
     pub fn new(env: &'a BuildEnv, build_dir: &Path, options: &Options) -> Result<Self> {
-        let mut options = options.clone();
-        options.verbose = env
-            .var_switch("KERNELSMITH_VERBOSE")?
-            .unwrap_or(options.verbose);
         Ok(Self {
             env,
             roots: PathRoots::new(env, build_dir),
-            options,
+            options: options.with_variables(env)?,
             files: FileCache::default(),
             for_tools: OnceLock::new(),
             expansions: Mutex::default(),

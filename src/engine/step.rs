@@ -9,6 +9,7 @@ use super::hook::Hook;
 use super::scanner::Scanner;
 use super::stage::Splitter;
 use super::tool::Tool;
+use crate::env::JobLimits;
 use crate::util::fs;
 
 /// A step runs after those whose outputs are among its inputs. Every path in it is absolute.
@@ -28,13 +29,6 @@ pub(crate) struct Step {
     pub for_editors: Option<Vec<Arg>>,
 }
 
-/// What the crate's author knows of a step before it has ever run.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct JobLimits {
-    pub jobs: Option<usize>,
-    pub memory: u64,
-}
-
 #[derive(Clone, Debug)]
 pub(crate) struct Action {
     pub tool: Arc<Tool>,
@@ -45,7 +39,8 @@ pub(crate) struct Action {
     pub unkeyed_env: Vec<(String, Arg)>,
     /// Whether all other variables reach the tool too. That is for a tool whose needs we cannot test.
     pub inherits_env: bool,
-    pub working_dir: WorkingDir,
+    /// For a tool that litters its directory. It then gets absolute paths. Any other runs in the package.
+    pub runs_in_scratch: bool,
     /// Whether a launcher such as sccache may run it. That is only right when the preprocessor
     /// sees all that the tool reads.
     pub use_launcher: bool,
@@ -86,13 +81,6 @@ impl ResponseFile {
     };
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum WorkingDir {
-    Package,
-    /// For a tool that litters its directory. It then gets absolute paths.
-    Scratch,
-}
-
 /// What it means when a failed tool has printed a certain text.
 #[derive(Clone, Debug)]
 pub(crate) enum FailureRule {
@@ -126,16 +114,15 @@ pub(crate) struct Output {
     pub required: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Caching {
-    /// The result serves any checkout, unless an output holds a root's path in plain bytes.
-    Portable,
+/// By default a result serves any checkout, unless an output holds a root's path or a driver says that it may.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Caching {
     /// The result names the directories of its inputs, as debug info does. A driver tells this itself.
-    TiedToPaths,
+    pub is_tied_to_paths: bool,
     /// The tool writes debug info, but the step's checks make outputs from it that name no directory.
-    WithoutDebugPaths,
+    pub drops_debug_paths: bool,
     /// The step always runs, and its scratch directory is kept at this path.
-    Never { keep_scratch: PathBuf },
+    pub keep_scratch: Option<PathBuf>,
 }
 
 /// What became of a step.
@@ -165,7 +152,7 @@ impl Step {
                 env: Vec::new(),
                 unkeyed_env: Vec::new(),
                 inherits_env: false,
-                working_dir: WorkingDir::Package,
+                runs_in_scratch: false,
                 use_launcher: false,
                 builtin: None,
                 failure_rules: Vec::new(),
@@ -179,7 +166,7 @@ impl Step {
             inputs: Inputs::default(),
             outputs: Vec::new(),
             scanners: Vec::new(),
-            caching: Caching::Portable,
+            caching: Caching::default(),
             checks: Vec::new(),
             limits: JobLimits::default(),
             for_editors: None,
@@ -233,6 +220,7 @@ impl Step {
     }
 
     /// Passes an option such as `-I` with a directory in which a new file can shadow a header.
+    #[cfg(feature = "amdgpu")]
     pub fn search_dir_arg(&mut self, option: &str, dir: &Path) -> &mut Self {
         self.inputs.search_dirs.push(dir.to_owned());
         self.arg(option).arg(Arg::path(dir))
@@ -280,9 +268,6 @@ impl Step {
     }
 
     pub fn kept_scratch(&self) -> Option<&Path> {
-        match &self.caching {
-            Caching::Never { keep_scratch } => Some(keep_scratch),
-            _ => None,
-        }
+        self.caching.keep_scratch.as_deref()
     }
 }

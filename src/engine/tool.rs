@@ -95,6 +95,7 @@ impl Tool {
     }
 
     /// A program that only dry runs and exports name, since a builtin does its work.
+    #[cfg(any(feature = "amdgpu", test))]
     pub fn unused(program: impl Into<PathBuf>) -> Arc<Self> {
         Arc::new(Self {
             program: program.into(),

@@ -4,14 +4,12 @@ use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 use std::sync::Mutex;
-use std::sync::OnceLock;
 
 use super::directives::Directives;
 use super::watch::WatchList;
 use crate::ErrorKind;
-use crate::util::{fs, lock, os};
+use crate::util::{fs, lock};
 use crate::{Error, Result};
 
 /// Environment variables that a program sets for one build, over those of the process.
@@ -20,14 +18,15 @@ pub(crate) type Overrides = Vec<(OsString, OsString)>;
 /// The environment variables of one build, and all that Cargo must be told about it.
 #[derive(Debug, Default)]
 pub(crate) struct BuildEnv {
-    vars: BTreeMap<OsString, OsString>,
+    pub(super) vars: BTreeMap<OsString, OsString>,
     /// The names that the program set.
     pub(super) overridden: Vec<String>,
     /// The names that every tool inherits.
-    pub(super) unkeyed: OnceLock<Vec<String>>,
+    #[cfg(feature = "_build")]
+    pub(super) unkeyed: std::sync::OnceLock<Vec<String>>,
     root: PathBuf,
     cargo_out_dir: Option<PathBuf>,
-    directives: Mutex<Directives>,
+    pub(super) directives: Mutex<Directives>,
     watched: Mutex<WatchList>,
 }
 
@@ -46,11 +45,11 @@ impl BuildEnv {
     ) -> Result<Self> {
         let mut env = Self::default();
         for (name, value) in vars {
-            let name = os::variable_name(name.into());
+            let name = variable_name(name.into());
             env.vars.insert(name, value.into());
         }
         env.vars
-            .retain(|name, value| !os::names_missing_temp_dir(name, value));
+            .retain(|name, value| !names_missing_temp_dir(name, value));
         // `cargo run` and `cargo test` set OUT_DIR too, but only a build script gets TARGET.
         if env.cargo_var("TARGET").is_some() {
             env.cargo_out_dir = env.untracked("OUT_DIR").map(PathBuf::from);
@@ -111,14 +110,6 @@ impl BuildEnv {
     pub fn cargo_out_dir(&self) -> Option<&Path> {
         self.cargo_out_dir.as_deref()
     }
-
-    /// A command that starts in the root, with this build's environment variables.
-    pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
-        let mut command = Command::new(program);
-        command.env_clear().envs(&self.vars);
-        command.current_dir(&self.root).stdin(Stdio::null());
-        command
-    }
 }
 
 /// Reading environment variables. An empty one counts as unset.
@@ -143,6 +134,16 @@ impl BuildEnv {
         let list = self.var_os(name);
         let dirs = list.iter().flat_map(std::env::split_paths);
         dirs.map(|dir| self.absolute(dir)).collect()
+    }
+
+    /// The directories of PATH. Editors and shells change it all the time, so it is watched only
+    /// where it chooses a tool: see `tool_on_path` and `watch_path_if_searched`.
+    pub fn path_dirs(&self) -> Vec<PathBuf> {
+        let list = self.untracked("PATH");
+        list.iter()
+            .flat_map(std::env::split_paths)
+            .map(|dir| self.absolute(dir))
+            .collect()
     }
 
     /// A variable that holds flags, split by shell rules.
@@ -174,26 +175,13 @@ impl BuildEnv {
 
     /// A variable that must not rerun the script: Cargo changes it, or it cannot affect the result.
     pub fn untracked(&self, name: &str) -> Option<&OsStr> {
-        let value = self.vars.get(&os::variable_name(name.into()))?;
+        let value = self.vars.get(&variable_name(name.into()))?;
         (!value.is_empty()).then_some(value)
-    }
-
-    /// Whether a tool would inherit the variable, even if empty.
-    pub fn passes_on(&self, name: &str) -> bool {
-        self.vars.contains_key(&os::variable_name(name.into()))
     }
 
     /// The names of all variables that are set.
     pub(super) fn names(&self) -> impl Iterator<Item = &str> {
         self.vars.keys().filter_map(|name| name.to_str())
-    }
-
-    pub fn was_read(&self, name: &str) -> bool {
-        lock(&self.directives).variables.contains(name)
-    }
-
-    pub fn home(&self) -> Option<PathBuf> {
-        self.var_path(if cfg!(windows) { "USERPROFILE" } else { "HOME" })
     }
 
     pub fn is_docs_rs(&self) -> bool {
@@ -304,6 +292,21 @@ impl BuildEnv {
         }
         Ok(())
     }
+}
+
+/// Windows ignores the case of a variable's name.
+pub(super) fn variable_name(name: OsString) -> OsString {
+    if cfg!(windows) {
+        name.to_ascii_uppercase()
+    } else {
+        name
+    }
+}
+
+/// Whether a variable sends temporary files to a directory that is not there. gcc then falls back on
+/// the system's, and nvcc and clang fail.
+fn names_missing_temp_dir(name: &OsStr, value: &OsStr) -> bool {
+    name == "TMPDIR" && !Path::new(value).is_dir()
 }
 
 #[cfg(test)]

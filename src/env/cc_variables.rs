@@ -25,12 +25,17 @@ pub(crate) fn spellings(name: &str, target: &str, is_cross: bool) -> [String; 4]
     ]
 }
 
+/// Whether a program, by its name, is one that goes in front of a compiler.
+pub(crate) fn is_compiler_launcher(program: &Path) -> bool {
+    LAUNCHERS.contains(&fs::file_name(program).trim_end_matches(".exe"))
+}
+
 /// What a variable such as `CC="ccache gcc -m32"` holds.
 #[derive(Debug)]
 pub(crate) struct ToolWords {
-    pub launcher: Option<String>,
-    pub program: String,
-    pub args: Vec<String>,
+    words: Vec<String>,
+    /// Of the compiler among the words: 1 after a launcher, and otherwise 0.
+    program_index: usize,
 }
 
 impl ToolWords {
@@ -38,19 +43,32 @@ impl ToolWords {
     pub fn read(env: &BuildEnv, variable: &str) -> Result<Option<Self>> {
         let value = env.var(variable).unwrap_or_default();
         // A path may hold spaces and backslashes.
-        let mut words = if env.absolute(value.trim()).is_file() {
+        let words = if env.absolute(value.trim()).is_file() {
             vec![value.trim().into()]
         } else {
             env.var_words(variable)?
         };
-        let is_launcher = |word: &str| {
-            LAUNCHERS.contains(&fs::file_name(Path::new(word)).trim_end_matches(".exe"))
-        };
-        let launcher = (words.len() > 1 && is_launcher(&words[0])).then(|| words.remove(0));
-        Ok((!words.is_empty()).then(|| Self {
-            launcher,
-            program: words.remove(0),
-            args: words,
+        if words.is_empty() {
+            return Ok(None);
+        }
+        let has_launcher = words.len() > 1 && is_compiler_launcher(words[0].as_ref());
+        Ok(Some(Self {
+            words,
+            program_index: usize::from(has_launcher),
         }))
+    }
+
+    #[cfg(feature = "cmake")]
+    pub fn launcher(&self) -> Option<&str> {
+        self.words[..self.program_index].first().map(String::as_str)
+    }
+
+    #[cfg(feature = "_build")]
+    pub fn program(&self) -> &str {
+        &self.words[self.program_index]
+    }
+
+    pub fn args(&self) -> &[String] {
+        &self.words[self.program_index + 1..]
     }
 }

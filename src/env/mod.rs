@@ -2,16 +2,30 @@
 //! directives. `clippy.toml` forbids other reads, so that Cargo hears of every variable we use.
 
 mod build_env;
+pub(crate) mod cache_settings;
 pub(crate) mod cc_variables;
 mod directives;
+mod options;
 mod script;
-mod search;
-mod sourced;
 mod tools;
 mod watch;
 
 pub(crate) use build_env::{BuildEnv, Overrides};
-pub(crate) use script::{Script, is_launcher, is_wrapper};
-pub(crate) use search::Search;
+pub(crate) use options::{JobLimits, Options};
 pub(crate) use tools::Variables;
 pub(crate) use watch::is_shared;
+
+// Finding and starting tools.
+#[cfg(feature = "_build")]
+mod commands;
+#[cfg(feature = "_build")]
+mod search;
+#[cfg(feature = "_build")]
+mod sourced;
+#[cfg(feature = "_build")]
+mod watch_tools;
+#[cfg(feature = "_build")]
+mod wrappers;
+
+#[cfg(feature = "_build")]
+pub(crate) use {script::Script, search::Search, wrappers::is_launcher, wrappers::is_wrapper};

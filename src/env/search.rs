@@ -13,16 +13,6 @@ impl BuildEnv {
         executable(name.as_ref(), std::env::join_paths(dirs).ok(), self.root())
     }
 
-    /// The directories of PATH. Editors and shells change it all the time, so it is watched only
-    /// where it chooses a tool: see [`Self::tool_on_path`] and [`Self::watch_path_if_searched`].
-    pub fn path_dirs(&self) -> Vec<PathBuf> {
-        let list = self.untracked("PATH");
-        list.iter()
-            .flat_map(std::env::split_paths)
-            .map(|dir| self.absolute(dir))
-            .collect()
-    }
-
     pub fn program_on_path(&self, name: &str) -> Option<PathBuf> {
         self.program_in(&self.path_dirs(), name)
     }
@@ -107,17 +97,10 @@ impl Search {
     }
 }
 
-#[cfg(feature = "_build")]
 pub(super) fn executable(
     name: &Path,
     search_path: Option<OsString>,
     dir: &Path,
 ) -> Option<PathBuf> {
     which::which_in(name, search_path, dir).ok()
-}
-
-/// With only the feature `prebuilt`, no tool is ever looked for.
-#[cfg(not(feature = "_build"))]
-pub(super) fn executable(_: &Path, _: Option<OsString>, _: &Path) -> Option<PathBuf> {
-    None
 }

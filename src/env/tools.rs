@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::process::Command;
 
 use super::build_env::BuildEnv;
 use super::script::Script;
@@ -37,9 +36,9 @@ const NIX: &str =
     "NIX_CFLAGS_* NIX_CXXSTDLIB_* NIX_LDFLAGS* NIX_CC_* NIX_BINTOOLS_* NIX_HARDENING_*";
 
 /// Cargo and shells set these anew for each run, and the rest are addressed to us.
-const NEVER_PASSED: &str = "CARGO* OUT_DIR NUM_JOBS PWD OLDPWD SHLVL KERNELSMITH_*";
+pub(super) const NEVER_PASSED: &str = "CARGO* OUT_DIR NUM_JOBS PWD OLDPWD SHLVL KERNELSMITH_*";
 
-fn is_in(list: &str, name: &str) -> bool {
+pub(crate) fn is_in(list: &str, name: &str) -> bool {
     list.split(' ')
         .any(|pattern| match pattern.strip_suffix('*') {
             Some(start) => name.starts_with(start),
@@ -47,27 +46,11 @@ fn is_in(list: &str, name: &str) -> bool {
         })
 }
 
-fn is_unkeyed(name: &str) -> bool {
+pub(super) fn is_unkeyed(name: &str) -> bool {
     UNKEYED.iter().any(|list| is_in(list, name))
 }
 
 impl BuildEnv {
-    /// A command that gets only the unkeyed environment variables.
-    pub fn tool_command(&self, program: &Path) -> Command {
-        let mut command = self.command(program);
-        command.env_clear();
-        let unkeyed = self.unkeyed.get_or_init(|| {
-            self.names()
-                .filter(|name| is_unkeyed(name))
-                .map(Into::into)
-                .collect()
-        });
-        for name in unkeyed {
-            command.envs(self.untracked(name).map(|value| (name, value)));
-        }
-        command
-    }
-
     /// The platform's variables, and those that the program names if it is a script.
     pub fn variables_for(&self, program: &Path) -> Variables {
         self.variables_in(Script::read(program).as_ref())
@@ -93,20 +76,6 @@ impl BuildEnv {
                 self.var(name)
             };
             variables.extend(value.map(|value| (name.to_owned(), value)));
-        }
-        variables
-    }
-
-    /// What the program set with `env` and we did not read, and which is thus meant for the tools.
-    pub fn variables_for_tools(&self) -> Variables {
-        let mut variables = Variables::new();
-        for name in &self.overridden {
-            if !is_unkeyed(name) && !is_in(NEVER_PASSED, name) && !self.was_read(name) {
-                variables.extend(
-                    self.cargo_var(name)
-                        .map(|value| (name.clone(), value.into())),
-                );
-            }
         }
         variables
     }

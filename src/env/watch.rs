@@ -45,47 +45,13 @@ impl WatchList {
         self.paths.insert(self.root.join(path));
     }
 
-    /// Watches a program, and all through which it can be switched for another.
-    pub fn add_tool(&mut self, program: &Path) {
-        self.add(program);
-        for link in fs::links_to(program) {
-            self.add_link(&link);
-        }
-        // Package managers replace a file by rename and keep its old time. Only its directory shows that.
-        if let Ok(real) = program.real_path()
-            && let Some(dir) = real.parent()
-            && dir.ends_with("bin")
-        {
-            self.add_toolkit_dir(dir);
-        }
-    }
-
-    /// Watches all below a directory, unless others install into it too.
-    pub fn add_toolkit_dir(&mut self, dir: &Path) {
-        if !is_shared(dir) {
-            self.add(dir);
-        }
-    }
-
-    fn add_link(&mut self, link: &Path) {
-        self.paths
-            .extend(self.showing_link(link).map(Path::to_owned));
-    }
-
     /// What Cargo must watch to see that a link was repointed. It sees the link's own time only when
     /// it scans a directory: the link itself, or the one around it.
-    fn showing_link<'p>(&self, link: &'p Path) -> Option<&'p Path> {
+    pub(super) fn showing_link<'p>(&self, link: &'p Path) -> Option<&'p Path> {
         let dir = if link.is_dir() { link } else { link.parent()? };
         let real = real_path(dir);
         let holds_package = real_path(&self.root).starts_with(&real);
         (!is_shared(&real) && !holds_package).then_some(dir)
-    }
-
-    /// Watches each symlink through which a directory can be switched, and nothing else of it.
-    pub fn add_links_to(&mut self, dir: &Path) {
-        for link in self.near_links(dir) {
-            self.add_link(&link);
-        }
     }
 
     /// Cargo prints every directive of a failed script, and hundreds would bury the error.
@@ -115,7 +81,7 @@ impl WatchList {
     /// The symlinks on the way to a path that are worth watching.
     ///
     /// Cargo scans all that lies behind a link, so outside the package only the nearest count.
-    fn near_links(&self, path: &Path) -> Vec<PathBuf> {
+    pub(super) fn near_links(&self, path: &Path) -> Vec<PathBuf> {
         let mut links = Vec::new();
         for (levels_up, above) in path.ancestors().enumerate() {
             if self.root.starts_with(above) || levels_up >= 3 && !above.starts_with(&self.root) {
@@ -172,16 +138,19 @@ impl WatchList {
 
     /// The path, or for a missing one the nearest directory above it, if that can stay unchanged.
     fn watchable<'p>(&self, path: &'p Path) -> Option<&'p Path> {
-        let mut existing = path
-            .ancestors()
-            .filter_map(|path| Some((path, path.metadata().ok()?)));
-        let (path, metadata) = existing.next()?;
+        let existing = path.ancestors().find(|above| above.exists())?;
         let mut volatile = self.volatile.iter().chain(&self.out_dir);
-        let is_volatile = volatile.any(|dir| path.starts_with(dir));
-        (!is_volatile
-            && (!metadata.is_dir()
-                || self.can_watch(path) && (path.starts_with(&self.root) || !is_shared(path))))
-        .then_some(path)
+        if volatile.any(|dir| existing.starts_with(dir)) {
+            return None;
+        }
+        if existing.is_dir() {
+            // Cargo scans all below a directory, so one that others write to would rerun us for ever.
+            let is_ours = existing.starts_with(&self.root);
+            if !self.can_watch(existing) || (!is_ours && is_shared(existing)) {
+                return None;
+            }
+        }
+        Some(existing)
     }
 }
 

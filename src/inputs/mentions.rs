@@ -44,11 +44,6 @@ impl Mentions {
         mentions
     }
 
-    /// Whether a command with this text can give another result for the same files and directories.
-    pub fn is_unpredictable(&self) -> bool {
-        self.uses_time || self.tests_macro || !self.tested_names.is_empty()
-    }
-
     /// The name of a test ends where `before` does.
     fn add_test(&mut self, before: &[u8], rest: &[u8]) {
         let rest = rest.strip_prefix(b"_next").unwrap_or(rest);
@@ -117,6 +112,7 @@ fn without_comments(mut text: &[u8]) -> Vec<u8> {
 }
 
 /// What follows each `#embed` of a text: a name, or `None` where a macro gives it.
+#[cfg(feature = "_build")]
 pub(crate) fn embedded_names(text: &[u8]) -> Vec<Option<String>> {
     let directives =
         after_each(text, "#").filter_map(|rest| skip_spaces(rest).strip_prefix(b"embed"));

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::types::{Form, Structs, Type};
+use super::types::{Structs, Type};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Param {
@@ -27,37 +27,6 @@ pub(crate) struct Signatures {
 }
 
 impl Signatures {
-    /// Adds a kernel with no module. Each parameter comes with its name.
-    pub fn declare(&mut self, symbol: &str, forms: Vec<(String, Form)>) {
-        let mut params = Vec::new();
-        for (index, (name, form)) in forms.into_iter().enumerate() {
-            match form {
-                Ok(kind) => params.push(Param { name, kind }),
-                Err(what) => {
-                    let which = if name.is_empty() {
-                        (index + 1).to_string()
-                    } else {
-                        format!("`{name}`")
-                    };
-                    let reason = format!("its parameter {which} has no Rust form: {what}");
-                    return self.leave_out(symbol, &reason);
-                }
-            }
-        }
-        self.insert(symbol, Ok(params));
-    }
-
-    /// Adds a kernel with no module and no launcher. `reason` completes a sentence after "since".
-    pub fn leave_out(&mut self, symbol: &str, reason: &str) {
-        self.insert(symbol, Err(reason.into()));
-    }
-
-    fn insert(&mut self, symbol: &str, params: Result<Vec<Param>, String>) {
-        let names = Vec::new();
-        let key = (String::new(), symbol.into());
-        self.kernels.insert(key, Signature { names, params });
-    }
-
     /// Adds the kernels that only `other` has, in the modules that `is_wanted` accepts.
     pub fn add_missing(&mut self, other: &Self, is_wanted: impl Fn(&str) -> bool) {
         for (key, signature) in &other.kernels {

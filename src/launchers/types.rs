@@ -49,13 +49,6 @@ impl Type {
             .map(|(name, _)| Self::Scalar(name))
             .ok_or_else(|| format!("the type `{name}`"))
     }
-
-    pub fn pointer(target: Option<Type>, is_const: bool) -> Self {
-        Self::Pointer {
-            target: target.map(Box::new),
-            is_const,
-        }
-    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -146,38 +139,6 @@ impl Structs {
             kept.push(field);
         }
         kept
-    }
-
-    /// As `float4`, with the fields `x`, `y`, `z` and `w`. A longer one holds an array.
-    pub fn add_vector(
-        &mut self,
-        name: &str,
-        item: Type,
-        count: u32,
-        size: u32,
-        align: u32,
-    ) -> Form {
-        let (item_size, _) = self.layout(&item);
-        let field = |(index, name): (u32, &str)| Field {
-            name: name.into(),
-            offset: index.saturating_mul(item_size),
-            kind: item.clone(),
-        };
-        let fields = if count <= 4 {
-            (0..count).zip(["x", "y", "z", "w"]).map(field).collect()
-        } else {
-            vec![Field {
-                name: "s".into(),
-                offset: 0,
-                kind: Type::Array(Box::new(item), count),
-            }]
-        };
-        self.add(Struct {
-            name: name.into(),
-            size,
-            align,
-            fields,
-        })
     }
 
     /// The keys of the structs that a type needs, each after those that it needs itself.

@@ -44,6 +44,7 @@ pub(crate) struct HostTool {
     /// How it was chosen, for messages.
     pub origin: String,
     /// nvcc reads this choice from a variable of its own, and would warn of a second `-ccbin`.
+    #[cfg(feature = "cuda")]
     pub is_known_to_nvcc: bool,
     is_archiver: bool,
     /// What MSVC needs in order to run outside a developer prompt.
@@ -58,6 +59,7 @@ impl HostTool {
             program,
             args: Vec::new(),
             origin: origin.into(),
+            #[cfg(feature = "cuda")]
             is_known_to_nvcc: false,
             is_archiver: false,
             env: Vec::new(),
@@ -76,13 +78,13 @@ impl HostTool {
             return Ok(None);
         };
         // A launcher is left out: nvcc cannot take one, and we have our own.
-        let Some(ToolWords { program, args, .. }) = ToolWords::read(env, variable)? else {
+        let Some(words) = ToolWords::read(env, variable)? else {
             return Ok(None);
         };
         Ok(Some(Self {
-            args,
+            args: words.args().to_vec(),
             is_archiver: role == Role::Archiver,
-            ..Self::new(env.named_program(program, variable)?, variable)
+            ..Self::new(env.named_program(words.program(), variable)?, variable)
         }))
     }
 

@@ -114,13 +114,8 @@ impl<'a> LinkFlags<'a> {
             .collect()
     }
 
-    /// Whether a named library is not in the user's directories.
-    pub fn may_need_toolkit(&self) -> bool {
-        let dirs = self.own_dirs();
-        self.names().any(|name| self.find(name, &dirs).is_empty())
-    }
-
-    fn find(&self, name: &str, dirs: &[PathBuf]) -> Vec<PathBuf> {
+    /// The files of a library in the first of `dirs` that has any.
+    pub fn find(&self, name: &str, dirs: &[PathBuf]) -> Vec<PathBuf> {
         let file_names = match name.strip_prefix(':') {
             Some(exact) => vec![exact.to_owned()],
             None => vec![format!("lib{name}.so"), self.platform.static_library(name)],

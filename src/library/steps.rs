@@ -6,7 +6,8 @@ use std::sync::Arc;
 use super::host_tools::{self, HostTool, Role};
 use super::link_flags::{LinkFlags, Sdk};
 use super::platform::Platform;
-use crate::engine::{Arg, LinkerDepfile, MakeDepfile, ResponseFile, Step};
+use crate::engine::scanner::{LinkerDepfile, MakeDepfile};
+use crate::engine::{Arg, ResponseFile, Step};
 use crate::pipeline::Context;
 use crate::product::Product;
 use crate::toolchain::flags::{self, Kind, refuse_shared_temporaries};
@@ -87,6 +88,10 @@ impl<'a> Library<'a> {
             Some((_, tool)) => tool.clone(),
             None => {
                 let tool = HostTool::find(self.cx.session, &self.platform, role)?;
+                let program = tool.program.display();
+                self.cx
+                    .session
+                    .verbose(format_args!("found {program}, from {}", tool.origin));
                 self.tools.push((role, tool.clone()));
                 tool
             }

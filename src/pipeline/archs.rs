@@ -1,7 +1,6 @@
 //! Which of the settings and environment variables names the architectures.
 
 use super::request::Request;
-use crate::Error;
 use crate::env::BuildEnv;
 use crate::util::text;
 
@@ -12,8 +11,6 @@ pub(crate) struct ArchRequest {
     pub texts: Vec<String>,
     /// The setter or variable that they came from, for errors.
     pub origin: String,
-    /// Whether the vendor's default may depend on this machine's devices.
-    pub may_detect: bool,
 }
 
 impl ArchRequest {
@@ -27,7 +24,6 @@ impl ArchRequest {
         (!texts.is_empty()).then(|| Self {
             texts,
             origin: origin.into(),
-            may_detect: false,
         })
     }
 
@@ -54,10 +50,7 @@ impl ArchRequest {
             .or_else(|| ecosystem.iter().find_map(|name| from_variable(name)))
             .or_else(|| Self::new(inherited, "the prebuilt manifest"))
             .or_else(|| Self::new(&request.default_archs, "default_archs()"))
-            .unwrap_or(Self {
-                may_detect: asks_machine,
-                ..Self::default()
-            })
+            .unwrap_or_default()
     }
 }
 
@@ -72,21 +65,4 @@ pub(crate) struct ArchVariables {
 fn is_switched_off(variable: &str, value: &str) -> bool {
     let constants = ["0", "OFF", "NO", "FALSE", "N", "IGNORE", "NOTFOUND"];
     variable == "CUDAARCHS" && constants.contains(&value.trim().to_ascii_uppercase().as_str())
-}
-
-impl ArchVariables {
-    /// The error of `require_arch`.
-    pub fn none_named(&self, request: &Request, example: &str) -> Error {
-        let chosen = request.arch_variables.iter().flatten().next();
-        let variable = chosen
-            .filter(|_| request.prebuilt.is_none())
-            .unwrap_or(&self.ours);
-        let headline = format!(
-            "`{}` needs an architecture, but none is set and no GPU was found",
-            request.name
-        );
-        Error::input(headline).help(format!(
-            "name those of your GPUs, as in {variable}={example}"
-        ))
-    }
 }

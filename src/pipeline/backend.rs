@@ -1,27 +1,18 @@
 //! What a vendor's builder supplies. All else that kernel builders do is written once, in `pipeline`.
 
 use std::fmt::Debug;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::archs::{ArchRequest, ArchVariables};
-use super::signatures::{Described, Query};
+use super::one_runtime::Runtime;
 use super::{Context, Request};
-use crate::Result;
-use crate::engine::{Graph, Session};
+use crate::engine::Session;
 use crate::env::{BuildEnv, Variables};
 use crate::prebuilt::CharSign;
-use crate::product::{ModuleInfo, Product};
-use crate::{Error, ErrorKind};
+use crate::product::Product;
+use crate::{Error, ErrorKind, Result};
 
-/// Reads the outputs back, once the steps have run.
-pub(crate) type ReadBack = Box<dyn FnOnce(&Context<'_>) -> Result<Product>>;
-
-pub(crate) struct Plan {
-    pub graph: Graph,
-    pub read_back: ReadBack,
-}
-
-/// Only [`Backend::plan`] and [`Backend::describe`] may need a tool: the rest also serves prebuilt folders and `DOCS_RS`.
+/// A vendor's settings. These need no tool, so they also serve prebuilt folders and `DOCS_RS`.
 pub(crate) trait Backend: Debug + Send + Sync {
     fn request(&self) -> &Request;
 
@@ -76,29 +67,15 @@ pub(crate) trait Backend: Debug + Send + Sync {
     }
 
     /// The vendor's runtime that the product links into the program, if a program can hold only one.
-    fn linked_runtime(&self, _product: &Product) -> Option<super::one_runtime::Runtime> {
+    fn linked_runtime(&self, _product: &Product) -> Option<Runtime> {
         None
     }
 
-    /// Finds the toolchain and turns the builder into steps, whose outputs lie in `cx.out_dir` or `cx.work_dir`.
-    ///
-    /// An error of the kind `ToolchainMissing` may become a skip.
-    fn plan(&self, _cx: &Context<'_>) -> Result<Plan> {
-        Err(cannot_compile())
+    /// `None` when only the feature `prebuilt` brought this builder in.
+    #[cfg(feature = "_build")]
+    fn compiler(&self) -> Option<&dyn super::compiler::Compiler> {
+        None
     }
-
-    /// Runs only the compiler's front end, which tells the kernels' types. It fails as [`Backend::plan`] does.
-    fn describe(&self, _cx: &Context<'_>, _query: &Query<'_>) -> Result<Described> {
-        Err(cannot_compile())
-    }
-
-    /// Reads an object made elsewhere, with each `path` set to `file`. Modules of one name are merged.
-    fn read_foreign(&self, _cx: &Context<'_>, _file: &Path) -> Result<ModuleInfo> {
-        Err(cannot_compile())
-    }
-
-    /// May rename what [`Backend::read_foreign`] gave for each of `files`, now that all are known.
-    fn name_foreign(&self, _files: &[PathBuf], _modules: &mut [ModuleInfo]) {}
 }
 
 /// A builder that [`Kernels::add`](super::Kernels::add) takes. Only this crate implements it.

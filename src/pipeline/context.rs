@@ -5,15 +5,11 @@ use std::path::{Path, PathBuf};
 use super::archs::ArchRequest;
 use super::request::Request;
 use super::sources;
-use crate::engine::{Outcome, Session};
+use crate::engine::Session;
 use crate::env::BuildEnv;
-use crate::product::{MAX_OBJECT_SIZE, ObjectInfo, encoding};
 use crate::toolchain::flags;
-use crate::util::{decompress, digest, fs, lfs, text};
+use crate::util::{fs, lfs, text};
 use crate::{Error, Result};
-
-/// Raise this whenever any vendor's reader finds other facts in the same bytes, or a warm cache hides the change.
-const READER_REVISION: &str = "3";
 
 #[derive(Clone, Debug)]
 pub(crate) struct Context<'a> {
@@ -28,8 +24,6 @@ pub(crate) struct Context<'a> {
     /// Absolute, and there.
     pub includes: Vec<PathBuf>,
     pub archs: ArchRequest,
-    /// What became of each of the builder's steps, once they have run.
-    pub outcomes: Vec<Outcome>,
 }
 
 impl<'a> Context<'a> {
@@ -70,7 +64,6 @@ impl<'a> Context<'a> {
                 .map(|dir| env.absolute(dir))
                 .collect(),
             archs,
-            outcomes: Vec::new(),
         })
     }
 
@@ -134,52 +127,5 @@ impl<'a> Context<'a> {
             }
         }
         Ok(())
-    }
-
-    /// A name for a source's intermediates: unique, and the same whatever other sources there are.
-    pub fn intermediate_name(&self, source: &Path) -> String {
-        let stem: String = source
-            .file_stem()
-            .unwrap_or_default()
-            .to_string_lossy()
-            .chars()
-            .take(40)
-            .collect();
-        let plain = stem.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
-        format!(
-            "{plain}-{}",
-            &digest(self.session.roots.portable(source).as_bytes())[..8]
-        )
-    }
-
-    /// What `reader` finds in a file. It is remembered by the file's contents, under the reader's `name`.
-    pub fn read_objects(
-        &self,
-        file: &Path,
-        name: &str,
-        reader: impl FnOnce(&[u8]) -> Result<Vec<ObjectInfo>>,
-    ) -> Result<Vec<ObjectInfo>> {
-        let bytes = fs::read_limited(file, MAX_OBJECT_SIZE)?;
-        let read = || reader(&bytes).map(|objects| encoding::objects_to_text(&objects));
-        // Crates with different features share the cache.
-        let features = if decompress::IS_AVAILABLE {
-            "decompress"
-        } else {
-            ""
-        };
-        let text = self.session.memoize(
-            &["objects", READER_REVISION, features, name, &digest(&bytes)],
-            read,
-        );
-        let text = text.map_err(|error| error.about(self.env.show(file)))?;
-        let objects = encoding::objects_from_text(&text)
-            .ok_or_else(|| Error::object("could not store an object's facts"))?;
-        Ok(objects
-            .into_iter()
-            .map(|object| ObjectInfo {
-                path: file.to_owned(),
-                ..object
-            })
-            .collect())
     }
 }

@@ -4,11 +4,10 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
+use super::compile::Steps;
 use super::unit::Unit;
 use super::{Builder, Erased, Listed, Setup, directives, leftovers, sources};
-#[cfg(feature = "_build")]
-use crate::engine::{Engine, export};
-use crate::engine::{Graph, Session};
+use crate::engine::Session;
 use crate::env::BuildEnv;
 use crate::product::{Artifacts, ModuleInfo, ObjectInfo, Part, Product, rust};
 use crate::util::{fs, lfs, lock, text};
@@ -30,7 +29,7 @@ use crate::{Error, Format, Result};
 #[derive(Clone, Debug)]
 pub struct Kernels {
     name: String,
-    builders: Vec<Erased>,
+    pub(super) builders: Vec<Erased>,
     data: Vec<(String, PathBuf)>,
     out_dir: Option<PathBuf>,
     pub(crate) setup: Setup,
@@ -126,22 +125,21 @@ impl Kernels {
     }
 
     fn build(&self, session: &Session<'_>) -> Result<Artifacts> {
-        let (env, build_dir) = (session.env, session.roots.build_dir());
+        let env = session.env;
+        let build_dir = session.roots.build_dir();
         let mut units = Vec::new();
-        let mut graph = Graph::default();
         for builder in &self.builders {
-            let unit = Unit::prepare(session, &*builder.0)?;
-            graph.extend(unit.graph.clone());
-            units.push(unit);
+            units.push(Unit::prepare(session, &*builder.0)?);
         }
-        #[cfg(feature = "_build")]
-        let mut outcomes = Engine::new(session).run(&graph)?.into_iter();
-        #[cfg(not(feature = "_build"))]
-        let mut outcomes = std::iter::empty();
-        let (mut parts, mut launchers) = (Vec::new(), Vec::new());
+        Steps::run_all(
+            session,
+            units.iter_mut().map(|unit| &mut unit.steps).collect(),
+        )?;
+
+        let mut parts = Vec::new();
+        let mut launchers = Vec::new();
         for unit in units {
-            let own: Vec<_> = outcomes.by_ref().take(unit.graph.steps.len()).collect();
-            let (part, wanted) = unit.finish(&own)?;
+            let (part, wanted) = unit.finish()?;
             parts.push(part);
             launchers.extend(wanted);
         }
@@ -169,44 +167,6 @@ impl Kernels {
         Ok(Artifacts { parts, generated })
     }
 
-    /// The shell commands that a clean build amounts to. None is run; the compilers are only asked what they support.
-    #[cfg(feature = "_build")]
-    pub fn dry_run(&self) -> Result<Vec<String>> {
-        self.setup.run(self.any_out_dir(), |session| {
-            Ok(export::shell_script(&self.staged_graph(session)?, session))
-        })
-    }
-
-    /// Writes `compile_commands.json` and `build.ninja` into a directory, in which Ninja then builds. Compiles nothing.
-    ///
-    /// The commands in `build.ninja` need a POSIX shell.
-    #[cfg(feature = "_build")]
-    pub fn export(&self, dir: impl AsRef<Path>) -> Result<()> {
-        self.setup.env()?.run(|env| {
-            let dir = env.absolute(dir);
-            self.setup.run_in(env, &dir, |session| {
-                let graph = self.staged_graph(session)?;
-                let commands = export::compile_commands(&graph, &session.roots);
-                fs::write(&dir.join("compile_commands.json"), commands)?;
-                fs::write(
-                    &dir.join("build.ninja"),
-                    export::ninja_file(&graph, session)?,
-                )
-            })
-        })
-    }
-
-    #[cfg(feature = "_build")]
-    fn staged_graph(&self, session: &Session<'_>) -> Result<Graph> {
-        self.check_names()?;
-        let mut graph = Graph::default();
-        for builder in &self.builders {
-            graph.extend(Unit::steps_only(session, &*builder.0)?);
-        }
-        graph.write_staged()?;
-        Ok(graph)
-    }
-
     pub(crate) fn any_out_dir(&self) -> Option<&Path> {
         self.out_dir.as_deref().or_else(|| {
             self.builders
@@ -222,7 +182,7 @@ impl Kernels {
             .chain(self.data.iter().map(|(name, _)| name))
     }
 
-    fn check_names(&self) -> Result<()> {
+    pub(super) fn check_names(&self) -> Result<()> {
         if let Some(name) = self
             .part_names()
             .chain([&self.name])

@@ -4,8 +4,6 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use crate::engine::Graph;
-use crate::product::Product;
 use crate::util::{fs, lock, text};
 
 const ASIDE: &str = ".state/aside";
@@ -31,37 +29,25 @@ pub(super) fn set_aside(build_dir: &Path) {
 }
 
 pub(super) fn put_away(build_dir: &Path, name: &str) {
-    let (dir, aside) = (build_dir.join(name), build_dir.join(ASIDE).join(name));
+    let dir = build_dir.join(name);
+    let aside = build_dir.join(ASIDE).join(name);
     let _ = std::fs::remove_dir_all(&aside);
-    let _ = std::fs::create_dir_all(build_dir.join(ASIDE));
-    let _ = std::fs::rename(&dir, aside).or_else(|_| std::fs::remove_dir_all(&dir));
+    let _ = fs::create_dir(&build_dir.join(ASIDE));
+    // Losing it costs only a copy from the cache, while leaving it could embed old code.
+    if std::fs::rename(&dir, aside).is_err() {
+        let _ = std::fs::remove_dir_all(&dir);
+    }
 }
 
 pub(super) fn take_back(build_dir: &Path, name: &str) {
     let _ = std::fs::rename(build_dir.join(ASIDE).join(name), build_dir.join(name));
 }
 
-/// Removes the files in a builder's directory that its settings no longer make.
-pub(super) fn remove_unmade(dir: &Path, product: &Product, graph: &Graph) {
-    let outputs = graph
-        .steps
-        .iter()
-        .flat_map(|step| &step.outputs)
-        .map(|output| output.path.clone());
-    let staged = graph.staged.iter().map(|(path, _)| path.clone());
-    let current: HashSet<PathBuf> = product
-        .files()
-        .into_iter()
-        .chain(outputs)
-        .chain(staged)
-        .collect();
-    let kept: Vec<_> = graph
-        .steps
-        .iter()
-        .filter_map(|step| step.kept_scratch())
-        .collect();
+/// Removes the files in a builder's directory that its settings no longer make. `current` are files and directories.
+pub(super) fn remove_unmade(dir: &Path, current: Vec<PathBuf>) {
+    let current: HashSet<PathBuf> = current.into_iter().collect();
     for file in fs::files_below(dir) {
-        if !current.contains(&file) && !kept.iter().any(|kept| file.starts_with(kept)) {
+        if !file.ancestors().any(|path| current.contains(path)) {
             let _ = std::fs::remove_file(file);
         }
     }

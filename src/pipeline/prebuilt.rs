@@ -1,17 +1,13 @@
-//! Describing a builder to its prebuilt folder, to verify the folder or to update it.
-
-use std::collections::BTreeSet;
+//! Describing a builder to its prebuilt folder, to tell whether the folder matches.
 
 use super::archs::ArchRequest;
 use super::backend::Backend;
 use super::context::Context;
-use crate::engine::{Graph, Outcome};
 use crate::prebuilt::{
-    Folder, Manifest, ManifestPaths, Mode, VERSION, inputs, is_dependency_copy, settings, shipping,
-    variables,
+    Folder, Manifest, ManifestPaths, Mode, inputs, is_dependency_copy, settings, variables,
 };
 use crate::product::Product;
-use crate::toolchain::tracking;
+use crate::toolchain::flag_inputs::FlagInputs;
 use crate::util::{digest_file, text};
 use crate::{Error, ErrorKind, Result};
 
@@ -211,110 +207,21 @@ fn defaults_to_check(
     }
 }
 
-/// `outcomes` are those of the steps of `graph`, which made `product`.
-pub(super) fn update(
-    folder: &Folder,
-    cx: &Context<'_>,
-    backend: &dyn Backend,
-    product: &Product,
-    graph: &Graph,
-    outcomes: &[Outcome],
-) -> Result<()> {
-    if let Some(reason) = outcomes.iter().find_map(|outcome| outcome.raced.as_ref()) {
-        let headline = format!("could not update the prebuilt folder: {reason}");
-        return Err(Error::new(ErrorKind::Prebuilt, headline).help("build again"));
-    }
-    for (step, outcome) in graph.steps.iter().zip(outcomes) {
-        if let Some(reason) = &outcome.unlisted_input {
-            let headline = format!(
-                "no prebuilt folder can stand for the step to {}",
-                step.label
-            );
-            return Err(Error::new(ErrorKind::Prebuilt, headline)
-                .detail(format!(
-                    "A check could not tell when it is out of date, since {reason}."
-                ))
-                .help("do without that, or without `prebuilt`"));
-        }
-    }
-    let in_arguments = backend.variables_in_arguments(cx);
-    let mut manifest = Manifest {
-        version: VERSION,
-        settings: settings_of(cx, backend)?,
-        variables: variables::current(cx.env, &keyed_variables(cx, graph), &in_arguments),
-        request: cx.archs.texts.clone(),
-        product: product.clone(),
-        ..Manifest::default()
-    };
-    let used = inputs::Used {
-        programs: graph
-            .steps
-            .iter()
-            .map(|step| &step.action.tool.program)
-            .collect(),
-        files: outcomes.iter().flat_map(|outcome| &outcome.read).collect(),
-        copied: outcomes
-            .iter()
-            .flat_map(|outcome| outcome.assembly_files.iter().flatten())
-            .collect(),
-        search_dirs: graph
-            .steps
-            .iter()
-            .flat_map(|step| &step.inputs.search_dirs)
-            .collect(),
-        library_dirs: &graph.library_dirs,
-    };
-    inputs::record(&paths(cx, backend), &used, &mut manifest)?;
-    #[cfg(feature = "_build")]
-    {
-        manifest.char_sign = super::char_sign::needed_by(product, cx, backend);
-    }
-    shipping::warn_of_settings(cx.env, &manifest);
-
-    let mut needed = Vec::new();
-    for (path, _) in &manifest.inputs {
-        needed.push(cx.env.absolute(path));
-    }
-    needed.extend(folder.update(cx.env, manifest, &cx.out_dir)?);
-    shipping::warn_of_packaging(cx.env, &folder.manifest_path, needed);
-    Ok(())
-}
-
-/// The variables that the steps take from the user's environment, whether or not they are set.
-fn keyed_variables(cx: &Context<'_>, graph: &Graph) -> BTreeSet<String> {
-    let mut names = BTreeSet::new();
-    let mut passed_on = cx.env.variables_for_tools();
-    // A program may set these in Cargo's place. What they change is compared as a setting, or as the sign of `char`.
-    passed_on.remove("TARGET");
-    passed_on.remove("HOST");
-    for step in &graph.steps {
-        for (name, _) in &step.action.env {
-            // Any other has a value of ours, or is taken away from the tool.
-            if cx.env.was_read(name) {
-                names.insert(name.clone());
-            }
-        }
-        passed_on.extend(step.action.tool.variables.clone());
-    }
-    for (name, value) in passed_on {
-        if !variables::locates_toolchain(&value) {
-            names.insert(name);
-        }
-    }
-    names
-}
-
-fn paths<'a>(cx: &'a Context<'_>, backend: &dyn Backend) -> ManifestPaths<'a> {
+pub(super) fn paths<'a>(cx: &'a Context<'_>, backend: &dyn Backend) -> ManifestPaths<'a> {
     ManifestPaths {
-        observer: cx.session.observer(),
+        env: cx.env,
+        roots: &cx.session.roots,
         sources: &cx.sources,
         includes: &cx.includes,
-        dirs_in_flags: text::unique(tracking::dirs_in_flags(cx.env, &backend.request().flags)),
+        dirs_in_flags: text::unique(FlagInputs::of(cx.env, &backend.request().flags).search_dirs),
     }
 }
 
 /// Manifests are compared in this order, so it cannot change.
-fn settings_of(cx: &Context<'_>, backend: &dyn Backend) -> Result<Vec<(String, String)>> {
+pub(super) fn settings_of(
+    cx: &Context<'_>,
+    backend: &dyn Backend,
+) -> Result<Vec<(String, String)>> {
     let request = backend.request();
     let mut values = Vec::new();
     for definition in request.definitions() {
@@ -340,6 +247,7 @@ fn settings_of(cx: &Context<'_>, backend: &dyn Backend) -> Result<Vec<(String, S
 /// What the builder's prebuilt folder holds, if it fits the sources and the architectures.
 ///
 /// The settings are not compared, since a script asks in order to decide on them.
+#[cfg(any(feature = "cuda", feature = "prebuilt"))]
 pub(crate) fn preview(cx: &mut Context<'_>, backend: &dyn Backend) -> Result<Option<Product>> {
     let Some(folder) = open(cx, backend)? else {
         return Ok(None);

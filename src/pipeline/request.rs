@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::engine::JobLimits;
+use crate::env::JobLimits;
 use crate::product::budget::Requirements;
 use crate::util::text;
 

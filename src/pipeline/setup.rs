@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use super::leftovers;
-use crate::engine::{Options, Session};
-use crate::env::{BuildEnv, Overrides};
+use crate::engine::Session;
+use crate::env::{BuildEnv, Options, Overrides};
 use crate::util::fs;
 use crate::{Error, Result};
 

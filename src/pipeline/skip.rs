@@ -1,10 +1,7 @@
 //! Builds that make no code: for docs.rs, `cargo check` and editors.
 
-use super::backend::Backend;
-use super::context::Context;
-use super::signatures::{Described, Query};
 use crate::env::BuildEnv;
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, Result};
 
 const VARIABLE: &str = "KERNELSMITH_SKIP";
 
@@ -43,24 +40,4 @@ impl Skip {
             Self::All | Self::AllButCheck => "nothing is compiled when KERNELSMITH_SKIP is set",
         }
     }
-}
-
-/// Runs the front end in place of the compile. With no toolchain, the builder is only skipped.
-pub(super) fn check(
-    cx: &Context<'_>,
-    backend: &dyn Backend,
-    query: &Query<'_>,
-) -> Result<Option<Described>> {
-    let described = backend.describe(cx, query);
-    if let Err(error) = &described
-        && error.kind() == ErrorKind::ToolchainMissing
-    {
-        let name = &backend.request().name;
-        cx.env
-            .warn(format!("`{name}` was not checked: {}", error.headline()));
-        return Ok(None);
-    }
-    // That says more than the compiler's error about a header.
-    cx.check_includes(&cx.includes)?;
-    described.map(Some)
 }

@@ -1,94 +1,87 @@
 //! One builder's way through a build: compiled, taken from a prebuilt folder, or skipped.
 
-use super::backend::context;
-use super::origin::Origin;
-use super::prebuilt::Verdict;
-use super::signatures::{self, Candidates, Query};
+use super::backend::{Backend, context};
+use super::compile::{Steps, add_imports};
+use super::context::Context;
+use super::prebuilt::{self, Verdict};
+use super::signatures::{self, Candidates};
 use super::skip::Skip;
-use super::{Backend, Context, imports, leftovers, one_runtime, prebuilt};
-use crate::engine::{Graph, Outcome, Session};
+use super::{leftovers, one_runtime};
+use crate::engine::Session;
+use crate::launchers::Wanted;
+use crate::launchers::signatures::Signatures;
 use crate::prebuilt::{Folder, Mode};
-use crate::product::{Part, budget};
+use crate::product::{ModuleInfo, Part, Product, budget};
 use crate::{Error, ErrorKind, Result};
 
 pub(super) struct Unit<'a> {
     backend: &'a dyn Backend,
     cx: Context<'a>,
-    pub graph: Graph,
+    pub steps: Steps,
     origin: Origin,
     /// The folder to update, or to compare a compile with.
     prebuilt: Option<Folder>,
 }
 
-impl<'a> Unit<'a> {
-    fn new(session: &'a Session<'a>, backend: &'a dyn Backend) -> Result<Self> {
-        Ok(Self {
-            backend,
-            cx: context(session, backend)?,
-            graph: Graph::default(),
-            origin: Origin::NoSources,
-            prebuilt: None,
-        })
-    }
+/// Where a builder's code comes from.
+enum Origin {
+    /// The builder only imports objects.
+    NoSources,
+    Compiled,
+    Prebuilt {
+        product: Box<Product>,
+        /// Otherwise a compiler, if there is one, overrules its signatures.
+        is_confirmed: bool,
+    },
+    /// With the reason.
+    Skipped(String),
+    /// Only the compiler's front end runs.
+    Checked,
+}
 
+impl<'a> Unit<'a> {
     /// Takes the prebuilt folder if it matches, and otherwise plans the steps.
     pub fn prepare(session: &'a Session<'a>, backend: &'a dyn Backend) -> Result<Self> {
         let mut unit = Self::new(session, backend)?;
-        if !unit.has_sources()? {
+        if unit.cx.sources.is_empty() {
             return Ok(unit);
         }
-        let mut mismatch = None;
-        if let Some(folder) = prebuilt::open(&mut unit.cx, backend)? {
-            match prebuilt::verify(&folder, &unit.cx, backend)? {
-                Verdict::Use(product) => {
-                    return Ok(Self {
-                        origin: Origin::Prebuilt {
-                            product,
-                            is_confirmed: prebuilt::has_confirmed_signatures(&folder),
-                        },
-                        ..unit
-                    });
-                }
-                Verdict::Outdated(error) => mismatch = Some(error),
-                Verdict::Unproven => return unit.prove(folder),
-                Verdict::Compile => {}
+        let Some(folder) = prebuilt::open(&mut unit.cx, backend)? else {
+            unit.plan(None)?;
+            return Ok(unit);
+        };
+        match prebuilt::verify(&folder, &unit.cx, backend)? {
+            Verdict::Use(product) => {
+                let is_confirmed = prebuilt::has_confirmed_signatures(&folder);
+                unit.origin = Origin::Prebuilt {
+                    product,
+                    is_confirmed,
+                };
             }
-            unit.prebuilt = Some(folder);
+            Verdict::Outdated(mismatch) => {
+                unit.prebuilt = Some(folder);
+                unit.plan(Some(mismatch))?;
+            }
+            Verdict::Compile => {
+                unit.prebuilt = Some(folder);
+                unit.plan(None)?;
+            }
+            Verdict::Unproven => {
+                unit.plan_proof(&folder)?;
+                unit.prebuilt = Some(folder);
+            }
         }
-        unit.origin = unit.plan(mismatch)?;
         Ok(unit)
     }
 
-    /// Plans the compile that a folder is then compared with.
-    fn prove(mut self, folder: Folder) -> Result<Self> {
-        let cause = "Nothing can be compiled here to compare it with.";
-        match self.plan(None) {
-            Ok(origin @ Origin::Steps(_)) => self.origin = origin,
-            Ok(_) => return Err(prebuilt::must_be_renewed(&folder, &self.cx, cause)),
-            Err(error) => {
-                let must_be_renewed = prebuilt::must_be_renewed(&folder, &self.cx, cause);
-                return Err(must_be_renewed.caused_by("The compile cannot start", error));
-            }
-        }
-        self.prebuilt = Some(folder);
-        Ok(self)
-    }
-
-    /// The steps of a build from source, whatever is prebuilt.
-    pub fn steps_only(session: &'a Session<'a>, backend: &'a dyn Backend) -> Result<Graph> {
-        let mut unit = Self::new(session, backend)?;
-        if unit.has_sources()? {
-            unit.plan(None)?;
-        }
-        Ok(unit.graph)
-    }
-
-    fn has_sources(&self) -> Result<bool> {
-        let request = self.backend.request();
+    /// A unit with no steps yet.
+    pub fn new(session: &'a Session<'a>, backend: &'a dyn Backend) -> Result<Self> {
+        let cx = context(session, backend)?;
+        let request = backend.request();
         if request.limits.jobs == Some(0) {
             return Err(Error::input("max_jobs() is 0").help("allow at least one job"));
         }
-        if self.cx.sources.is_empty() && request.objects.is_empty() {
+        if cx.sources.is_empty() && request.objects.is_empty() {
             let advice = if request.excludes.is_empty() {
                 "call `file` or `files`"
             } else {
@@ -96,123 +89,192 @@ impl<'a> Unit<'a> {
             };
             return Err(Error::input(format!("`{}` has no source", request.name)).help(advice));
         }
-        Ok(!self.cx.sources.is_empty())
-    }
-
-    /// `mismatch` says why the prebuilt folder cannot be used.
-    fn plan(&mut self, mismatch: Option<Error>) -> Result<Origin> {
-        let (env, request) = (self.cx.env, self.backend.request());
-        if let Some(skip) = Skip::read(env)? {
-            // The variable is meant for editors, and is easily left set when a program is shipped.
-            if env.cargo_var("PROFILE") == Some("release") && skip != Skip::ForDocs {
-                env.warn(format!(
-                    "this release build has no code for `{}`: unset KERNELSMITH_SKIP to compile it",
-                    request.name
-                ));
-            }
-            if skip == Skip::AllButCheck {
-                return Ok(Origin::Checked);
-            }
-            return Ok(Origin::Skipped(skip.reason().into()));
-        }
-        let may_skip =
-            request.skip_if_missing && !self.prebuilt.as_ref().is_some_and(Folder::is_updating);
-        match (self.backend.plan(&self.cx), mismatch) {
-            (Ok(plan), mismatch) => {
-                // Only a compile needs them: a prebuilt crate may ship without some.
-                self.cx.check_includes(&self.cx.includes)?;
-                if let Some(mismatch) = mismatch {
-                    env.warn(format!("{mismatch}; compiling instead. Run `KERNELSMITH_PREBUILT=update cargo build` to renew it"));
-                }
-                self.graph = plan.graph;
-                for step in &mut self.graph.steps {
-                    step.limits = request.limits;
-                }
-                Ok(Origin::Steps(plan.read_back))
-            }
-            (Err(error), mismatch) if error.kind() == ErrorKind::ToolchainMissing && may_skip => {
-                let cause = error.headline();
-                if let Some(mismatch) = mismatch {
-                    env.warn(mismatch.to_string());
-                }
-                env.warn(format!("skipped `{}`: {cause}", request.name));
-                // No directive can say "when a toolchain appears".
-                env.watch_list().always_rerun();
-                Ok(Origin::Skipped(format!("its build was skipped: {cause}")))
-            }
-            (Err(error), Some(mismatch)) if error.kind() == ErrorKind::ToolchainMissing => {
-                Err(mismatch.caused_by("It cannot be compiled here", error))
-            }
-            (Err(error), _) => Err(error),
-        }
-    }
-
-    /// `outcomes` are those of this unit's steps.
-    pub fn finish(self, outcomes: &[Outcome]) -> Result<(Part, Option<crate::launchers::Wanted>)> {
-        let Self {
+        Ok(Self {
             backend,
-            mut cx,
-            mut graph,
-            origin,
-            prebuilt,
-        } = self;
-        cx.outcomes = outcomes.to_vec();
-        let request = backend.request();
-        let skipped = match &origin {
-            Origin::Skipped(why) => Some(why.clone()),
-            Origin::Checked => Some(Skip::AllButCheck.reason().into()),
-            Origin::Steps(_) | Origin::Prebuilt { .. } | Origin::NoSources => None,
-        };
-        let checked_in = signatures::checked_in(&cx, request, skipped.is_some())?;
-        let query = Query {
-            is_check: matches!(origin, Origin::Checked),
-            stored: checked_in.as_ref(),
-        };
-        let (compiled, mut described) = origin.product(&cx, backend, &query)?;
-        let mut outcomes = outcomes.to_vec();
-        if let Some(described) = &mut described {
-            graph.extend(std::mem::take(&mut described.graph));
-            outcomes.append(&mut described.outcomes);
+            cx,
+            steps: Steps::default(),
+            origin: Origin::NoSources,
+            prebuilt: None,
+        })
+    }
+
+    /// Plans the compile that a folder is then compared with.
+    fn plan_proof(&mut self, folder: &Folder) -> Result<()> {
+        let cause = "Nothing can be compiled here to compare it with.";
+        if let Err(error) = self.plan(None) {
+            let must_be_renewed = prebuilt::must_be_renewed(folder, &self.cx, cause);
+            return Err(must_be_renewed.caused_by("The compile cannot start", error));
         }
+        if !matches!(self.origin, Origin::Compiled) {
+            return Err(prebuilt::must_be_renewed(folder, &self.cx, cause));
+        }
+        Ok(())
+    }
+
+    /// Plans a build from source, unless it is skipped. `mismatch` says why the prebuilt folder cannot be used.
+    pub fn plan(&mut self, mismatch: Option<Error>) -> Result<()> {
+        if self.cx.sources.is_empty() {
+            return Ok(());
+        }
+        if let Some(skip) = Skip::read(self.cx.env)? {
+            self.origin = self.skipped_by_variable(skip);
+            return Ok(());
+        }
+        if let Err(error) = self.steps.plan(&self.cx, self.backend) {
+            self.origin = self.skipped_after(error, mismatch)?;
+            return Ok(());
+        }
+        // Only a compile needs them: a prebuilt crate may ship without some.
+        self.cx.check_includes(&self.cx.includes)?;
+        if let Some(mismatch) = mismatch {
+            self.cx.env.warn(format!(
+                "{mismatch}; compiling instead. Run `KERNELSMITH_PREBUILT=update cargo build` to renew it"
+            ));
+        }
+        self.origin = Origin::Compiled;
+        Ok(())
+    }
+
+    fn skipped_by_variable(&self, skip: Skip) -> Origin {
+        let env = self.cx.env;
+        // The variable is meant for editors, and is easily left set when a program is shipped.
+        if env.cargo_var("PROFILE") == Some("release") && skip != Skip::ForDocs {
+            env.warn(format!(
+                "this release build has no code for `{}`: unset KERNELSMITH_SKIP to compile it",
+                self.backend.request().name
+            ));
+        }
+        if skip == Skip::AllButCheck {
+            return Origin::Checked;
+        }
+        Origin::Skipped(skip.reason().into())
+    }
+
+    /// Planning has failed. That is a skip if only the toolchain is missing, and the author allows that.
+    fn skipped_after(&self, error: Error, mismatch: Option<Error>) -> Result<Origin> {
+        if error.kind() != ErrorKind::ToolchainMissing {
+            return Err(error);
+        }
+        let request = self.backend.request();
+        let is_updating = self.prebuilt.as_ref().is_some_and(Folder::is_updating);
+        if !request.skip_if_missing || is_updating {
+            return Err(match mismatch {
+                Some(mismatch) => mismatch.caused_by("It cannot be compiled here", error),
+                None => error,
+            });
+        }
+        let env = self.cx.env;
+        if let Some(mismatch) = mismatch {
+            env.warn(mismatch.to_string());
+        }
+        let cause = error.headline();
+        env.warn(format!("skipped `{}`: {cause}", request.name));
+        // No directive can say "when a toolchain appears".
+        env.watch_list().always_rerun();
+        Ok(Origin::Skipped(format!("its build was skipped: {cause}")))
+    }
+
+    /// Call it once the steps have run. Also returns the launchers to generate.
+    pub fn finish(mut self) -> Result<(Part, Option<Wanted>)> {
+        let backend = self.backend;
+        let request = backend.request();
+        let skipped = match &self.origin {
+            Origin::Skipped(reason) => Some(reason.clone()),
+            Origin::Checked => Some(Skip::AllButCheck.reason().into()),
+            Origin::Compiled | Origin::Prebuilt { .. } | Origin::NoSources => None,
+        };
+        let checked_in = signatures::checked_in(&self.cx, request, skipped.is_some())?;
+        let (compiled, from_compiler) = self.product(checked_in.as_ref())?;
+        let cx = &self.cx;
+
         // A check compiles only for a folder that it could not prove otherwise.
-        if let Some(folder) = prebuilt
-            .as_ref()
-            .filter(|folder| folder.mode == Mode::Check)
+        if let Some(folder) = &self.prebuilt
+            && folder.mode == Mode::Check
         {
-            prebuilt::prove(folder, &cx, &compiled)?;
+            prebuilt::prove(folder, cx, &compiled)?;
         }
         let mut product = compiled.clone();
-        imports::add_to(&mut product, &cx, backend)?;
-        #[cfg(any(feature = "amdgpu", feature = "cuda"))]
-        crate::product::cpp_names::add(product.objects_mut());
+        add_imports(&mut product, cx, backend)?;
         let candidates = Candidates {
-            described,
+            from_compiler,
             checked_in,
             is_skipped: skipped.is_some(),
         };
-        let launchers = signatures::wanted(&cx, request, &compiled, candidates)?;
+        let launchers = signatures::wanted(cx, request, &compiled, candidates)?;
         if skipped.is_none() {
             budget::enforce(cx.env, &request.name, &request.requirements, &product)?;
-            // A build that can compile nothing has nothing to store.
-            if cfg!(feature = "_build")
-                && let Some(folder) = prebuilt.filter(Folder::is_updating)
+            if let Some(folder) = &self.prebuilt
+                && folder.is_updating()
             {
-                prebuilt::update(&folder, &cx, backend, &compiled, &graph, &outcomes)?;
+                self.steps.update_folder(folder, cx, backend, &compiled)?;
             }
         }
         if let Some(runtime) = backend.linked_runtime(&product) {
-            one_runtime::link_marker(&cx, &request.name, &runtime)?;
+            one_runtime::link_marker(cx, &request.name, &runtime)?;
         }
-        leftovers::remove_unmade(&cx.out_dir, &product, &graph);
-        let steps_run = outcomes.iter().filter(|outcome| outcome.ran).count();
-        Ok((
-            Part {
-                name: request.name.clone(),
+        leftovers::remove_unmade(&cx.out_dir, [product.files(), self.steps.paths()].concat());
+        let part = Part {
+            name: request.name.clone(),
+            product,
+            steps_run: self.steps.count_run(),
+            skipped,
+        };
+        Ok((part, launchers))
+    }
+
+    /// What the builder's own sources give, and their signatures if the compiler was asked.
+    fn product(
+        &mut self,
+        checked_in: Option<&Signatures>,
+    ) -> Result<(Product, Option<Signatures>)> {
+        let cx = &self.cx;
+        match std::mem::replace(&mut self.origin, Origin::NoSources) {
+            Origin::NoSources => Ok((Product::default(), None)),
+            Origin::Compiled => self.steps.read_back(cx, self.backend, checked_in),
+            Origin::Prebuilt {
                 product,
-                steps_run,
-                skipped,
-            },
-            launchers,
-        ))
+                is_confirmed,
+            } => {
+                let mut signatures = None;
+                if !is_confirmed && self.backend.request().launchers.is_some() {
+                    let may_run_tools =
+                        matches!(Skip::read(cx.env)?, None | Some(Skip::AllButCheck));
+                    if may_run_tools {
+                        signatures =
+                            self.steps
+                                .confirm_signatures(cx, self.backend, checked_in, &product);
+                    }
+                }
+                Ok((*product, signatures))
+            }
+            Origin::Skipped(_) => Ok((self.with_empty_modules(Product::default())?, None)),
+            Origin::Checked => self.check(checked_in),
+        }
+    }
+
+    /// Runs the front end in place of the compile. With no toolchain, the builder is only skipped.
+    fn check(&mut self, checked_in: Option<&Signatures>) -> Result<(Product, Option<Signatures>)> {
+        let checked = self.steps.check(&self.cx, self.backend, checked_in);
+        if let Err(error) = &checked
+            && error.kind() == ErrorKind::ToolchainMissing
+        {
+            let name = &self.backend.request().name;
+            let warning = format!("`{name}` was not checked: {}", error.headline());
+            self.cx.env.warn(warning);
+            return Ok((self.with_empty_modules(Product::default())?, None));
+        }
+        // That says more than the compiler's error about a header.
+        self.cx.check_includes(&self.cx.includes)?;
+        let (planned, signatures) = checked?;
+        Ok((self.with_empty_modules(planned)?, Some(signatures)))
+    }
+
+    /// Adds the modules that a build would make, with no code.
+    fn with_empty_modules(&self, mut product: Product) -> Result<Product> {
+        for name in self.backend.module_names(&self.cx)? {
+            let objects = Vec::new();
+            product.modules.push(ModuleInfo { name, objects });
+        }
+        Ok(product)
     }
 }

@@ -15,14 +15,14 @@ use crate::{Error, ErrorKind, Result};
 
 const RESTORE: &str = "restore it from version control, or set KERNELSMITH_PREBUILT to `update` or `ignore` to compile";
 const MAX_MANIFEST_SIZE: u64 = 256 << 20;
-const DIGITS_IN_NAME: usize = 12;
+pub(super) const DIGITS_IN_NAME: usize = 12;
 
 pub(crate) struct Folder {
     pub mode: Mode,
     pub manifest_path: PathBuf,
     /// `None` when there is none, or when it is unreadable and the mode does not need it.
     pub manifest: Option<Manifest>,
-    objects: PathBuf,
+    pub(super) objects: PathBuf,
 }
 
 impl Folder {
@@ -90,7 +90,7 @@ impl Folder {
         &manifest.request
     }
 
-    fn stored_path(&self, file: &Path, digest: &str) -> PathBuf {
+    pub(super) fn stored_path(&self, file: &Path, digest: &str) -> PathBuf {
         self.objects.join(format!(
             "{}-{}",
             &digest[..DIGITS_IN_NAME],
@@ -121,58 +121,6 @@ impl Folder {
         product.map_paths(|file| out_dir.join(file));
         Ok(product)
     }
-
-    /// Stores a manifest, and the files of its product, which lie in `out_dir`.
-    /// Returns the stored files.
-    pub fn update(
-        &self,
-        env: &BuildEnv,
-        mut manifest: Manifest,
-        out_dir: &Path,
-    ) -> Result<Vec<PathBuf>> {
-        manifest
-            .product
-            .map_paths(|file| file.strip_prefix(out_dir).unwrap_or(file).to_owned());
-        for file in manifest.product.files() {
-            let bytes = fs::read(&out_dir.join(&file))?;
-            let recorded = digest(&bytes);
-            let stored = self.stored_path(&file, &recorded);
-            fs::write(&stored, bytes)?;
-            env.watch(stored);
-            manifest.files.push((file, recorded));
-        }
-        fs::write(&self.manifest_path, manifest.to_text())?;
-
-        let named = |manifest: &Manifest| -> Vec<_> {
-            manifest
-                .files
-                .iter()
-                .map(|(file, digest)| self.stored_path(file, digest))
-                .collect()
-        };
-        let (current, previous) = (
-            named(&manifest),
-            self.manifest.as_ref().map(named).unwrap_or_default(),
-        );
-        for file in fs::entries(&self.objects)
-            .into_iter()
-            .filter(|file| !current.contains(file))
-        {
-            if previous.contains(&file) || was_left_by_an_update(&file) {
-                std::fs::remove_file(&file).map_err(Error::io("remove", &file))?;
-            }
-        }
-        Ok(current)
-    }
-}
-
-/// An interrupted update leaves files that no manifest names. Their names prove that they are ours.
-fn was_left_by_an_update(file: &Path) -> bool {
-    let name = fs::file_name(file);
-    let starts_with_digest =
-        |bytes: Vec<u8>| name.starts_with(&format!("{}-", &digest(&bytes)[..DIGITS_IN_NAME]));
-    name.ends_with(fs::PARTIAL_SUFFIX)
-        || fs::read_limited(file, MAX_OBJECT_SIZE).is_ok_and(starts_with_digest)
 }
 
 fn read_intact(env: &BuildEnv, stored: &Path, recorded: &str) -> Result<Vec<u8>> {

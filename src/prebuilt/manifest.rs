@@ -4,12 +4,11 @@ use std::path::PathBuf;
 
 use super::variables::Hashes;
 use crate::product::{Product, encoding};
-use crate::util::record::Writer;
-use crate::util::{fs, is_digest, record};
+use crate::util::{is_digest, record};
 
 /// Every release reads each version up to its own.
 pub(crate) const VERSION: u32 = 3;
-const FORMAT: &str = "kernelsmith-prebuilt";
+pub(super) const FORMAT: &str = "kernelsmith-prebuilt";
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Manifest {
@@ -73,58 +72,6 @@ pub(super) enum Unreadable {
 }
 
 impl Manifest {
-    pub fn to_text(&self) -> String {
-        let mut writer = Writer::default();
-        writer.line(&[FORMAT, &self.version.to_string()]);
-        writer.comment(
-            "Written by `KERNELSMITH_PREBUILT=update cargo build`. Do not edit or merge by hand.",
-        );
-        for (name, value) in self.settings.iter() {
-            writer.line(&["setting", name, value]);
-        }
-        let mut unset = Vec::new();
-        for (name, hash) in &self.variables {
-            match hash {
-                Some(hash) => writer.line(&["variable", name, hash]),
-                None => unset.push(name.clone()),
-            }
-        }
-        writer.list(&["unset"], &unset);
-        if let Some(sign) = self.char_sign {
-            writer.line(&["char", sign.name()]);
-        }
-        for text in self.request.iter() {
-            writer.line(&["request", text]);
-        }
-        for (path, digest) in self.inputs.iter() {
-            writer.line(&["input", path, digest]);
-        }
-        for (path, digest) in &self.installed {
-            writer.line(&["installed", path, digest]);
-        }
-        for path in &self.exact {
-            writer.line(&["exact", path]);
-        }
-        if self.any_name {
-            writer.line(&["any-name"]);
-        }
-        for path in self.searched.iter() {
-            writer.line(&["search", path]);
-        }
-        for path in self.namesakes.iter() {
-            writer.line(&["namesake", path]);
-        }
-        writer.list(&["installed-names"], &self.installed_names);
-        for path in &self.installed_namesakes {
-            writer.line(&["installed-namesake", path]);
-        }
-        for (path, digest) in self.files.iter() {
-            writer.line(&["file", &fs::with_slashes(path), digest]);
-        }
-        encoding::write_product(&mut writer, &self.product);
-        writer.seal()
-    }
-
     pub(super) fn parse(text: &str) -> Result<Self, Unreadable> {
         let version = text
             .lines()

@@ -2,15 +2,22 @@
 
 mod folder;
 pub(crate) mod inputs;
-mod manifest;
+pub(crate) mod manifest;
 mod mode;
 mod namesakes;
 mod paths;
 pub(crate) mod settings;
-pub(crate) mod shipping;
 pub(crate) mod variables;
 
 pub(crate) use folder::Folder;
-pub(crate) use manifest::{CharSign, Manifest, VERSION};
+pub(crate) use manifest::{CharSign, Manifest};
 pub(crate) use mode::{Mode, is_dependency_copy};
 pub(crate) use paths::ManifestPaths;
+
+// Updating a folder.
+#[cfg(feature = "_build")]
+pub(crate) mod record;
+#[cfg(feature = "_build")]
+pub(crate) mod shipping;
+#[cfg(feature = "_build")]
+mod store;

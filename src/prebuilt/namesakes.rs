@@ -7,11 +7,19 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf, is_separator};
 
-use crate::inputs::{Change, Observer, files_below};
+use super::paths::ManifestPaths;
+use crate::inputs::files_below;
 use crate::util::fs;
 
 /// The first is the empty one, as in `<vector>`.
 const HEADER_EXTENSIONS: &str = " h hh hpp hxx h++ cuh inc inl def ipp tcc c cc cpp cxx cu hip cl";
+
+/// How a file differs from what a manifest says.
+pub(super) enum FileChange {
+    Modified(PathBuf),
+    Appeared(PathBuf),
+    Removed(PathBuf),
+}
 
 pub(super) struct HeaderSearch {
     /// The user's directories in which the compiler looks.
@@ -27,28 +35,28 @@ pub(super) struct HeaderSearch {
 
 impl HeaderSearch {
     /// The namesakes that came or went, given the files that were read. Cargo is told to watch for more.
-    pub fn changes(&self, observer: Observer<'_>, files: &[&Path]) -> Vec<Change> {
+    pub fn changes(&self, paths: &ManifestPaths<'_>, files: &[PathBuf]) -> Vec<FileChange> {
         for path in self.dirs.iter().chain(&self.namesakes) {
-            observer.env.watch(path);
+            paths.env.watch(path);
         }
         let known: HashSet<_> = self.namesakes.iter().collect();
         let mut changes = Vec::new();
-        for file in self.find_namesakes(observer, files) {
+        for file in self.find_namesakes(paths, files) {
             if !known.contains(&file) {
-                changes.push(Change::Appeared(file));
+                changes.push(FileChange::Appeared(file));
             }
         }
         for file in self.namesakes.iter().filter(|file| !file.is_file()) {
-            changes.push(Change::Removed(file.clone()));
+            changes.push(FileChange::Removed(file.clone()));
         }
         changes
     }
 
-    fn find_namesakes(&self, observer: Observer<'_>, files: &[&Path]) -> Vec<PathBuf> {
+    fn find_namesakes(&self, paths: &ManifestPaths<'_>, files: &[PathBuf]) -> Vec<PathBuf> {
         // We do not know how a file was included, so `a/b/c.h` stands for `b/c.h` and `c.h` too.
         let mut names: Vec<&str> = self.names.iter().map(String::as_str).collect();
         for file in files {
-            let relative = observer.roots.split(file).map(|(_, rest)| rest);
+            let relative = paths.roots.split(file).map(|(_, rest)| rest);
             names.extend(relative.and_then(Path::to_str));
             let path = relative.unwrap_or(file).to_str().unwrap_or_default();
             for (at, _) in path.match_indices(is_separator) {
@@ -84,7 +92,7 @@ impl HeaderSearch {
         }
 
         // As paths, and not as text: Windows has two separators.
-        let read: HashSet<&Path> = files.iter().copied().collect();
+        let read: HashSet<&Path> = files.iter().map(PathBuf::as_path).collect();
         let mut namesakes = BTreeSet::new();
         if self.any_name {
             for file in files_below(&self.dirs).into_keys() {

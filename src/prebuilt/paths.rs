@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use super::mode::is_dependency_copy;
-use crate::inputs::Observer;
+use crate::env::BuildEnv;
+use crate::inputs::PathRoots;
 use crate::util::fs::{self, RealPath};
 
 const GENERATED: &str = "$OUT/";
@@ -13,7 +14,8 @@ pub(super) const INCLUDED: &str = "$INCLUDE/";
 pub(super) const NAMED: &str = "$DIR/";
 
 pub(crate) struct ManifestPaths<'a> {
-    pub observer: Observer<'a>,
+    pub env: &'a BuildEnv,
+    pub roots: &'a PathRoots,
     pub sources: &'a [PathBuf],
     pub includes: &'a [PathBuf],
     /// The directories that flags such as `-I` name, each once. Manifests refer to them by their order.
@@ -25,7 +27,6 @@ impl ManifestPaths<'_> {
     /// that leads out of the package through `..`.
     pub(super) fn portable(&self, path: &Path) -> Option<String> {
         let portable = self
-            .observer
             .roots
             .portable(path)
             .replace(std::path::MAIN_SEPARATOR, "/");
@@ -44,25 +45,6 @@ impl ManifestPaths<'_> {
         }
         let rest = portable.strip_prefix("./")?;
         Some(if rest.is_empty() { "." } else { rest }.into())
-    }
-
-    /// As [`Self::portable`], and also a file of the same project that was named by its absolute path.
-    pub(super) fn portable_in(&self, project: Option<&Path>, path: &Path) -> Option<String> {
-        if let Some(portable) = self.portable(path) {
-            return Some(portable);
-        }
-        let project = project?;
-        if path.starts_with(self.observer.roots.build_dir()) || self.is_placed_by_cargo(path) {
-            return None;
-        }
-        for (ups, above) in self.observer.env.root().ancestors().enumerate() {
-            if let Ok(rest) = path.strip_prefix(above)
-                && above.starts_with(project)
-            {
-                return Some("../".repeat(ups) + &fs::with_slashes(rest));
-            }
-        }
-        None
     }
 
     /// Every directory that the build script names: its includes, those of its sources, and those in its flags.
@@ -95,8 +77,8 @@ impl ManifestPaths<'_> {
         let path = self
             .resolve_included(portable)
             .or_else(|| self.resolve_named(portable))
-            .unwrap_or_else(|| self.observer.roots.resolve(portable));
-        self.observer.env.absolute(path)
+            .unwrap_or_else(|| self.roots.resolve(portable));
+        self.env.absolute(path)
     }
 
     fn resolve_included(&self, portable: &str) -> Option<PathBuf> {
@@ -114,8 +96,8 @@ impl ManifestPaths<'_> {
     }
 
     /// Whether a path lies in a build directory or among downloaded crates, other than as a part of this package.
-    fn is_placed_by_cargo(&self, path: &Path) -> bool {
-        let roots = self.observer.roots;
+    pub(super) fn is_placed_by_cargo(&self, path: &Path) -> bool {
+        let roots = self.roots;
         let mut above = path
             .ancestors()
             .take_while(|above| *above != roots.package());
@@ -125,31 +107,13 @@ impl ManifestPaths<'_> {
 
     /// Whether a file is missing only because the package was taken out of its project.
     pub(super) fn is_left_behind(&self, portable: &str) -> bool {
-        let (root, file) = (self.observer.env.root(), self.resolve(portable));
+        let (root, file) = (self.env.root(), self.resolve(portable));
         leaves_package(portable)
             && !file.is_file()
             && (is_dependency_copy(root)
                 || root.join("Cargo.toml.orig").exists()
                 || !file.parent().is_some_and(Path::exists))
     }
-}
-
-/// The root of the package's repository or workspace, whichever holds the other.
-pub(super) fn project_dir(root: &Path) -> Option<&Path> {
-    let is_workspace = |dir: &&Path| {
-        let manifest = fs::read_text(&dir.join("Cargo.toml"), 1 << 20).unwrap_or_default();
-        manifest
-            .lines()
-            .any(|line| line.trim_start().starts_with("[workspace"))
-    };
-    let found = [
-        root.ancestors().find(|dir| dir.join(".git").exists()),
-        root.ancestors().find(is_workspace),
-    ];
-    found
-        .into_iter()
-        .flatten()
-        .min_by_key(|dir| dir.components().count())
 }
 
 pub(super) fn leaves_package(portable: &str) -> bool {

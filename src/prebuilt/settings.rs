@@ -30,7 +30,7 @@ pub(crate) fn portable(
         settings.push((DEFAULT_ARCHS.into(), list));
     }
     for (name, value) in values {
-        let setting = (name, portable_value(paths.observer.env, value));
+        let setting = (name, portable_value(paths.env, value));
         if !names_outside_headers(&setting) {
             settings.push(setting);
         }

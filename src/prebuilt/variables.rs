@@ -70,8 +70,8 @@ pub(crate) fn of_host_tools(
     for name in ["CC", "CXX"] {
         // A value that cannot be split fails a compile, but must not fail a build that needs none.
         let words = first_set(name).and_then(|spelling| ToolWords::read(env, &spelling).ok()?);
-        let flags = words.map(|words| words.args).unwrap_or_default();
-        values.insert(name.into(), flags.join(" "));
+        let flags = words.map(|words| words.args().join(" "));
+        values.insert(name.into(), flags.unwrap_or_default());
     }
     if is_library {
         let runtime = first_set("CXXSTDLIB").and_then(|spelling| env.var(&spelling));

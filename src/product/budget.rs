@@ -63,7 +63,7 @@ impl Budget {
     }
 }
 
-/// What the first of [`Reglobs::to_array`] count. The others have no limits.
+/// What the first of [`Resources::to_array`] count. The others have no limits.
 const UNITS: [&str; 5] = [
     "registers",
     "scalar registers",

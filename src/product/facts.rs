@@ -2,7 +2,6 @@
 
 use std::path::PathBuf;
 
-use crate::embedded::runtime::{CUDA_RELEASE, PTX_ISA};
 use crate::{ArgKind, Format, Resources};
 
 /// A module, as `build.rs` sees it.
@@ -50,15 +49,6 @@ impl ObjectInfo {
             is_foreign: false,
         }
     }
-
-    /// What tells the objects of one module apart. The version of the tools that made them does not.
-    pub(crate) fn selection_key(&self) -> (&str, Vec<&(String, String)>) {
-        let properties = self
-            .properties
-            .iter()
-            .filter(|(name, _)| name != PTX_ISA && name != CUDA_RELEASE);
-        (&self.arch, properties.collect())
-    }
 }
 
 /// A kernel, as `build.rs` sees it.
@@ -85,6 +75,32 @@ impl KernelInfo {
     /// The name for messages.
     pub(crate) fn display_name(&self) -> &str {
         self.other_names.first().unwrap_or(&self.name)
+    }
+}
+
+impl Resources {
+    /// The fields' names in stored facts, in the order of [`Self::to_array`].
+    pub(crate) const NAMES: [&str; 7] = [
+        "registers",
+        "scalar-registers",
+        "shared-memory",
+        "stack",
+        "spills",
+        "max-threads",
+        "dynamic-stack",
+    ];
+
+    pub(crate) const fn to_array(self) -> [Option<u32>; 7] {
+        let dynamic = if self.dynamic_stack { Some(1) } else { None };
+        [
+            self.registers,
+            self.scalar_registers,
+            self.shared_memory,
+            self.stack,
+            self.spills,
+            self.max_threads,
+            dynamic,
+        ]
     }
 }
 
@@ -151,16 +167,10 @@ impl Product {
     }
 
     pub fn map_paths(&mut self, change: impl Fn(&std::path::Path) -> PathBuf) {
-        let objects = self
-            .modules
-            .iter_mut()
-            .flat_map(|module| &mut module.objects)
-            .chain(&mut self.linked);
-        for path in objects
-            .map(|object| &mut object.path)
-            .chain(&mut self.other_files)
-            .chain(&mut self.library)
-        {
+        for object in self.objects_mut() {
+            object.path = change(&object.path);
+        }
+        for path in self.other_files.iter_mut().chain(&mut self.library) {
             *path = change(path);
         }
     }

@@ -2,13 +2,15 @@
 
 mod artifacts;
 pub(crate) mod budget;
-#[cfg(any(feature = "amdgpu", feature = "cuda"))]
+#[cfg(feature = "_build")]
 pub(crate) mod cpp_names;
 pub(crate) mod encoding;
 mod facts;
 mod ptx_constants;
 pub(crate) mod rust;
 pub(crate) mod symbols;
+#[cfg(feature = "_build")]
+pub(crate) mod writing;
 
 pub use artifacts::Artifacts;
 pub(crate) use artifacts::Part;

@@ -1,7 +1,8 @@
 //! Running the scripts in the clang of a `cc::Build`.
 
-use crate::engine::Scanner;
-use crate::error::linux_hint;
+use crate::engine::scanner::Scanner;
+use crate::toolchain::flag_inputs::FlagInputs;
+use crate::util::text::linux_hint;
 use std::path::Path;
 
 use super::llvm::INSTALL_LOADER;
@@ -9,12 +10,12 @@ use super::plugin::shared_dir;
 use super::scanner::PassInputs;
 use super::scripts::{INPUTS_VARIABLE, PROOF, PROOF_VARIABLE, TOOL_VARIABLE, require_loaded};
 use super::{Llvm, Loader, Plugin, PythonPass, Scripts};
-use crate::engine::{
-    Arg, ArgPart, Engine, Findings, FinishedRun, Graph, LAUNCHER_OFF, Session, Step,
-};
+use crate::engine::arg::ArgPart;
+use crate::engine::launcher::LAUNCHER_OFF;
+use crate::engine::scanner::{Findings, FinishedRun};
+use crate::engine::{Arg, Engine, Graph, Session, Step};
 use crate::env::BuildEnv;
 use crate::inputs::{InputSet, depfile};
-use crate::toolchain::tracking;
 use crate::util::{fs, panics, process};
 use crate::{Error, ErrorKind, Result};
 
@@ -146,14 +147,11 @@ fn watch_headers<'a>(
         .iter()
         .map(|flag| flag.to_string_lossy().into_owned())
         .collect();
-    let mut dirs = tracking::dirs_in_flags(env, &flags);
+    let mut dirs = FlagInputs::of(env, &flags).search_dirs;
     for name in ["CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"] {
         dirs.extend(env.var_paths(name));
     }
-    for path in dirs
-        .into_iter()
-        .chain(tracking::files_in_flags(env, &flags))
-    {
+    for path in dirs.into_iter().chain(FlagInputs::of(env, &flags).files) {
         env.watch(path);
     }
 }

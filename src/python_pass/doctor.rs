@@ -4,7 +4,8 @@ use super::interpreter::{Interpreter, PythonSetting};
 use super::llvm::Llvm;
 use crate::Result;
 use crate::engine::Session;
-use crate::toolchain::llvm::{ToolSettings, Toolchain};
+use crate::toolchain::llvm::Toolchain;
+use crate::toolchain::settings::ToolSettings;
 
 /// What a pass in an `AmdgpuBuild` would use, one line each.
 pub(crate) fn doctor(session: &Session<'_>) -> Result<String> {

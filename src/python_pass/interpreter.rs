@@ -4,11 +4,17 @@ use std::path::{Path, PathBuf};
 
 use crate::engine::{Session, Tool};
 use crate::env::{BuildEnv, Search};
-use crate::error::linux_hint;
 use crate::toolchain::python::PythonSearch;
 use crate::util::fs::RealPath;
+use crate::util::text::linux_hint;
 use crate::util::{digest, fs};
 use crate::{Error, ErrorKind, Result};
+
+const PYTHON: PythonSearch = PythonSearch {
+    variables: &["KERNELSMITH_PYTHON"],
+    environments: &[],
+    programs: &["python3"],
+};
 
 const DESCRIBE: &str = include_str!("python/describe.py");
 const OLDEST: [u32; 2] = [3, 9];
@@ -48,6 +54,7 @@ pub(super) struct Interpreter {
     pub program: Option<PathBuf>,
     /// Changes whenever the interpreter does.
     pub identity: String,
+    #[cfg(feature = "cli")]
     pub description: String,
 }
 
@@ -63,7 +70,7 @@ struct Answer {
 impl Interpreter {
     pub fn find(session: &Session<'_>, setting: &PythonSetting) -> Result<Self> {
         let env = session.env;
-        let program = PythonSearch::FOR_PASSES.named(env, setting.program.as_deref())?;
+        let program = PYTHON.named(env, setting.program.as_deref())?;
         let library = match &setting.library {
             Some(path) => Some((env.absolute(path), "libpython()")),
             // A setting comes before a variable.
@@ -84,7 +91,7 @@ impl Interpreter {
             ))),
             (Some((library, _)), named) => {
                 // The environment that is active applies if it belongs to this library.
-                let on_path = || ask(session, &PythonSearch::FOR_PASSES.search(env)?).ok();
+                let on_path = || ask(session, &PYTHON.search(env)?).ok();
                 let is_same = |other: &PathBuf| other.real_path().ok() == library.real_path().ok();
                 let answer = named
                     .or_else(|| on_path().filter(|answer| answer.libraries.iter().any(is_same)));
@@ -98,7 +105,7 @@ impl Interpreter {
 
     fn on_path(session: &Session<'_>) -> Result<Self> {
         let env = session.env;
-        let Some(program) = PythonSearch::FOR_PASSES.search(env) else {
+        let Some(program) = PYTHON.search(env) else {
             let mut search = Search::default();
             for dir in env.var_paths("PATH").iter() {
                 search.looked(format!("{} (PATH)", dir.display()));
@@ -145,11 +152,13 @@ impl Interpreter {
             Some(answer) => format!("{} ({})", answer.version, answer.program.display()),
             None => "that of the named library".into(),
         };
+        session.verbose(format_args!("passes run in {description}"));
         let program = answer.map(|answer| answer.program);
         Ok(Self {
             library,
             program,
             identity: digest(identity.as_bytes()),
+            #[cfg(feature = "cli")]
             description,
         })
     }

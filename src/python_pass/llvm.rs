@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use crate::engine::{Session, Tool};
 use crate::env::Search;
-use crate::error::linux_hint;
 use crate::toolchain::llvm::Toolchain;
 use crate::toolchain::llvm::install::{libraries, prefix_of, real_clang, version_after};
 use crate::util::fs;
+use crate::util::text::linux_hint;
 use crate::{Error, ErrorKind, Result};
 
 const INCLUDE_VARIABLE: &str = "KERNELSMITH_LLVM_INCLUDE";

@@ -6,9 +6,10 @@ use super::plugin::shared_dir;
 use super::{Llvm, Loader, Plugin, PythonPass, Scripts};
 use crate::engine::{Engine, Graph, Session, Step};
 use crate::env::Search;
-use crate::error::linux_hint;
-use crate::toolchain::llvm::{ToolSettings, Toolchain};
+use crate::toolchain::llvm::Toolchain;
+use crate::toolchain::settings::ToolSettings;
 use crate::util::fs::RealPath;
+use crate::util::text::linux_hint;
 use crate::util::{digest, fs};
 use crate::{Error, ErrorKind, Result};
 

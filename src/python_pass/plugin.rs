@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use super::llvm::{COMPILER_VARIABLE, Llvm};
-use crate::engine::{Arg, Graph, MakeDepfile, Session, Step};
-use crate::error::linux_hint;
+use crate::engine::scanner::MakeDepfile;
+use crate::engine::{Arg, Graph, Session, Step};
+use crate::util::text::linux_hint;
 
 macro_rules! shipped {
     ($dir:literal: $($name:literal),*) => { &[$(($name, include_str!(concat!($dir, "/", $name)))),*] };

@@ -7,7 +7,7 @@
 //! - `?STATE\0PATH`, a path that was tested or listed. The state is `absent`, `file`, `folder`, or
 //!   `holds/NAME/NAME…` for a listing. A path that starts with `./` is in the tool's directory.
 
-use crate::engine::{Findings, FinishedRun, Scanner};
+use crate::engine::scanner::{Findings, FinishedRun, Scanner};
 use crate::inputs::Observation;
 
 #[derive(Debug)]

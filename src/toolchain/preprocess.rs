@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use super::real_commands::CompilerDriver;
-use crate::engine::{PlannedRun, Reason, Splitter, Stage, Stages, Step};
+use crate::engine::stage::{Splitter, Stage, Stages};
+use crate::engine::{PlannedRun, Reason, Step};
 
 /// Has a preprocessor print its search path, and name a precompiled header that the compile would read.
 pub(crate) const REPORTING_FLAGS: [&str; 2] = ["-Wp,-v", "-fpch-preprocess"];
@@ -18,7 +19,7 @@ pub(crate) fn ask_compiler(step: &mut Step) {
 struct PreprocessFirst;
 
 impl Splitter for PreprocessFirst {
-    fn split(&self, run: &PlannedRun<'_>) -> Result<Stages, Reason> {
+    fn split(&self, run: &PlannedRun<'_>, _has_launcher: bool) -> Result<Stages, Reason> {
         let mut args = run.args.to_vec();
         let option = args.iter().rposition(|arg| arg == "-o");
         let output = option.and_then(|option| args.get_mut(option + 1));

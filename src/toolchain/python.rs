@@ -15,22 +15,6 @@ pub(crate) struct PythonSearch {
 }
 
 impl PythonSearch {
-    pub const FOR_PASSES: Self = Self {
-        variables: &["KERNELSMITH_PYTHON"],
-        environments: &[],
-        programs: &["python3"],
-    };
-    pub const FOR_CUDA: Self = Self {
-        variables: &["KERNELSMITH_PYTHON", "PYO3_PYTHON"],
-        environments: &["VIRTUAL_ENV", "CONDA_PREFIX"],
-        programs: &["python3", "python"],
-    };
-    pub const FOR_CANN: Self = Self {
-        variables: &["HI_PYTHON"],
-        environments: &[],
-        programs: &["python3"],
-    };
-
     /// The Python that the user named, and the setter or environment variable that named it.
     pub fn named(
         &self,

@@ -11,6 +11,7 @@ pub(crate) struct ToolSettings {
     pub rocm_roots: Vec<PathBuf>,
     pub resource_include: Option<PathBuf>,
     /// A clang on PATH with a higher major version is taken only if there is no other.
+    #[cfg(feature = "amdgpu")]
     pub newest_clang: Option<u32>,
 }
 

@@ -3,8 +3,6 @@
 //! A reader passes the declared sizes of all of a file's compressed entries to [`check_total`], and then calls
 //! [`decompress`] for each. No entry may outgrow its declared size, so the limit holds for the real sizes too.
 
-#![allow(dead_code)]
-
 use crate::{Error, Result};
 
 /// Whether [`decompress`] can succeed. A reader that can do without an entry's contents asks this first.
@@ -18,8 +16,10 @@ pub(crate) enum Method {
     /// One zstd frame. Padding may follow it.
     Zstd,
     /// One LZ4 block, with no frame around it and no padding after it.
+    #[cfg(any(feature = "cuda", test))]
     Lz4Block,
     /// One zlib stream. Padding may follow it.
+    #[cfg(any(feature = "amdgpu", test))]
     Zlib,
 }
 
@@ -88,6 +88,7 @@ fn decode(method: Method, mut compressed: &[u8], max_size: usize) -> Result<Vec<
             }
             Ok(decoder.collect().unwrap_or_default())
         }
+        #[cfg(any(feature = "cuda", test))]
         Method::Lz4Block => {
             // The decoder needs its whole buffer at once, but no byte of LZ4 stands for more than 255.
             let mut plain = vec![0; max_size.min(compressed.len().saturating_mul(255))];
@@ -96,6 +97,7 @@ fn decode(method: Method, mut compressed: &[u8], max_size: usize) -> Result<Vec<
             plain.truncate(length);
             Ok(plain)
         }
+        #[cfg(any(feature = "amdgpu", test))]
         Method::Zlib => {
             miniz_oxide::inflate::decompress_to_vec_zlib_with_limit(compressed, max_size)
                 .map_err(damaged)

@@ -1,5 +1,6 @@
 //! Plumbing that knows nothing of builds: files, processes, text and hashes.
 
+#[cfg(feature = "_build")]
 pub(crate) mod decompress;
 pub(crate) mod fs;
 #[cfg(test)]
@@ -10,6 +11,7 @@ pub(crate) mod lfs;
 pub(crate) mod os;
 #[cfg(any(feature = "cmake", feature = "bindgen", feature = "python-pass"))]
 pub(crate) mod panics;
+#[cfg(feature = "_build")]
 pub(crate) mod process;
 pub(crate) mod record;
 pub(crate) mod text;

@@ -8,7 +8,7 @@ use object::{Object, ObjectSymbol};
 
 use super::planner::{Planner, in_file_name};
 use super::tools::{LLD_RESPONSE_FILE, add_host_target, llvm_step};
-use crate::amdgpu::archs;
+use crate::amdgpu::targets;
 use crate::engine::{Arg, Graph, Hook, Step, Tool};
 use crate::library::steps::Library;
 use crate::util::fs;
@@ -67,7 +67,7 @@ impl Planner<'_> {
         let mut step = llvm_step(label, &self.toolchain.lld);
         step.action.response_file = Some(LLD_RESPONSE_FILE);
         step.args(LINK_FLAGS.split(' '));
-        step.arg(format!("-plugin-opt=mcpu={}", archs::processor(target)));
+        step.arg(format!("-plugin-opt=mcpu={}", targets::processor(target)));
         step.arg("-o").output_arg(output).input_args(bitcode);
         step
     }

@@ -10,7 +10,7 @@ use crate::amdgpu::{debug_object, wanted};
 use crate::debug_info::{Dialect, Emitted};
 use crate::engine::{Arg, Graph, Step};
 use crate::pipeline::Backend;
-use crate::pipeline::front_end::{AllArchs, ArchTests, FrontEnd, Source};
+use crate::pipeline::compile::front_end::{AllArchs, ArchTests, FrontEnd, Source};
 use crate::product::MAX_OBJECT_SIZE;
 use crate::util::fs;
 

@@ -7,10 +7,12 @@ use super::planner::{Planner, in_file_name};
 use super::sources::{Language, SourceFile};
 use super::tools::{add_host_target, llvm_step};
 use crate::amdgpu::{AmdgpuOutput, reader};
-use crate::engine::{Arg, Graph, MakeDepfile, Step};
+use crate::engine::scanner::MakeDepfile;
+use crate::engine::{Arg, Graph, Outcome, Step};
 use crate::library::host_tools::Role;
 use crate::library::steps::Library;
-use crate::pipeline::{Context, Plan};
+use crate::pipeline::Context;
+use crate::pipeline::compiler::Plan;
 use crate::product::Product;
 use crate::toolchain::preprocess::ask_compiler;
 use crate::util::fs::RealPath;
@@ -56,7 +58,7 @@ impl Planner<'_> {
             Format::SharedLib
         };
         let output = library.output;
-        let read_back = move |cx: &Context<'_>| {
+        let read_back = move |cx: &Context<'_>, _: &[Outcome]| {
             let mut objects = Vec::new();
             for (target, files) in product.archs.iter().zip(&device_files) {
                 objects.push(read_target(cx, target, format, files)?);

@@ -6,8 +6,9 @@ use super::keep_lists::KeepLists;
 use super::planner::Planner;
 use super::sources::Language;
 use super::tools::{LLD_RESPONSE_FILE, llvm_step};
-use crate::amdgpu::archs;
-use crate::engine::{Arg, LinkerDepfile, Step};
+use crate::amdgpu::targets;
+use crate::engine::scanner::LinkerDepfile;
+use crate::engine::{Arg, Step};
 use crate::toolchain::flags::has_debug_info;
 use crate::toolchain::tracking;
 
@@ -28,7 +29,7 @@ impl Planner<'_> {
         let mut step = llvm_step(format!("link {label}"), &self.toolchain.lld);
         step.action.response_file = Some(LLD_RESPONSE_FILE);
         step.args(["-flavor", "gnu", "-m", "elf64_amdgpu"]);
-        step.arg(format!("-plugin-opt=mcpu={}", archs::processor(target)));
+        step.arg(format!("-plugin-opt=mcpu={}", targets::processor(target)));
         step.args(LINK_FLAGS.split(' '));
         if !has_debug_info(&build.request.flags) {
             step.arg("--strip-debug");

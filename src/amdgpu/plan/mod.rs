@@ -18,8 +18,9 @@ pub(super) mod tools;
 
 use super::AmdgpuBuild;
 use crate::Result;
-use crate::pipeline::signatures::{Described, Query};
-use crate::pipeline::{self, Context, Plan};
+use crate::pipeline::compiler::Plan;
+use crate::pipeline::compiler::{Described, Query};
+use crate::pipeline::{self, Context};
 use planner::Planner;
 
 pub(super) fn plan(build: &AmdgpuBuild, cx: &Context<'_>) -> Result<Plan> {
@@ -37,7 +38,8 @@ pub(super) fn describe(
     query: &Query<'_>,
 ) -> Result<Described> {
     let planner = Planner::new(build, cx)?;
-    let mut described = pipeline::front_end::describe(cx, &build.request, &planner, query)?;
+    let mut described =
+        pipeline::compile::front_end::describe(cx, &build.request, &planner, query)?;
     described.planned.archs = planner.targets;
     Ok(described)
 }

@@ -10,8 +10,9 @@ use super::sources::{Language, SourceFile};
 use super::tools::llvm_step;
 use crate::Result;
 use crate::amdgpu::reader;
-use crate::engine::{Graph, Step};
-use crate::pipeline::{Backend, Context, Plan};
+use crate::engine::{Graph, Outcome, Step};
+use crate::pipeline::compiler::Plan;
+use crate::pipeline::{Backend, Context};
 use crate::product::{ModuleInfo, Product};
 use crate::toolchain::llvm::TRIPLE;
 use crate::util::fs;
@@ -74,7 +75,7 @@ impl Planner<'_> {
 
         let exported = build.exported.clone();
         let module_per_file = build.module_per_file;
-        let read_back = move |cx: &Context<'_>| {
+        let read_back = move |cx: &Context<'_>, _: &[Outcome]| {
             if module_per_file {
                 checks::require_in_any(&code_objects, &exported)?;
             }

@@ -5,10 +5,11 @@ use std::path::PathBuf;
 
 use super::sources::{self, Language, SourceFile};
 use super::tools;
-use crate::amdgpu::hip::Hip;
-use crate::amdgpu::{AmdgpuBuild, archs, wanted};
+use crate::amdgpu::hip_install::Hip;
+use crate::amdgpu::{AmdgpuBuild, targets, wanted};
 use crate::env::Search;
-use crate::pipeline::{Context, instances};
+use crate::pipeline::Context;
+use crate::pipeline::compile::instances;
 use crate::toolchain::flags;
 use crate::toolchain::llvm::Toolchain;
 use crate::toolchain::rocm::DeviceLibs;
@@ -46,7 +47,7 @@ impl<'a> Planner<'a> {
             archs: wanted::archs(build, cx, &toolchain)?,
             ..cx.clone()
         };
-        let targets = archs::resolve(&with_archs, build.fold_to_generic, &toolchain)?;
+        let targets = targets::resolve(&with_archs, build.fold_to_generic, &toolchain)?;
         let device_libs = DeviceLibs::find(cx.env, &build.device_libs, &toolchain)?;
 
         let hip_sources: Vec<_> = sources
@@ -91,7 +92,11 @@ impl<'a> Planner<'a> {
             return Ok(None);
         };
         let version = self.code_object_version(target);
-        libs.for_target(archs::processor(target), version, &self.build.request.flags)
+        libs.for_target(
+            targets::processor(target),
+            version,
+            &self.build.request.flags,
+        )
     }
 
     pub fn no_device_libs(&self, target: &str) -> Error {

@@ -2,7 +2,7 @@
 
 use crate::Result;
 use crate::amdgpu::AmdgpuOutput;
-use crate::amdgpu::hip::Hip;
+use crate::amdgpu::hip_install::Hip;
 use crate::engine::{Arg, ResponseFile, Session, Step};
 use crate::library::steps::Library;
 use crate::toolchain::llvm::{Found, Toolchain};

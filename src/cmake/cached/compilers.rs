@@ -128,7 +128,6 @@ impl Invocation {
             program,
             args: &args,
             scratch: &model.build_dir,
-            has_launcher: false,
             ask: &|program, args| ask(tree, program, args),
         })?;
         match expansion.sees.hidden_input() {

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use super::arguments::{Arguments, cmake_path};
 use crate::cmake::platform::{host_and_target, is_cross, names_for_target, var_for_target};
 use crate::cmake::settings::Settings;
-use crate::engine::{Session, find_launcher};
+use crate::engine::Session;
+use crate::engine::launcher::find_launcher;
 use crate::env::BuildEnv;
 use crate::env::cc_variables::ToolWords;
 use crate::util::text;
@@ -57,12 +58,12 @@ impl Compiler {
         let Some(words) = ToolWords::read(env, &variable)? else {
             return Ok(Self::default());
         };
-        let find = |name: String| env.named_program(name, &variable);
-        let launcher = words.launcher.map(find).transpose()?;
+        let find = |name: &str| env.named_program(name, &variable);
+        let launcher = words.launcher().map(find).transpose()?;
         Ok(Self {
             launcher,
-            program: Some(find(words.program)?),
-            flags: words.args,
+            program: Some(find(words.program())?),
+            flags: words.args().to_vec(),
         })
     }
 }

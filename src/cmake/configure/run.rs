@@ -14,7 +14,7 @@ use crate::cmake::file_api::Model;
 use crate::cmake::sources;
 use crate::cmake::state::LastConfigure;
 use crate::engine::{Session, Tool};
-use crate::inputs::{DigestKind, InputSet};
+use crate::inputs::InputSet;
 use crate::util::{digest, fs};
 
 /// Each script's file, its text, and the variable that has CMake include it.
@@ -131,7 +131,7 @@ fn changed_meanwhile(tree: &Tree<'_>, inputs: &InputSet, trace: &Trace, started:
             .iter()
             .any(|output| file.ends_with(Path::new(output)));
         if !is_its_own {
-            others.push_contents(file.into(), DigestKind::Bytes, digest.into());
+            others.push_contents(file.into(), digest.into());
         }
     }
     let changed = others.changed_since(tree.session.observer(), started);

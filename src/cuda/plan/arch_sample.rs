@@ -5,7 +5,7 @@
 use std::collections::BTreeSet;
 
 use crate::embedded::cuda::{Arch, Suffix};
-use crate::pipeline::front_end::ArchTests;
+use crate::pipeline::compile::front_end::ArchTests;
 
 /// The architectures at which some tests of `__CUDA_ARCH__` change their result.
 #[derive(Default)]

@@ -114,8 +114,8 @@ struct Undefined<'a> {
 }
 
 impl ExternCheck {
-    pub(super) fn run(&self, cx: &Context<'_>) -> Result<()> {
-        let undefined = self.undefined_in_suspects(cx)?;
+    pub(super) fn run(&self, cx: &Context<'_>, outcomes: &[Outcome]) -> Result<()> {
+        let undefined = self.undefined_in_suspects(cx, outcomes)?;
         if undefined.is_empty() {
             return Ok(());
         }
@@ -139,11 +139,15 @@ impl ExternCheck {
     }
 
     /// Compiles once more the sources that may declare an extern variable, which mostly are none.
-    fn undefined_in_suspects(&self, cx: &Context<'_>) -> Result<Vec<Undefined<'_>>> {
+    fn undefined_in_suspects(
+        &self,
+        cx: &Context<'_>,
+        outcomes: &[Outcome],
+    ) -> Result<Vec<Undefined<'_>>> {
         let mut suspects = Vec::new();
         let mut steps = Vec::new();
         for source in &self.sources {
-            if source.may_declare_extern_variable(cx, &self.toolkit_root) {
+            if source.may_declare_extern_variable(outcomes, &self.toolkit_root) {
                 suspects.push(source);
                 steps.push(source.ptx.clone());
                 steps.extend(source.host_object.clone());
@@ -164,11 +168,8 @@ impl ExternCheck {
 }
 
 impl CheckedSource {
-    fn may_declare_extern_variable(&self, cx: &Context<'_>, toolkit_root: &Path) -> bool {
-        let mut outcomes = self
-            .steps
-            .iter()
-            .filter_map(|index| cx.outcomes.get(*index));
+    fn may_declare_extern_variable(&self, all: &[Outcome], toolkit_root: &Path) -> bool {
+        let mut outcomes = self.steps.iter().filter_map(|index| all.get(*index));
         if self.hides_warning {
             return outcomes
                 .next()

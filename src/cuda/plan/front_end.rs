@@ -6,7 +6,7 @@ use super::arch_sample;
 use super::compile::define_arch_list;
 use super::nvcc::{keep_intermediates, track_dependencies};
 use super::planner::{Planner, stage_once};
-use crate::cuda::archs::Offer;
+use crate::cuda::archs::Available;
 use crate::cuda::reader::debug_ptx;
 use crate::cuda::stages::NvccRun;
 use crate::cuda::targets::{self, Language, Target};
@@ -14,7 +14,7 @@ use crate::cuda::{escape, variables};
 use crate::debug_info::{Dialect, Emitted, probe};
 use crate::embedded::cuda::{Arch, Suffix};
 use crate::engine::{Arg, Graph, Step};
-use crate::pipeline::front_end::{AllArchs, ArchTests, FrontEnd, Source};
+use crate::pipeline::compile::front_end::{AllArchs, ArchTests, FrontEnd, Source};
 use crate::pipeline::module_names;
 use crate::product::MAX_OBJECT_SIZE;
 use crate::toolchain::flags;
@@ -176,13 +176,9 @@ impl Planner<'_> {
 
     /// The virtual architectures that the toolkit has and the source allows, the oldest first.
     fn allowed_archs(&self, source: &Source) -> Vec<Arch> {
-        let offer = &self.toolkit.offer;
-        let Offer::Toolkit { numbers, .. } = offer else {
-            return Vec::new();
-        };
         let cuda_source = &self.selection.sources[source.index];
         let mut archs = Vec::new();
-        for &number in numbers {
+        for &number in &self.toolkit.archs.numbers {
             if !cuda_source.allows(number) {
                 continue;
             }
@@ -192,7 +188,7 @@ impl Planner<'_> {
                 ..plain
             };
             archs.push(plain);
-            if offer.check(specific, "").is_ok() {
+            if self.toolkit.archs.check(specific, "").is_ok() {
                 archs.push(specific);
             }
         }

@@ -8,11 +8,12 @@ use super::planner::Planner;
 use super::preprocessor::Compiler;
 use crate::cuda::stages::NvccRun;
 use crate::cuda::targets::{Language, Source};
-use crate::cuda::{CudaOutput, escape, reader};
-use crate::engine::{Arg, Step};
+use crate::cuda::{CudaOutput, escape};
+use crate::engine::{Arg, Outcome, Step};
 use crate::library::host_tools::Role;
 use crate::library::steps::Library;
-use crate::pipeline::{Context, ReadBack};
+use crate::pipeline::Context;
+use crate::pipeline::compiler::ReadBack;
 use crate::product::Product;
 use crate::util::fs;
 use crate::{Format, ObjectInfo, Result};
@@ -48,7 +49,7 @@ impl Planner<'_> {
 
         let output = library.output;
         let code_files = host_objects.with_device_code;
-        Ok(Box::new(move |cx: &Context<'_>| {
+        Ok(Box::new(move |cx: &Context<'_>, _: &[Outcome]| {
             for copy in runtime_copies {
                 let destination = cx.out_dir.join(copy.name);
                 fs::copy(&copy.original, &destination)?;
@@ -62,7 +63,7 @@ impl Planner<'_> {
             for file in &code_files {
                 objects.extend(file.read_host_object(cx)?);
             }
-            output.add_to(&mut product, reader::merge(objects, format));
+            output.add_to(&mut product, crate::cuda::merge::merge(objects, format));
             Ok(product)
         }))
     }

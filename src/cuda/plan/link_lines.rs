@@ -95,7 +95,9 @@ impl Planner<'_> {
 
     /// `cudadevrt` for `libcudadevrt.a`, and `None` for a shared library.
     fn archive_name<'a>(&self, file_name: &'a str) -> Option<&'a str> {
-        let (prefix, suffix) = self.toolkit.platform.rules().static_library;
-        file_name.strip_prefix(prefix)?.strip_suffix(suffix)
+        if self.toolkit.platform.is_windows() {
+            return file_name.strip_suffix(".lib");
+        }
+        file_name.strip_prefix("lib")?.strip_suffix(".a")
     }
 }

@@ -17,8 +17,9 @@ mod resolved;
 
 use super::CudaExt;
 use crate::Result;
-use crate::pipeline::signatures::{Described, Query};
-use crate::pipeline::{self, Context, Plan};
+use crate::pipeline::compiler::Plan;
+use crate::pipeline::compiler::{Described, Query};
+use crate::pipeline::{self, Context};
 use planner::Planner;
 use resolved::Resolved;
 
@@ -36,9 +37,9 @@ pub(super) fn plan(build: &CudaExt, cx: &Context<'_>) -> Result<Plan> {
     let extern_check = planner.extern_check()?;
     Ok(Plan {
         graph: planner.graph,
-        read_back: Box::new(move |cx| {
-            extern_check.run(cx)?;
-            read_back(cx)
+        read_back: Box::new(move |cx, outcomes| {
+            extern_check.run(cx, outcomes)?;
+            read_back(cx, outcomes)
         }),
     })
 }
@@ -46,7 +47,7 @@ pub(super) fn plan(build: &CudaExt, cx: &Context<'_>) -> Result<Plan> {
 pub(super) fn describe(build: &CudaExt, cx: &Context<'_>, query: &Query<'_>) -> Result<Described> {
     let resolved = Resolved::find(build, cx)?;
     let planner = Planner::new(build, cx, &resolved);
-    let described = pipeline::front_end::describe(cx, &build.request, &planner, query)?;
+    let described = pipeline::compile::front_end::describe(cx, &build.request, &planner, query)?;
     Ok(Described {
         planned: resolved.empty_product(),
         ..described

@@ -12,8 +12,9 @@ use crate::Result;
 use crate::cuda::CudaOutput;
 use crate::cuda::targets::{Source, Target};
 use crate::embedded::cuda::Arch;
-use crate::engine::{Arg, Step, Tool};
-use crate::pipeline::{Context, ReadBack, module_names};
+use crate::engine::{Arg, Outcome, Step, Tool};
+use crate::pipeline::compiler::ReadBack;
+use crate::pipeline::{Context, module_names};
 use crate::product::{ModuleInfo, Product};
 use crate::util::fs;
 
@@ -57,7 +58,7 @@ impl Planner<'_> {
                 modules.push(Module { name, files });
             }
         }
-        Ok(Box::new(move |cx: &Context<'_>| {
+        Ok(Box::new(move |cx: &Context<'_>, _: &[Outcome]| {
             for module in modules {
                 product.modules.push(module.read(cx)?);
             }

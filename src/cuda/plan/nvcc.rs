@@ -9,6 +9,7 @@ use crate::cuda::stages::NvccRun;
 use crate::cuda::targets::Target;
 use crate::cuda::{escape, messages};
 use crate::engine::{Arg, Step};
+use crate::toolchain::flag_inputs;
 use crate::toolchain::flags::refuse_shared_temporaries;
 use crate::toolchain::tracking;
 
@@ -84,7 +85,7 @@ impl Planner<'_> {
 
     /// All the user's flags, with those from the environment and from option files.
     pub(super) fn all_flags(&self, flags: &[String]) -> Vec<String> {
-        tracking::expand(self.cx.env, &[flags, self.env_flags].concat())
+        flag_inputs::expand(self.cx.env, &[flags, self.env_flags].concat())
     }
 
     /// Whether `fatbinary` gets `--concat`. It then compresses machine code too, and refuses `--no-compress`.

@@ -8,7 +8,8 @@ use crate::cuda::python::ExtensionHeaders;
 use crate::cuda::targets::{self, Selection};
 use crate::cuda::toolkit::Installation;
 use crate::cuda::{CudaExt, CudaOutput, cutlass, escape, variables};
-use crate::pipeline::{Backend, Context, instances, module_names};
+use crate::pipeline::compile::instances;
+use crate::pipeline::{Backend, Context, module_names};
 use crate::product::Product;
 use crate::{Error, Result};
 
@@ -34,8 +35,13 @@ impl Resolved {
             .help("choose `CudaOutput::Fatbin` or `CudaOutput::Cubin`"));
         }
         let toolkit = Installation::find(build, cx.session)?;
-        let selection = targets::choose(build, cx, &toolkit.offer)?;
+        let selection = targets::choose(build, cx, &toolkit.archs)?;
         if cx.session.options.verbose {
+            let program = toolkit.nvcc.program.display();
+            cx.env.warn(format!(
+                "found {} at {program}, from {}",
+                toolkit.name, toolkit.origin
+            ));
             cx.env.warn(format!(
                 "`{}` is built for {} (from {})",
                 build.request.name,

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::ptx;
 use crate::debug_info::{Emitted, Sections};
-use crate::pipeline::instances;
+use crate::pipeline::compile::instances;
 use crate::util::os::find_bytes;
 use crate::{Error, Result};
 

@@ -15,7 +15,8 @@ use crate::product::ObjectInfo;
 use crate::util::{decompress, os};
 use crate::{Error, Format, Result};
 
-pub(super) use super::merge::{machine_code_major, mark_disagreements, merge};
+pub(super) use super::arg_layouts::{machine_code_major, mark_disagreements};
+use super::merge::merge;
 pub(super) use super::properties::{Compression, Properties, hides_kernels};
 pub(super) use fatbin::Compressed;
 
@@ -23,6 +24,7 @@ pub(super) use fatbin::Compressed;
 const HOST_MAGICS: [&[u8]; 2] = [b"\x7fELF", b"MZ"];
 
 /// Whether a file looks like a fatbin, a cubin, PTX, or host code with a fatbin in it.
+#[cfg(feature = "cli")]
 pub(crate) fn recognizes(bytes: &[u8]) -> bool {
     fatbin::recognizes(bytes)
         || cubin::recognizes(bytes)

@@ -1,6 +1,6 @@
 //! PTX: text, of which only the version, the target and the kernels' headers are read.
 
-use crate::cuda::merge::offsets_depend_on_chip;
+use crate::cuda::arg_layouts::offsets_depend_on_chip;
 use crate::cuda::properties::Properties;
 use crate::embedded::cuda::Arch;
 use crate::embedded::runtime::Version;

@@ -1,7 +1,7 @@
 //! One command of nvcc's dry run, which is written for a shell.
 
 use super::dry_run::variable;
-use crate::engine::Stage;
+use crate::engine::stage::Stage;
 use crate::toolchain::flags;
 use crate::util::fs;
 

@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use super::driver::seen_by_stage;
 use super::inspector::OutputInspector;
-use crate::engine::{Reason, Reuse, Stage, Stages};
+use crate::engine::Reason;
+use crate::engine::stage::{Reuse, Stage, Stages};
 use crate::util::fs;
 
 /// Orders the stages, and has the costly ones cached. It fails if one of them is unknown.

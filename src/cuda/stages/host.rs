@@ -8,7 +8,8 @@
 use std::path::{Path, PathBuf};
 
 use crate::Error;
-use crate::engine::{Hook, Stage, Stages};
+use crate::engine::Hook;
+use crate::engine::stage::{Stage, Stages};
 use crate::env::is_wrapper;
 use crate::toolchain::harmless::seen_by_c_compiler;
 use crate::util::fs::{self, RealPath};

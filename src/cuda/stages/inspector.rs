@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::engine::Inspector;
+use crate::engine::stage::Inspector;
 use crate::util::os::find_bytes;
 
 /// The front end names some local variables by their line and column.

@@ -17,7 +17,8 @@ mod inspector;
 mod split;
 mod unsplit;
 
-use crate::engine::{Driver, Expansion, PlannedRun, Reason, Splitter, Stages};
+use crate::engine::stage::{Splitter, Stages};
+use crate::engine::{Driver, Expansion, PlannedRun, Reason};
 
 /// What a run of nvcc is for. The engine asks it for the real commands, and for the stages.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,8 +39,8 @@ impl Driver for NvccRun {
 }
 
 impl Splitter for NvccRun {
-    fn split(&self, run: &PlannedRun<'_>) -> Result<Stages, Reason> {
-        let mut stages = match split::into_stages(run) {
+    fn split(&self, run: &PlannedRun<'_>, has_launcher: bool) -> Result<Stages, Reason> {
+        let mut stages = match split::into_stages(run, has_launcher) {
             Ok(stages) => stages,
             Err(reason) => return unsplit::preprocess_only(run, reason),
         };

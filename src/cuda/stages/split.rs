@@ -6,13 +6,14 @@ use super::command::{self, value_of};
 use super::depfiles::{self, Syntax};
 use super::dry_run::{DryRunOutput, source_index};
 use super::{dataflow, host};
-use crate::engine::{PlannedRun, Reason, Stage, Stages};
+use crate::engine::stage::{Stage, Stages};
+use crate::engine::{PlannedRun, Reason};
 use crate::env::is_wrapper;
 use crate::toolchain::preprocess::REPORTING_FLAGS;
 
 /// The error says why nvcc must run its stages itself.
-pub(super) fn into_stages(run: &PlannedRun<'_>) -> Result<Stages, Reason> {
-    if run.has_launcher {
+pub(super) fn into_stages(run: &PlannedRun<'_>, has_launcher: bool) -> Result<Stages, Reason> {
+    if has_launcher {
         return Err("the launcher must see the whole compile".into());
     }
     if is_wrapper(run.program) {

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use super::depfiles::{self, Syntax};
 use super::dry_run::{args_with_keep, source_index};
 use super::inspector::OutputInspector;
-use crate::engine::{PlannedRun, Reason, Stage, Stages};
+use crate::engine::stage::{Stage, Stages};
+use crate::engine::{PlannedRun, Reason};
 
 /// The flags that would contradict `-M`.
 const PHASES: [&str; 7] = [

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use super::layout::Layout;
 use super::settings::ToolkitSettings;
 use super::{search, wheels};
-use crate::cuda::archs::Offer;
 use crate::cuda::dry_run::DryRun;
+use crate::cuda::toolkit_archs::ToolkitArchs;
 use crate::cuda::{CudaExt, ccbin, escape, variables};
 use crate::embedded::cuda::Arch;
 use crate::engine::{Session, Step, Tool};
@@ -36,7 +36,7 @@ pub(in crate::cuda) struct Installation {
     pub name: String,
     pub version: (u32, u32),
     /// The architectures that it can build.
-    pub offer: Offer,
+    pub archs: ToolkitArchs,
     /// Whether its stages take the path that they hash into local names from an option.
     pub hashes_source_path: bool,
     pub include_dirs: Vec<PathBuf>,
@@ -113,7 +113,7 @@ impl Installation {
             nvcc: Tool::installed_in(session, &program, &versions, &parts, &roots),
             origin: found.origin,
             root: layout.root().to_owned(),
-            offer: Offer::Toolkit {
+            archs: ToolkitArchs {
                 name: name.clone(),
                 version: release.version,
                 numbers,
@@ -285,7 +285,7 @@ fn to_name(ccbin: &Option<HostTool>) -> Option<&HostTool> {
 
 /// The compiler that nvcc runs without `-ccbin`.
 fn default_host_compiler(env: &BuildEnv, layout: &Layout, platform: &Platform) -> Option<HostTool> {
-    let name = platform.rules().default_compiler;
+    let name = platform.default_compiler();
     // nvcc puts its own directory before those of PATH.
     let program = env
         .program_in(&layout.program_dirs()[..1], name)

@@ -3,6 +3,7 @@
 mod installation;
 mod layout;
 mod libraries;
+mod platforms;
 mod search;
 pub(super) mod settings;
 mod wheels;

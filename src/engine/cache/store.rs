@@ -11,15 +11,13 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::SystemTime;
 
-use super::settings::CacheSettings;
 use super::trim;
 use crate::Result;
 use crate::env::BuildEnv;
+use crate::env::cache_settings::{CacheSettings, LAYOUT};
 use crate::util::record::Writer;
 use crate::util::{digest, digest_file, fs, is_digest, record};
 
-/// A release with another layout or key uses another name, and so never reads this one.
-const LAYOUT: &str = "v3";
 /// One command can have many results, as its headers change. The least recently used of more than this go.
 const MAX_ENTRIES_PER_KEY: usize = 64;
 
@@ -55,16 +53,8 @@ impl Cache {
     /// The user's cache, unless it is off or has no directory. Nothing is written yet.
     pub(in crate::engine) fn open(env: &BuildEnv) -> Result<Option<Self>> {
         let settings = CacheSettings::read(env)?;
-        let Some(dir) = &settings.dir else {
-            return Ok(None);
-        };
-        if !settings.enabled || env.is_docs_rs() {
-            return Ok(None);
-        }
-        let cache = Self::new(dir, settings.limit);
-        // Every build writes there, so Cargo would rerun the script each time.
-        env.watch_list().never_watch(&cache.dir);
-        Ok(Some(cache))
+        let dir = settings.dir_in_use(env);
+        Ok(dir.map(|dir| Self::new(dir, settings.limit)))
     }
 
     /// Trims if that is due, and says so if the cache could not be written.
@@ -80,11 +70,13 @@ impl Cache {
     }
 
     /// The bytes that the cache takes on disk, with the layouts of other releases.
+    #[cfg(feature = "cli")]
     pub fn size(&self) -> u64 {
         trim::size(&self.dir)
     }
 
     /// Removes the least recently used files until at most `target` bytes are left, and returns how many are.
+    #[cfg(feature = "cli")]
     pub fn trim(&self, target: u64) -> u64 {
         trim::trim(&self.dir, target)
     }

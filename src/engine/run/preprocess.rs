@@ -36,14 +36,16 @@ impl Preprocessing {
         ask_for_job: AskForJob<'_>,
     ) -> Result<Self, Reason> {
         let renderer = attempt.renderer();
-        let stages = splitter.split(&PlannedRun {
-            env: attempt.session.env,
-            program: &attempt.step.action.tool.program,
-            args: &[&renderer.command()[1..], more_args].concat(),
-            scratch: &attempt.scratch,
+        let stages = splitter.split(
+            &PlannedRun {
+                env: attempt.session.env,
+                program: &attempt.step.action.tool.program,
+                args: &[&renderer.command()[1..], more_args].concat(),
+                scratch: &attempt.scratch,
+                ask: &|program, args| process::ask(attempt.session, renderer, program, args),
+            },
             has_launcher,
-            ask: &|program, args| process::ask(attempt.session, renderer, program, args),
-        })?;
+        )?;
         let finished = run_all(&stages.preprocess, ask_for_job, &|stage| {
             attempt.run_stage(&stages, stage)
         })?;

@@ -9,7 +9,6 @@ use std::path::{Path, PathBuf};
 use super::attempt::Attempt;
 use super::preprocess::Preprocessing;
 use super::scan::Scan;
-use crate::engine::step::Caching;
 use crate::inputs::{InputSet, Observation, PathRoots, observe_look_ups};
 use crate::util::fs::{self, RealPath};
 
@@ -47,13 +46,9 @@ fn roots_in_debug_info<'a>(
     scan: &Scan,
     preprocessing: Option<&Preprocessing>,
 ) -> Vec<&'a str> {
-    let may_hold_paths = match attempt.step.caching {
-        Caching::TiedToPaths => true,
-        Caching::WithoutDebugPaths => false,
-        Caching::Portable | Caching::Never { .. } => {
-            preprocessing.is_some() && attempt.key.sees.includes_paths()
-        }
-    };
+    let caching = &attempt.step.caching;
+    let driver_says_so = preprocessing.is_some() && attempt.key.sees.includes_paths();
+    let may_hold_paths = caching.is_tied_to_paths || (driver_says_so && !caching.drops_debug_paths);
     if !may_hold_paths {
         return Vec::new();
     }

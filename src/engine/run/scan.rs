@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::attempt::Attempt;
 use crate::Result;
 use crate::engine::scanner::FinishedRun;
-use crate::inputs::{DigestKind, InputSet, Observation, pragma_once_twins};
+use crate::inputs::{InputSet, Observation, pragma_once_twins};
 use crate::util::{fs, lfs};
 
 /// The findings of all of a step's scanners.
@@ -31,6 +31,7 @@ impl Scan {
         for (index, scanner) in step.scanners.iter().enumerate() {
             let depfile = std::fs::read(renderer.depfile(index)).unwrap_or_default();
             let run = FinishedRun {
+                #[cfg(feature = "python-pass")]
                 roots: attempt.observer.roots,
                 working_dir: &renderer.working_dir(),
                 depfile: &String::from_utf8_lossy(&depfile),
@@ -88,7 +89,7 @@ impl Scan {
         let mut inputs = InputSet::default();
         for file in &self.files {
             let digest = attempt.observer.files.digest(file).unwrap_or_default();
-            inputs.push_contents(file.clone(), DigestKind::Bytes, digest);
+            inputs.push_contents(file.clone(), digest);
         }
         inputs
     }

@@ -9,8 +9,9 @@ use super::preprocess::Preprocessing;
 use super::scan::Scan;
 use crate::engine::cache::entry::Entry;
 use crate::engine::driver::Reason;
+use crate::inputs::mentions::Mentions;
 use crate::inputs::{
-    Doubt, InputSet, Mentions, Observer, UsersFiles, observe_header_search, observe_look_ups,
+    Doubt, InputSet, Observer, UsersFiles, observe_header_search, observe_look_ups,
 };
 use crate::util::fs;
 
@@ -62,7 +63,9 @@ pub(super) fn add_header_search(
         entry.search.extend(observe_look_ups(&working_dir, &names));
     }
     // A `-D` can bring in `__TIME__` or `__has_include`, which no file then shows.
-    if Mentions::scan(attempt.key.real_commands().as_bytes()).is_unpredictable() {
+    let in_command = Mentions::scan(attempt.key.real_commands().as_bytes());
+    // Such a command can give another result for the same files and directories.
+    if in_command.uses_time || in_command.tests_macro || !in_command.tested_names.is_empty() {
         entry.why_preprocess = Some("its command names the time, or tests for a header".into());
     }
     Ok(())

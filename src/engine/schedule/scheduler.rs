@@ -468,8 +468,8 @@ mod tests {
 
     use super::*;
     use crate::engine::hook::Hook;
-    use crate::engine::session::Options;
     use crate::engine::tool::Tool;
+    use crate::env::Options;
     use crate::inputs::testing::Sandbox;
     use crate::util::fs;
 

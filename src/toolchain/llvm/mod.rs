@@ -4,5 +4,4 @@ mod dirs;
 pub(crate) mod install;
 mod search;
 
-pub(crate) use super::settings::ToolSettings;
 pub(crate) use search::{Found, TRIPLE, Toolchain};

@@ -1,7 +1,7 @@
 //! Finding clang, and an lld and an llvm-objcopy that go with it.
 
-use crate::error::linux_hint;
-use crate::toolchain::tracking;
+use crate::toolchain::flag_inputs::FlagInputs;
+use crate::util::text::linux_hint;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -117,6 +117,13 @@ impl Toolchain {
             dirs: Dirs::new(env, settings)?,
         };
         let clang = finder.clang(settings.clang.as_deref(), settings.newest_clang)?;
+        let found = &clang.found;
+        session.verbose(format_args!(
+            "found clang {} at {}, from {}",
+            found.version,
+            found.tool.program.display(),
+            found.origin
+        ));
         let lld = finder.companion(&LLD, settings.lld.as_deref(), &clang, |program| {
             finder.lld_version(program, &clang)
         })?;
@@ -241,10 +248,9 @@ impl Finder<'_> {
         let beside = real.parent().map(fs::entries).unwrap_or_default();
         for file in beside {
             if file.extension().is_some_and(|end| end == "cfg") {
-                parts.extend(tracking::files_in_flags(
-                    self.env,
-                    &[format!("--config={}", file.display())],
-                ));
+                parts.extend(
+                    FlagInputs::of(self.env, &[format!("--config={}", file.display())]).files,
+                );
             }
         }
         let version_line = answer.lines().next().unwrap_or_default();

@@ -1,0 +1,80 @@
+//! Putting what was read into signatures.
+
+use crate::launchers::signatures::{Param, Signature, Signatures};
+use crate::launchers::types::{Field, Form, Struct, Structs, Type};
+
+impl Signatures {
+    /// Adds a kernel with no module. Each parameter comes with its name.
+    pub fn declare(&mut self, symbol: &str, forms: Vec<(String, Form)>) {
+        let mut params = Vec::new();
+        for (index, (name, form)) in forms.into_iter().enumerate() {
+            match form {
+                Ok(kind) => params.push(Param { name, kind }),
+                Err(what) => {
+                    let which = if name.is_empty() {
+                        (index + 1).to_string()
+                    } else {
+                        format!("`{name}`")
+                    };
+                    let reason = format!("its parameter {which} has no Rust form: {what}");
+                    return self.leave_out(symbol, &reason);
+                }
+            }
+        }
+        self.insert(symbol, Ok(params));
+    }
+
+    /// Adds a kernel with no module and no launcher. `reason` completes a sentence after "since".
+    pub fn leave_out(&mut self, symbol: &str, reason: &str) {
+        self.insert(symbol, Err(reason.into()));
+    }
+
+    fn insert(&mut self, symbol: &str, params: Result<Vec<Param>, String>) {
+        let names = Vec::new();
+        let key = (String::new(), symbol.into());
+        self.kernels.insert(key, Signature { names, params });
+    }
+}
+
+impl Type {
+    pub fn pointer(target: Option<Type>, is_const: bool) -> Self {
+        Self::Pointer {
+            target: target.map(Box::new),
+            is_const,
+        }
+    }
+}
+
+impl Structs {
+    /// As `float4`, with the fields `x`, `y`, `z` and `w`. A longer one holds an array.
+    pub fn add_vector(
+        &mut self,
+        name: &str,
+        item: Type,
+        count: u32,
+        size: u32,
+        align: u32,
+    ) -> Form {
+        let (item_size, _) = self.layout(&item);
+        let field = |(index, name): (u32, &str)| Field {
+            name: name.into(),
+            offset: index.saturating_mul(item_size),
+            kind: item.clone(),
+        };
+        let fields = if count <= 4 {
+            (0..count).zip(["x", "y", "z", "w"]).map(field).collect()
+        } else {
+            vec![Field {
+                name: "s".into(),
+                offset: 0,
+                kind: Type::Array(Box::new(item), count),
+            }]
+        };
+        self.add(Struct {
+            name: name.into(),
+            size,
+            align,
+            fields,
+        })
+    }
+}

@@ -1,0 +1,63 @@
+//! Starting a program with this build's environment.
+
+use std::ffi::OsStr;
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use super::build_env::{BuildEnv, variable_name};
+use super::tools::{NEVER_PASSED, Variables, is_in, is_unkeyed};
+use crate::util::lock;
+
+impl BuildEnv {
+    /// A command that starts in the root, with this build's environment variables.
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command.env_clear().envs(&self.vars);
+        command.current_dir(self.root()).stdin(Stdio::null());
+        command
+    }
+
+    /// A command that gets only the unkeyed environment variables.
+    pub fn tool_command(&self, program: &Path) -> Command {
+        let mut command = self.command(program);
+        command.env_clear();
+        let unkeyed = self.unkeyed.get_or_init(|| {
+            self.names()
+                .filter(|name| is_unkeyed(name))
+                .map(Into::into)
+                .collect()
+        });
+        for name in unkeyed {
+            command.envs(self.untracked(name).map(|value| (name, value)));
+        }
+        command
+    }
+
+    /// Whether a tool would inherit the variable, even if empty.
+    pub fn passes_on(&self, name: &str) -> bool {
+        self.vars.contains_key(&variable_name(name.into()))
+    }
+
+    pub fn was_read(&self, name: &str) -> bool {
+        lock(&self.directives).variables.contains(name)
+    }
+
+    #[cfg(any(feature = "ascend", feature = "python-pass"))]
+    pub fn home(&self) -> Option<std::path::PathBuf> {
+        self.var_path(if cfg!(windows) { "USERPROFILE" } else { "HOME" })
+    }
+
+    /// What the program set with `env` and we did not read, and which is thus meant for the tools.
+    pub fn variables_for_tools(&self) -> Variables {
+        let mut variables = Variables::new();
+        for name in &self.overridden {
+            if !is_unkeyed(name) && !is_in(NEVER_PASSED, name) && !self.was_read(name) {
+                variables.extend(
+                    self.cargo_var(name)
+                        .map(|value| (name.clone(), value.into())),
+                );
+            }
+        }
+        variables
+    }
+}

@@ -1,0 +1,75 @@
+//! Naming and reading the files that a compile makes.
+
+use std::path::Path;
+
+use crate::pipeline::context::Context;
+use crate::product::{MAX_OBJECT_SIZE, ObjectInfo, Product, encoding, writing};
+use crate::util::record::{self, Writer};
+use crate::util::{decompress, digest, fs};
+use crate::{Error, Result};
+
+/// Raise this whenever any vendor's reader finds other facts in the same bytes, or a warm cache hides the change.
+const READER_REVISION: &str = "3";
+
+impl Context<'_> {
+    /// A name for a source's intermediates: unique, and the same whatever other sources there are.
+    pub fn intermediate_name(&self, source: &Path) -> String {
+        let stem: String = source
+            .file_stem()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .chars()
+            .take(40)
+            .collect();
+        let plain = stem.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+        format!(
+            "{plain}-{}",
+            &digest(self.session.roots.portable(source).as_bytes())[..8]
+        )
+    }
+
+    /// What `reader` finds in a file. It is remembered by the file's contents, under the reader's `name`.
+    pub fn read_objects(
+        &self,
+        file: &Path,
+        name: &str,
+        reader: impl FnOnce(&[u8]) -> Result<Vec<ObjectInfo>>,
+    ) -> Result<Vec<ObjectInfo>> {
+        let bytes = fs::read_limited(file, MAX_OBJECT_SIZE)?;
+        let read = || reader(&bytes).map(|objects| objects_to_text(&objects));
+        // Crates with different features share the cache.
+        let features = if decompress::IS_AVAILABLE {
+            "decompress"
+        } else {
+            ""
+        };
+        let text = self.session.memoize(
+            &["objects", READER_REVISION, features, name, &digest(&bytes)],
+            read,
+        );
+        let text = text.map_err(|error| error.about(self.env.show(file)))?;
+        let objects = objects_from_text(&text)
+            .ok_or_else(|| Error::object("could not store an object's facts"))?;
+        Ok(objects
+            .into_iter()
+            .map(|object| ObjectInfo {
+                path: file.to_owned(),
+                ..object
+            })
+            .collect())
+    }
+}
+
+/// For objects that have no path yet.
+fn objects_to_text(objects: &[ObjectInfo]) -> String {
+    let mut writer = Writer::default();
+    for object in objects.iter() {
+        writing::write_object(&mut writer, object);
+    }
+    writer.seal()
+}
+
+fn objects_from_text(text: &str) -> Option<Vec<ObjectInfo>> {
+    let mut product = Product::default();
+    record::read(text, |fields| encoding::read_line(&mut product, fields)).map(|()| product.linked)
+}

@@ -1,0 +1,108 @@
+//! Storing a compile in the builder's prebuilt folder.
+
+use std::collections::BTreeSet;
+
+use super::char_sign;
+use crate::engine::{Graph, Outcome};
+use crate::pipeline::backend::Backend;
+use crate::pipeline::context::Context;
+use crate::pipeline::prebuilt::{paths, settings_of};
+use crate::prebuilt::manifest::VERSION;
+use crate::prebuilt::{Folder, Manifest, record, shipping, variables};
+use crate::product::Product;
+use crate::{Error, ErrorKind, Result};
+
+/// `outcomes` are those of the steps of `graph`, which made `product`.
+pub(super) fn update(
+    folder: &Folder,
+    cx: &Context<'_>,
+    backend: &dyn Backend,
+    product: &Product,
+    graph: &Graph,
+    outcomes: &[Outcome],
+) -> Result<()> {
+    if let Some(reason) = outcomes.iter().find_map(|outcome| outcome.raced.as_ref()) {
+        let headline = format!("could not update the prebuilt folder: {reason}");
+        return Err(Error::new(ErrorKind::Prebuilt, headline).help("build again"));
+    }
+    for (step, outcome) in graph.steps.iter().zip(outcomes) {
+        if let Some(reason) = &outcome.unlisted_input {
+            let headline = format!(
+                "no prebuilt folder can stand for the step to {}",
+                step.label
+            );
+            return Err(Error::new(ErrorKind::Prebuilt, headline)
+                .detail(format!(
+                    "A check could not tell when it is out of date, since {reason}."
+                ))
+                .help("do without that, or without `prebuilt`"));
+        }
+    }
+    let in_arguments = backend.variables_in_arguments(cx);
+    let mut manifest = Manifest {
+        version: VERSION,
+        settings: settings_of(cx, backend)?,
+        variables: variables::current(cx.env, &keyed_variables(cx, graph), &in_arguments),
+        request: cx.archs.texts.clone(),
+        product: product.clone(),
+        ..Manifest::default()
+    };
+    let used = record::Used {
+        programs: graph
+            .steps
+            .iter()
+            .map(|step| &step.action.tool.program)
+            .collect(),
+        files: outcomes.iter().flat_map(|outcome| &outcome.read).collect(),
+        copied: outcomes
+            .iter()
+            .flat_map(|outcome| outcome.assembly_files.iter().flatten())
+            .collect(),
+        search_dirs: graph
+            .steps
+            .iter()
+            .flat_map(|step| &step.inputs.search_dirs)
+            .collect(),
+        library_dirs: &graph.library_dirs,
+    };
+    record::record(
+        cx.session.observer(),
+        &paths(cx, backend),
+        &used,
+        &mut manifest,
+    )?;
+    manifest.char_sign = char_sign::needed_by(product, cx, backend);
+    shipping::warn_of_settings(cx.env, &manifest);
+
+    let mut needed = Vec::new();
+    for (path, _) in &manifest.inputs {
+        needed.push(cx.env.absolute(path));
+    }
+    needed.extend(folder.update(cx.env, manifest, &cx.out_dir)?);
+    shipping::warn_of_packaging(cx.env, &folder.manifest_path, needed);
+    Ok(())
+}
+
+/// The variables that the steps take from the user's environment, whether or not they are set.
+fn keyed_variables(cx: &Context<'_>, graph: &Graph) -> BTreeSet<String> {
+    let mut names = BTreeSet::new();
+    let mut passed_on = cx.env.variables_for_tools();
+    // A program may set these in Cargo's place. What they change is compared as a setting, or as the sign of `char`.
+    passed_on.remove("TARGET");
+    passed_on.remove("HOST");
+    for step in &graph.steps {
+        for (name, _) in &step.action.env {
+            // Any other has a value of ours, or is taken away from the tool.
+            if cx.env.was_read(name) {
+                names.insert(name.clone());
+            }
+        }
+        passed_on.extend(step.action.tool.variables.clone());
+    }
+    for (name, value) in passed_on {
+        if !variables::locates_toolchain(&value) {
+            names.insert(name);
+        }
+    }
+    names
+}
