@@ -93,6 +93,15 @@ impl NvidiaRig {
     fn log(&self) -> PathBuf {
         self.home.path().join("launches.jsonl")
     }
+
+    /// Every call of `cuFuncSetAttribute` so far, in order, those that were refused included.
+    pub fn attribute_calls(&self) -> Vec<AttributeCall> {
+        fs::read_to_string(self.log().with_extension("attributes"))
+            .unwrap_or_default()
+            .lines()
+            .map(AttributeCall::parse)
+            .collect()
+    }
 }
 
 pub struct Launch {
@@ -113,6 +122,11 @@ pub struct Launch {
     pub status: i32,
     /// The address and the contents of each allocation.
     memory: Vec<(u64, Vec<u8>)>,
+    pub is_cooperative: bool,
+    /// The size that the launch gave. A kernel's own `__cluster_dims__` does not show here.
+    pub cluster: Option<[u32; 3]>,
+    /// Whether the launch allowed programmatic stream serialization.
+    pub is_programmatic: bool,
 }
 
 impl Launch {
@@ -129,6 +143,9 @@ impl Launch {
             finished_threads: from_value(record["finished_threads"].take()).unwrap(),
             status: from_value(record["status"].take()).unwrap(),
             memory: from_value(record["memory"].take()).unwrap(),
+            is_cooperative: from_value(record["is_cooperative"].take()).unwrap(),
+            cluster: from_value(record["cluster"].take()).unwrap(),
+            is_programmatic: from_value(record["is_programmatic"].take()).unwrap(),
         }
     }
 
@@ -158,5 +175,31 @@ impl Launch {
             .iter()
             .map(|bytes| f32::from_le_bytes(*bytes))
             .collect()
+    }
+}
+
+/// A call of `cuFuncSetAttribute`.
+pub struct AttributeCall {
+    /// The symbol, mangled or not.
+    pub kernel: String,
+    /// The `CUfunction_attribute`.
+    pub attribute: i32,
+    pub value: i32,
+    /// The `CUresult`.
+    pub status: i32,
+}
+
+impl AttributeCall {
+    pub const MAX_DYNAMIC_SHARED_SIZE_BYTES: i32 = 8;
+    pub const NON_PORTABLE_CLUSTER_SIZE_ALLOWED: i32 = 14;
+
+    fn parse(line: &str) -> Self {
+        let mut record: Value = serde_json::from_str(line).unwrap();
+        Self {
+            kernel: from_value(record["kernel"].take()).unwrap(),
+            attribute: from_value(record["attribute"].take()).unwrap(),
+            value: from_value(record["value"].take()).unwrap(),
+            status: from_value(record["status"].take()).unwrap(),
+        }
     }
 }

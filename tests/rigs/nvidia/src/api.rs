@@ -5,14 +5,16 @@
 use std::cell::Cell;
 use std::ffi::{CStr, c_char};
 use std::mem::MaybeUninit;
-use std::slice;
 use std::sync::{LazyLock, Mutex};
+use std::{ptr, slice};
 
-use crate::driver::{Arguments, Driver, Handle, MAX_THREADS_PER_BLOCK};
+use crate::device;
+use crate::driver::{Arguments, Driver, Handle};
 use crate::error::{self, Code, Result};
+use crate::function::Config;
 use crate::image::Image;
-use crate::lower::Config;
 use crate::streams::{DEFAULT_STREAM, Work};
+use crate::tensor_map::{self, Tiled};
 
 /// Where a function puts its answer.
 type Out<'a, T> = &'a mut MaybeUninit<T>;
@@ -71,12 +73,7 @@ macro_rules! nothing_to_do {
     )*};
 }
 // What a stream was given still runs after it is destroyed.
-nothing_to_do!(
-    cuInit,
-    cuFuncSetAttribute,
-    cuStreamDestroy_v2,
-    cuEventDestroy_v2
-);
+nothing_to_do!(cuInit, cuStreamDestroy_v2, cuEventDestroy_v2);
 
 #[unsafe(no_mangle)]
 extern "C" fn cuDevicePrimaryCtxRetain(context: Out<'_, Handle>) -> i32 {
@@ -196,24 +193,30 @@ extern "C" fn cuDeviceGet(device: Out<'_, i32>, ordinal: i32) -> i32 {
 
 #[unsafe(no_mangle)]
 extern "C" fn cuDeviceGetAttribute(value: Out<'_, u32>, attribute: i32) -> i32 {
-    const THREADS_PER_BLOCK: i32 = 1;
-    const WARP_SIZE: i32 = 10;
-    const COMPUTE_CAPABILITY_MAJOR: i32 = 75;
-    const COMPUTE_CAPABILITY_MINOR: i32 = 76;
-    const MANAGED_MEMORY: i32 = 83;
-    const CONCURRENT_MANAGED_ACCESS: i32 = 89;
-    const MEMORY_POOLS_SUPPORTED: i32 = 115;
-    answer(value, |driver| match attribute {
-        THREADS_PER_BLOCK => Ok(MAX_THREADS_PER_BLOCK as u32),
-        WARP_SIZE => Ok(32),
-        COMPUTE_CAPABILITY_MAJOR => Ok(driver.settings.chip / 10),
-        COMPUTE_CAPABILITY_MINOR => Ok(driver.settings.chip % 10),
-        MANAGED_MEMORY | CONCURRENT_MANAGED_ACCESS => Ok(1),
-        MEMORY_POOLS_SUPPORTED => Ok(0),
-        _ => {
-            Err(Code::NotSupported.because(format!("the rig has no device attribute {attribute}")))
-        }
+    answer(value, |driver| {
+        device::attribute(driver.settings.chip, attribute)
     })
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn cuDeviceGetName(name: *mut u8, room: i32) -> i32 {
+    call(|_| {
+        if room < 1 {
+            return Err(Code::InvalidValue.because("no room for the name"));
+        }
+        let length = device::NAME.count_bytes().min(room as usize - 1);
+        // SAFETY: the caller has `room` bytes at `name`.
+        unsafe {
+            name.copy_from(device::NAME.as_ptr().cast(), length);
+            name.add(length).write(0);
+        }
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuDeviceTotalMem_v2(bytes: Out<'_, usize>) -> i32 {
+    answer(bytes, |_| Ok(crate::memory::CAPACITY))
 }
 
 #[unsafe(no_mangle)]
@@ -229,7 +232,7 @@ extern "C" fn cuMemAllocManaged(address: Out<'_, u64>, size: usize) -> i32 {
 /// CUDA does not promise that this waits for the kernels that use the memory.
 #[unsafe(no_mangle)]
 extern "C" fn cuMemFree_v2(address: u64) -> i32 {
-    call(|driver| driver.memory.free(address))
+    call(|driver| driver.free(address))
 }
 
 /// Exports a function that takes a stream, and its twin that uses the default stream and waits for it.
@@ -301,6 +304,108 @@ unsafe extern "C" fn cuModuleGetFunction(
 }
 
 #[unsafe(no_mangle)]
+unsafe extern "C" fn cuModuleGetGlobal_v2(
+    address: Option<Out<'_, u64>>,
+    size: Option<Out<'_, usize>>,
+    module: Handle,
+    name: *const c_char,
+) -> i32 {
+    // SAFETY: the caller gives a C string.
+    let name = unsafe { CStr::from_ptr(name) };
+    call_in_context(|driver| {
+        let (start, bytes) = driver.find_variable(module, &name.to_string_lossy())?;
+        if address.is_none() && size.is_none() {
+            return Err(Code::InvalidValue.because("neither the address nor the size is asked for"));
+        }
+        if let Some(address) = address {
+            address.write(start);
+        }
+        if let Some(size) = size {
+            size.write(bytes);
+        }
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuFuncGetAttribute(value: Out<'_, i32>, attribute: i32, function: Handle) -> i32 {
+    answer_in_context(value, |driver| {
+        driver.function(function)?.attribute(attribute)
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuFuncSetAttribute(function: Handle, attribute: i32, value: i32) -> i32 {
+    call_in_context(|driver| driver.set_attribute(function, attribute, value))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuOccupancyMaxActiveBlocksPerMultiprocessor(
+    blocks: Out<'_, u32>,
+    function: Handle,
+    threads: u32,
+    shared_bytes: usize,
+) -> i32 {
+    answer_in_context(blocks, |driver| {
+        driver
+            .function(function)?
+            .resident_blocks(threads, shared_bytes)
+    })
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn cuTensorMapEncodeTiled(
+    map: *mut [u64; 16],
+    data_type: u32,
+    rank: u32,
+    address: u64,
+    dimensions: *const u64,
+    strides: *const u64,
+    box_dimensions: *const u32,
+    element_strides: *const u32,
+    interleave: u32,
+    swizzle: u32,
+) -> i32 {
+    call_in_context(|driver| {
+        if driver.settings.chip < 90 {
+            return Err(Code::NotSupported.because("tensor maps need compute capability 9.0"));
+        }
+        let rank = rank as usize;
+        tensor_map::require(map.addr().is_multiple_of(64), "to be aligned to 64 bytes")?;
+        tensor_map::require(
+            (1..=tensor_map::MAX_RANK).contains(&rank),
+            "a rank from 1 to 5",
+        )?;
+        // SAFETY: the caller gives arrays of these lengths, and room for the map.
+        unsafe {
+            let tiled = Tiled {
+                data_type,
+                address,
+                dimensions: array(dimensions, rank),
+                strides: array(strides, rank - 1),
+                box_dimensions: array(box_dimensions, rank),
+                element_strides: array(element_strides, rank),
+                interleave,
+                swizzle,
+            };
+            map.write(tiled.encode()?);
+        }
+        Ok(())
+    })
+}
+
+/// # Safety
+///
+/// `start` points to `length` elements. It may be null if there are none.
+unsafe fn array<'a, T>(start: *const T, length: usize) -> &'a [T] {
+    if length == 0 {
+        return &[];
+    }
+    // SAFETY: the caller's promise.
+    unsafe { slice::from_raw_parts(start, length) }
+}
+
+#[unsafe(no_mangle)]
 unsafe extern "C" fn cuLaunchKernel(
     function: Handle,
     grid_x: u32,
@@ -318,9 +423,109 @@ unsafe extern "C" fn cuLaunchKernel(
         grid: [grid_x, grid_y, grid_z],
         block: [block_x, block_y, block_z],
         shared_bytes,
+        ..Config::default()
     };
+    // SAFETY: both make the same demands.
+    unsafe { launch(function, config, stream, kernel_params, extra) }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn cuLaunchCooperativeKernel(
+    function: Handle,
+    grid_x: u32,
+    grid_y: u32,
+    grid_z: u32,
+    block_x: u32,
+    block_y: u32,
+    block_z: u32,
+    shared_bytes: u32,
+    stream: Handle,
+    kernel_params: *const *const u8,
+) -> i32 {
+    let config = Config {
+        grid: [grid_x, grid_y, grid_z],
+        block: [block_x, block_y, block_z],
+        shared_bytes,
+        is_cooperative: true,
+        ..Config::default()
+    };
+    // SAFETY: both make the same demands.
+    unsafe { launch(function, config, stream, kernel_params, ptr::null()) }
+}
+
+/// `CUlaunchConfig`.
+#[repr(C)]
+struct LaunchConfig {
+    grid: [u32; 3],
+    block: [u32; 3],
+    shared_bytes: u32,
+    stream: Handle,
+    attributes: *const LaunchAttribute,
+    attribute_count: u32,
+}
+
+/// `CUlaunchAttribute`.
+#[repr(C)]
+struct LaunchAttribute {
+    id: u32,
+    value: LaunchAttributeValue,
+}
+
+#[repr(C)]
+union LaunchAttributeValue {
+    flag: i32,
+    cluster: [u32; 3],
+    whole: [u64; 8],
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn cuLaunchKernelEx(
+    given: &LaunchConfig,
+    function: Handle,
+    kernel_params: *const *const u8,
+    extra: *const *const u8,
+) -> i32 {
+    const IGNORE: u32 = 0;
+    const COOPERATIVE: u32 = 2;
+    const CLUSTER_DIMENSION: u32 = 4;
+    const PROGRAMMATIC_STREAM_SERIALIZATION: u32 = 6;
+    let mut config = Config {
+        grid: given.grid,
+        block: given.block,
+        shared_bytes: given.shared_bytes,
+        ..Config::default()
+    };
+    // SAFETY: the caller gives that many attributes, each with the value that its id names, and the arguments.
+    unsafe {
+        for LaunchAttribute { id, value } in array(given.attributes, given.attribute_count as usize)
+        {
+            match *id {
+                IGNORE => {}
+                COOPERATIVE => config.is_cooperative = value.flag != 0,
+                CLUSTER_DIMENSION => config.cluster = Some(value.cluster),
+                PROGRAMMATIC_STREAM_SERIALIZATION => config.is_programmatic = value.flag != 0,
+                _ => {
+                    let reason = format!("the rig has no launch attribute {id}");
+                    return call(|_| Err(Code::NotSupported.because(reason)));
+                }
+            }
+        }
+        launch(function, config, given.stream, kernel_params, extra)
+    }
+}
+
+/// # Safety
+///
+/// `kernel_params` and `extra` are null, or hold the kernel's arguments as `cuda.h` describes.
+unsafe fn launch(
+    function: Handle,
+    config: Config,
+    stream: Handle,
+    kernel_params: *const *const u8,
+    extra: *const *const u8,
+) -> i32 {
     call_in_context(|driver| {
-        let (_, kernel) = driver.function(function)?;
+        let kernel = &driver.function(function)?.kernel;
         let arguments = if kernel.params.is_empty() {
             Arguments::Separate(Vec::new())
         } else if kernel_params.is_null() == extra.is_null() {

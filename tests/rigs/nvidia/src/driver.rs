@@ -1,16 +1,15 @@
 //! The state of the one device: its memory, modules, functions and streams.
 
-use crate::error::{Code, Result};
+use crate::error::{self, Code, Result};
 use crate::execute::execute;
+use crate::function::{Config, Function};
 use crate::image::Image;
-use crate::log::Record;
-use crate::lower::Config;
+use crate::log::{self, Record};
 use crate::memory::Memory;
 use crate::ptx::{Kernel, Module};
 use crate::settings::Settings;
 use crate::streams::{Streams, Work};
-
-pub const MAX_THREADS_PER_BLOCK: u64 = 1024;
+use crate::variables::{self, Addresses};
 
 /// A `CUmodule` or a `CUfunction`: a position in a list, counted from 1 so that it is never null.
 pub type Handle = usize;
@@ -26,16 +25,16 @@ pub enum Arguments<'a> {
 /// A launch that was accepted, and waits in its stream.
 pub struct Launch {
     kernel: Kernel,
+    variables: Addresses,
     target: String,
     config: Config,
     is_packed: bool,
     args: Vec<Vec<u8>>,
 }
 
-struct Function {
-    module: Handle,
-    /// Its position among the module's kernels.
-    index: usize,
+struct LoadedModule {
+    ptx: Module,
+    variables: Addresses,
 }
 
 pub struct Driver {
@@ -43,7 +42,7 @@ pub struct Driver {
     pub memory: Memory,
     pub streams: Streams,
     /// `None` once unloaded.
-    modules: Vec<Option<Module>>,
+    modules: Vec<Option<LoadedModule>>,
     functions: Vec<Function>,
 }
 
@@ -59,18 +58,33 @@ impl Driver {
     }
 
     pub fn load(&mut self, image: &Image<'_>) -> Result<Handle> {
-        self.modules.push(Some(image.load(&self.settings)?));
+        let ptx = image.load(&self.settings)?;
+        let variables = variables::allocate(&ptx.variables, &mut self.memory)?;
+        self.modules.push(Some(LoadedModule { ptx, variables }));
         Ok(self.modules.len())
     }
 
     pub fn unload(&mut self, module: Handle) -> Result<()> {
-        self.module(module)?;
+        let variables = self.module(module)?.variables.clone();
         self.modules[module - 1] = None;
         // Its kernels may still be waiting.
-        self.synchronize_all()
+        let result = self.synchronize_all();
+        for address in variables.into_values() {
+            self.memory.free(address)?;
+        }
+        result
     }
 
-    fn module(&self, handle: Handle) -> Result<&Module> {
+    pub fn free(&mut self, address: u64) -> Result<()> {
+        for module in self.modules.iter().flatten() {
+            if module.variables.values().any(|&start| start == address) {
+                return Err(Code::InvalidValue.because("a variable is freed with its module"));
+            }
+        }
+        self.memory.free(address)
+    }
+
+    fn module(&self, handle: Handle) -> Result<&LoadedModule> {
         let module = self
             .modules
             .get(handle.wrapping_sub(1))
@@ -78,23 +92,52 @@ impl Driver {
         module.ok_or_else(|| Code::InvalidHandle.because("the module is not loaded"))
     }
 
-    pub fn find_function(&mut self, module: Handle, name: &str) -> Result<Handle> {
-        let index = self
-            .module(module)?
-            .kernels
+    /// The address and the size.
+    pub fn find_variable(&self, module: Handle, name: &str) -> Result<(u64, usize)> {
+        let module = self.module(module)?;
+        match module
+            .ptx
+            .variables
             .iter()
-            .position(|kernel| kernel.name == name);
-        let index = index
-            .ok_or_else(|| Code::NotFound.because(format!("the module has no kernel `{name}`")))?;
-        self.functions.push(Function { module, index });
+            .find(|variable| variable.name == name)
+        {
+            Some(variable) => Ok((module.variables[name], variable.size())),
+            None => Err(Code::NotFound.because(format!("the module has no variable `{name}`"))),
+        }
+    }
+
+    pub fn find_function(&mut self, module: Handle, name: &str) -> Result<Handle> {
+        let kernels = &self.module(module)?.ptx.kernels;
+        let Some(kernel) = kernels.iter().find(|kernel| kernel.name == name) else {
+            return Err(Code::NotFound.because(format!("the module has no kernel `{name}`")));
+        };
+        // A kernel has one handle, and so one set of attributes, however often it is looked up.
+        for (index, function) in self.functions.iter().enumerate() {
+            if function.module == module && function.kernel.name == name {
+                return Ok(index + 1);
+            }
+        }
+        let function = Function::new(module, kernel.clone(), self.settings.chip);
+        self.functions.push(function);
         Ok(self.functions.len())
     }
 
-    pub fn function(&self, handle: Handle) -> Result<(&Module, &Kernel)> {
+    pub fn function(&self, handle: Handle) -> Result<&Function> {
         let function = self.functions.get(handle.wrapping_sub(1));
         let function = function.ok_or_else(|| Code::InvalidHandle.because("not a function"))?;
-        let module = self.module(function.module)?;
-        Ok((module, &module.kernels[function.index]))
+        self.module(function.module)?;
+        Ok(function)
+    }
+
+    pub fn set_attribute(&mut self, handle: Handle, attribute: i32, value: i32) -> Result<()> {
+        self.function(handle)?;
+        let function = &mut self.functions[handle - 1];
+        let result = function.set_attribute(attribute, value);
+        if let Some(path) = &self.settings.log {
+            let status = error::status(&result);
+            log::append_attribute_call(path, &function.kernel.name, attribute, value, status);
+        }
+        result
     }
 
     pub fn launch(
@@ -104,15 +147,10 @@ impl Driver {
         stream: Handle,
         arguments: Arguments<'_>,
     ) -> Result<()> {
-        let (module, kernel) = self.function(function)?;
-        let (target, kernel) = (module.target.clone(), kernel.clone());
-        let threads_per_block: u64 = config.block.into_iter().map(u64::from).product();
-        if config.grid.contains(&0) || !(1..=MAX_THREADS_PER_BLOCK).contains(&threads_per_block) {
-            return Err(Code::InvalidValue.because(format!(
-                "a grid of {:?} blocks of {:?}",
-                config.grid, config.block
-            )));
-        }
+        let function = self.function(function)?;
+        function.check_launch(config)?;
+        let module = self.module(function.module)?;
+        let kernel = function.kernel.clone();
         let is_packed = matches!(arguments, Arguments::Packed(_));
         let args = match arguments {
             Arguments::Separate(args) => args,
@@ -120,7 +158,8 @@ impl Driver {
         };
         let launch = Launch {
             kernel,
-            target,
+            variables: module.variables.clone(),
+            target: module.ptx.target.clone(),
             config,
             is_packed,
             args,
@@ -134,6 +173,7 @@ impl Driver {
         } else {
             execute(
                 &launch.kernel,
+                &launch.variables,
                 launch.config,
                 &launch.args,
                 &mut self.memory,
@@ -147,9 +187,7 @@ impl Driver {
                 is_packed: launch.is_packed,
                 args: &launch.args,
                 finished_threads: *result.as_ref().unwrap_or(&0),
-                status: result
-                    .as_ref()
-                    .map_or_else(|error| error.code as i32, |_| 0),
+                status: error::status(&result),
                 memory: &self.memory,
             };
             record.append_to(log);

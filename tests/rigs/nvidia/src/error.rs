@@ -17,10 +17,12 @@ pub enum Code {
     IllegalAddress = 700,
     IllegalInstruction = 715,
     LaunchFailed = 719,
+    CooperativeLaunchTooLarge = 720,
     NotSupported = 801,
+    InvalidClusterSize = 912,
 }
 
-const NAMES: [(i32, &CStr); 14] = [
+const NAMES: [(i32, &CStr); 16] = [
     (0, c"CUDA_SUCCESS"),
     (Code::InvalidValue as i32, c"CUDA_ERROR_INVALID_VALUE"),
     (Code::InvalidDevice as i32, c"CUDA_ERROR_INVALID_DEVICE"),
@@ -40,7 +42,15 @@ const NAMES: [(i32, &CStr); 14] = [
         c"CUDA_ERROR_ILLEGAL_INSTRUCTION",
     ),
     (Code::LaunchFailed as i32, c"CUDA_ERROR_LAUNCH_FAILED"),
+    (
+        Code::CooperativeLaunchTooLarge as i32,
+        c"CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE",
+    ),
     (Code::NotSupported as i32, c"CUDA_ERROR_NOT_SUPPORTED"),
+    (
+        Code::InvalidClusterSize as i32,
+        c"CUDA_ERROR_INVALID_CLUSTER_SIZE",
+    ),
 ];
 
 pub fn name_of(code: i32) -> Option<&'static CStr> {
@@ -67,3 +77,11 @@ pub struct Error {
 }
 
 pub type Result<T> = std::result::Result<T, Error>;
+
+/// The `CUresult` of an outcome.
+pub fn status<T>(result: &Result<T>) -> i32 {
+    match result {
+        Ok(_) => 0,
+        Err(error) => error.code as i32,
+    }
+}

@@ -5,33 +5,37 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use ptoxide::{Argument, Context, LaunchParams};
 
 use crate::error::{Code, Result};
-use crate::lower::{Config, ENTRY, lower};
+use crate::function::{Config, volume};
+use crate::lower::{ENTRY, Report, Threads, lower};
 use crate::memory::Memory;
 use crate::ptx::Kernel;
+use crate::variables::Addresses;
 
 /// Returns the number of threads that ran to their end.
 pub fn execute(
     kernel: &Kernel,
+    variables: &Addresses,
     config: Config,
     args: &[Vec<u8>],
     memory: &mut Memory,
 ) -> Result<u64> {
-    // ptoxide's memory is the device's, followed by the count of finished threads.
-    let counter = memory.bytes().len();
-    let text = lower(kernel, config, counter)?;
+    let report = Report::after(memory.bytes().len());
+    let threads = Threads::new(kernel, config);
+    let text = lower(kernel, variables, config, &threads, &report)?;
     // ptoxide reports much by panicking.
     let mut machine = match catch_unwind(|| Context::new_with_module(&text)) {
         Ok(Ok(machine)) => machine,
         Ok(Err(error)) => return Err(Code::IllegalInstruction.because(format!("ptoxide: {error}"))),
         Err(_) => return Err(Code::IllegalInstruction.because("ptoxide cannot compile the kernel")),
     };
-    let start = machine.alloc_raw(counter + size_of::<u64>(), 1);
+    let start = machine.alloc_raw(report.end, 1);
     machine.write_raw(start, 0, memory.bytes());
 
-    let Config { grid, block, .. } = config;
+    let grid = threads.ptoxide_grid();
+    let block = threads.ptoxide_block();
     let shape = LaunchParams::func(ENTRY)
-        .grid2d(grid[0], grid[1] * grid[2])
-        .block2d(block[0], block[1] * block[2]);
+        .grid2d(grid[0], grid[1])
+        .block2d(block[0], block[1]);
     let args: Vec<_> = args.iter().map(|bytes| Argument::Bytes(bytes)).collect();
     match catch_unwind(AssertUnwindSafe(|| machine.run(shape, &args))) {
         Ok(Ok(())) => {}
@@ -42,11 +46,15 @@ pub fn execute(
     machine.read_raw(start, 0, memory.bytes());
     memory.check_gaps()?;
 
-    let mut count = [0; size_of::<u64>()];
-    machine.read_raw(start, counter, &mut count);
-    let finished = u64::from_le_bytes(count);
-    let started: u64 = grid.into_iter().chain(block).map(u64::from).product();
-    // ptoxide silently drops threads that wait at a barrier which the others never reach.
+    let [finished, trapped] = [report.finished, report.trapped].map(|offset| {
+        let mut count = [0; size_of::<u64>()];
+        machine.read_raw(start, offset, &mut count);
+        u64::from_le_bytes(count)
+    });
+    if trapped > 0 {
+        return Err(Code::LaunchFailed.because("the kernel ran into `trap`"));
+    }
+    let started = volume(config.grid) * volume(config.block);
     if finished != started {
         return Err(Code::LaunchFailed.because(format!(
             "{finished} of {started} threads got past their barriers"

@@ -13,7 +13,7 @@ const GAP: usize = 256;
 const FILLER: u8 = 0xa5;
 
 /// Only the pages that are touched take room.
-const CAPACITY: usize = 1 << 32;
+pub const CAPACITY: usize = 1 << 32;
 
 unsafe extern "C" {
     fn mmap(

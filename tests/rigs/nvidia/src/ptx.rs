@@ -1,7 +1,8 @@
-//! Reading PTX as nvcc prints it: the header, and each kernel's parameters and statements.
+//! Reading PTX as nvcc prints it: the header, the variables, and each kernel's parameters and statements.
 
 use crate::error::{Code, Result};
 use crate::settings::parse_version;
+use crate::variables::{SharedLayout, Space, Variable};
 
 #[derive(Clone)]
 pub struct Module {
@@ -9,6 +10,8 @@ pub struct Module {
     /// As in `sm_90a`.
     pub target: String,
     pub kernels: Vec<Kernel>,
+    /// Those in `.const` and `.global` memory.
+    pub variables: Vec<Variable>,
 }
 
 #[derive(Clone)]
@@ -17,6 +20,15 @@ pub struct Kernel {
     pub params: Vec<Param>,
     /// Declarations and instructions without their `;`, and labels with their `:`.
     pub statements: Vec<String>,
+    pub shared: SharedLayout,
+    /// `.maxntid`, from `__launch_bounds__`.
+    pub max_block: Option<[u32; 3]>,
+    /// `.explicitcluster`.
+    pub needs_cluster: bool,
+    /// `.reqnctapercluster`, from `__cluster_dims__`.
+    pub required_cluster: Option<[u32; 3]>,
+    /// `.maxclusterrank`, from `__launch_bounds__`.
+    pub max_cluster_blocks: Option<u32>,
 }
 
 #[derive(Clone)]
@@ -51,38 +63,44 @@ fn parse_module(text: &str) -> Option<Module> {
         .trim_end_matches(',')
         .to_owned();
 
-    // Shared arrays that are declared outside any kernel, `extern __shared__` among them.
-    let mut shared = Vec::new();
-    for line in header.lines() {
-        let line = line
-            .trim_start_matches(".extern")
-            .trim_start_matches(".weak")
-            .trim_start();
-        if line.starts_with(".shared") {
-            shared.push(line.trim_end_matches(';').to_owned());
-        }
-    }
+    let (shared, mut variables): (Vec<_>, Vec<_>) = module_variables(&code)
+        .into_iter()
+        .partition(|variable| variable.space == Space::Shared);
+    // An array without a length is defined elsewhere.
+    variables.retain(|variable| variable.size() > 0);
     let mut kernels = Vec::new();
     for part in parts {
-        let mut kernel = parse_kernel(part)?;
-        kernel.statements.splice(0..0, shared.iter().cloned());
-        kernels.push(kernel);
+        kernels.push(parse_kernel(part, &shared)?);
     }
     Some(Module {
         version,
         target,
         kernels,
+        variables,
     })
 }
 
-fn word_after<'a>(text: &'a str, directive: &str) -> Option<&'a str> {
+/// The variables that are declared outside any function. nvcc gives each a line of its own.
+fn module_variables(code: &str) -> Vec<Variable> {
+    let mut variables = Vec::new();
+    let mut depth = 0;
+    for line in code.lines() {
+        if depth == 0 {
+            variables.extend(Variable::parse(line));
+        }
+        depth += line.matches('{').count() as isize - line.matches('}').count() as isize;
+    }
+    variables
+}
+
+pub fn word_after<'a>(text: &'a str, directive: &str) -> Option<&'a str> {
     text.split_whitespace()
         .skip_while(|word| *word != directive)
         .nth(1)
 }
 
 /// `text` starts after `.entry`.
-fn parse_kernel(text: &str) -> Option<Kernel> {
+fn parse_kernel(text: &str, module_shared: &[Variable]) -> Option<Kernel> {
     let (name, rest) = text.split_once('(')?;
     let (list, rest) = rest.split_once(')')?;
     let mut params = Vec::new();
@@ -92,11 +110,45 @@ fn parse_kernel(text: &str) -> Option<Kernel> {
     {
         params.push(parse_param(declaration)?);
     }
+    let (directives, _) = rest.split_once('{')?;
+    let body = body(rest)?;
+
+    // Of the module's shared variables, only those that the kernel uses take room in its blocks.
+    let mut shared = module_shared.to_vec();
+    shared.retain(|variable| mentions(body, &variable.name));
+    let mut statements = Vec::new();
+    for statement in split_statements(body) {
+        match Variable::parse(&statement) {
+            Some(variable) if variable.space == Space::Shared => shared.push(variable),
+            _ => statements.push(statement),
+        }
+    }
     Some(Kernel {
         name: name.trim().to_owned(),
         params,
-        statements: split_statements(body(rest)?),
+        statements,
+        shared: SharedLayout::new(&shared),
+        max_block: size_after(directives, ".maxntid"),
+        needs_cluster: directives.contains(".explicitcluster"),
+        required_cluster: size_after(directives, ".reqnctapercluster"),
+        max_cluster_blocks: size_after(directives, ".maxclusterrank").map(|size| size[0]),
     })
+}
+
+fn mentions(code: &str, name: &str) -> bool {
+    code.split([' ', '\t', '\n', ',', ';', '[', ']', '+'])
+        .any(|word| word == name)
+}
+
+/// The numbers of a directive such as `.maxntid 128, 1, 1`. Those that it leaves out are 1.
+fn size_after(directives: &str, name: &str) -> Option<[u32; 3]> {
+    let (_, rest) = directives.split_once(name)?;
+    let numbers = rest.split('.').next()?.split(',');
+    let mut size = [1; 3];
+    for (length, number) in size.iter_mut().zip(numbers) {
+        *length = number.trim().parse().ok()?;
+    }
+    Some(size)
 }
 
 fn split_statements(body: &str) -> Vec<String> {
@@ -163,6 +215,15 @@ pub struct Type {
 }
 
 impl Type {
+    pub const U32: Self = Self {
+        kind: 'u',
+        bits: 32,
+    };
+    pub const U64: Self = Self {
+        kind: 'u',
+        bits: 64,
+    };
+
     pub fn parse(text: &str) -> Option<Self> {
         let kind = text.chars().next().filter(|kind| "busf".contains(*kind))?;
         let bits = text[1..]

@@ -1,30 +1,65 @@
-//! The instructions that the rig can run. To teach it another, add an arm here and a line to the fixture
-//! `fixtures/cuda/rig/operations.h`, which is compared with the CPU.
+//! The instructions that the rig can run. To teach it another, add an arm here or in `floats.rs`, a row to the README,
+//! and a line to `operations.h` or `floats.h` in `fixtures/cuda/rig`, which are compared with the CPU.
 
-use super::writer::{Writer, emit};
+use super::floats::{self, Format};
+use super::threads::SHARED_BASE;
+use super::writer::{Writer, emit, literal};
+use super::{Names, Scope};
 use crate::memory;
 use crate::ptx::Type;
+use crate::variables::parse_number;
 
 /// The label that threads jump to when they return.
 pub const EXIT: &str = "$rig_exit";
+pub const TRAP: &str = "$rig_trap";
 
-/// Hints about caching and divergence, which change no result.
-const HINTS: [&str; 8] = ["nc", "volatile", "ca", "cg", "cs", "wb", "uni", "cta"];
+/// Modifiers about caching, divergence and memory order. They change no result where one thread runs at a time.
+const HINTS: [&str; 15] = [
+    "nc", "volatile", "ca", "cg", "cs", "wb", "uni", "aligned", "cta", "gpu", "sys", "relaxed",
+    "acquire", "release", "acq_rel",
+];
 
 /// `None` for an instruction that the rig cannot run.
-pub fn lower(out: &mut Writer, instruction: &str) -> Option<()> {
+pub fn lower(out: &mut Writer, scope: &Scope<'_>, instruction: &str) -> Option<()> {
     let (opcode, operands) = instruction.split_once(' ').unwrap_or((instruction, ""));
     let parts: Vec<&str> = opcode
         .split('.')
         .filter(|part| !HINTS.contains(part))
         .collect();
     // The elements of `{%r1, %r2}` count as operands of their own.
-    let operands: Vec<String> = operands.split(',').map(rewrite_operand).collect();
+    let operands: Vec<String> = operands
+        .split(',')
+        .map(|operand| rewrite_operand(&scope.names, operand))
+        .collect();
     let operands: Vec<&str> = operands.iter().map(String::as_str).collect();
+    // Such a load polls for another thread's store, which happens only if that thread gets a turn.
+    if opcode.starts_with("ld.acquire") {
+        scope.threads.take_turns(out);
+    }
     match (&parts[..], &operands[..]) {
         (["ret" | "exit"], _) => emit!(out, "bra {EXIT}"),
+        (["trap"], _) => emit!(out, "bra {TRAP}"),
         (["bra"], [label]) => emit!(out, "bra {label}"),
-        (["bar" | "barrier", "sync"], [barrier]) => emit!(out, "bar.sync {barrier}"),
+        // Every store is seen at once, and a launch starts after the one before it has ended.
+        (["membar" | "fence" | "griddepcontrol", ..], _) => {}
+        (["bar" | "barrier", "sync"], [_]) => scope.threads.sync_block(out),
+        (["bar", "warp", "sync"], [mask]) => scope.threads.sync_warp(out, mask),
+        (["barrier", "cluster", "arrive"], _) => scope.threads.arrive_in_cluster(out),
+        (["barrier", "cluster", "wait"], _) => scope.threads.wait_in_cluster(out),
+        (["shfl", "sync", mode, "b32"], [results, sources @ ..]) => {
+            let (value, is_in_range) =
+                scope.threads.shuffle(out, mode, sources.try_into().ok()?)?;
+            for (result, source) in results.split('|').zip([value, is_in_range]) {
+                emit!(out, "mov.b64 {}, {source}", resolve(&scope.names, result));
+            }
+        }
+        (["atom", modifiers @ ..], [result, address, sources @ ..]) => {
+            let old = atomic(out, modifiers, address, sources)?;
+            emit!(out, "mov.b64 {result}, {old}");
+        }
+        (["red", modifiers @ ..], [address, sources @ ..]) => {
+            atomic(out, modifiers, address, sources)?;
+        }
         (["ld", modifiers @ .., ty], [results @ .., address]) => {
             let ty = Type::parse(ty)?;
             let (space, address) = locate(out, modifiers, address)?;
@@ -77,61 +112,85 @@ pub fn lower(out: &mut Writer, instruction: &str) -> Option<()> {
     Some(())
 }
 
-/// Drops a vector's braces, renames the coordinates, and writes integers in decimal.
-fn rewrite_operand(operand: &str) -> String {
+/// Drops a vector's braces, and resolves the operand or the base of an address.
+fn rewrite_operand(names: &Names, operand: &str) -> String {
     let operand = operand.trim_matches([' ', '{', '}']);
-    if let Some((register @ ("%tid" | "%ntid" | "%ctaid" | "%nctaid"), axis)) =
-        operand.split_once('.')
-    {
-        return format!("%rig_{}_{axis}", &register[1..]);
+    if !operand.starts_with('[') {
+        return resolve(names, operand);
     }
-    let digits = operand.trim_end_matches('U');
-    let number = match digits.strip_prefix("0x") {
-        Some(hex) => u64::from_str_radix(hex, 16),
-        None => digits.parse(),
-    };
-    number.map_or(operand.to_owned(), |number| (number as i64).to_string())
+    let (base, offset) = split_address(operand);
+    format!("[{}+{offset}]", resolve(names, base))
 }
 
-/// The state space of a load or a store, and a register with ptoxide's address for `[BASE+OFFSET]`.
+/// What ptoxide is given for a name or a number.
+pub fn resolve(names: &Names, operand: &str) -> String {
+    if let Some(replacement) = names.get(operand) {
+        return replacement.clone();
+    }
+    match parse_number(operand) {
+        Some(bits) => literal(bits),
+        None => operand.to_owned(),
+    }
+}
+
+/// The two parts of `[BASE+OFFSET]`.
+fn split_address(address: &str) -> (&str, &str) {
+    let address = address.trim_matches(['[', ']']);
+    address.split_once('+').unwrap_or((address, "0"))
+}
+
+/// ptoxide's state space for a load or a store, and a register with its address for `[BASE+OFFSET]`.
 fn locate<'a>(out: &mut Writer, modifiers: &[&'a str], address: &str) -> Option<(&'a str, String)> {
-    let space = match modifiers {
-        [space @ ("global" | "shared" | "local" | "param")]
-        | [
-            space @ ("global" | "shared" | "local" | "param"),
-            "v2" | "v4",
-        ] => space,
-        // No instruction here makes a generic address of anything but global memory.
-        [] | ["v2" | "v4"] => "global",
+    let without_vector = match modifiers {
+        [rest @ .., "v2" | "v4"] => rest,
+        _ => modifiers,
+    };
+    let space = match without_vector {
+        [space @ ("shared" | "local" | "param")] => space,
+        // Constants lie in global memory, and no instruction here makes a generic address of any other.
+        [] | ["global" | "const"] => "global",
         _ => return None,
     };
-    let address = address.trim_matches(['[', ']']);
-    let (base, offset) = address.split_once('+').unwrap_or((address, "0"));
+    let (base, offset) = split_address(address);
     let base = out.compute("mov.b64", &[base]);
     let address = out.compute("add.s64", &[&base, offset]);
-    if space == "global" {
-        return Some((
-            space,
-            out.compute("sub.s64", &[&address, &memory::BASE.to_string()]),
-        ));
-    }
-    Some((
-        space,
-        out.extend(
-            &address,
-            Type {
-                kind: 'u',
-                bits: 32,
-            },
-        ),
-    ))
+    let address = match space {
+        "global" => out.compute("sub.s64", &[&address, &memory::BASE.to_string()]),
+        "shared" => {
+            let offset = out.extend(&address, Type::U32);
+            out.compute("add.s64", &[&offset, SHARED_BASE])
+        }
+        _ => out.extend(&address, Type::U32),
+    };
+    Some((space, address))
+}
+
+/// Returns the old value. No other thread runs between the load and the store.
+fn atomic(out: &mut Writer, modifiers: &[&str], address: &str, sources: &[&str]) -> Option<String> {
+    let [space @ .., operation, ty] = modifiers else {
+        return None;
+    };
+    let bits = Type::parse(ty)?.bits;
+    let (space, address) = locate(out, space, address)?;
+    let old = out.compute(&format!("ld.{space}.b{bits}"), &[&format!("[{address}]")]);
+    let new = match (*operation, sources) {
+        ("exch", [value]) => out.compute("mov.b64", &[value]),
+        ("cas", [expected, value]) => {
+            let is_expected = compute(out, &["setp", "eq", ty], &[&old, expected])?;
+            out.select(&is_expected, value, &old)
+        }
+        (_, [value]) => compute(out, &[operation, ty], &[&old, value])?,
+        _ => return None,
+    };
+    emit!(out, "st.{space}.b{bits} [{address}], {new}");
+    Some(old)
 }
 
 /// An instruction with one result.
 fn compute(out: &mut Writer, parts: &[&str], sources: &[&str]) -> Option<String> {
     let (ty, operation) = parts.split_last()?;
     Some(match (operation, sources) {
-        (["mov"] | ["cvta", "global"] | ["cvta", "to", "global"], [value]) => {
+        (["mov"] | ["cvta", "global" | "const"] | ["cvta", "to", "global" | "const"], [value]) => {
             out.compute("mov.b64", &[value])
         }
         (["selp"], [if_true, if_false, predicate]) => out.select(predicate, if_true, if_false),
@@ -139,68 +198,35 @@ fn compute(out: &mut Writer, parts: &[&str], sources: &[&str]) -> Option<String>
             let ty = if *ty == "pred" { "pred" } else { "b64" };
             out.compute(&format!("{}.{ty}", operation[0]), sources)
         }
-        (["xor"], _) => {
-            let ty = if *ty == "pred" { "pred" } else { "b64" };
-            let either = out.compute(&format!("or.{ty}"), sources);
-            let both = out.compute(&format!("and.{ty}"), sources);
-            let not_both = out.compute(&format!("not.{ty}"), &[&both]);
-            out.compute(&format!("and.{ty}"), &[&either, &not_both])
+        (["xor"], _) => out.xor(if *ty == "pred" { "pred" } else { "b64" }, sources),
+        (["cvt", modifiers @ .., to], _) => convert(out, modifiers, to, ty, sources)?,
+        _ => {
+            if let Some(format) = Format::parse(ty) {
+                floats::compute(out, operation, format, sources)?
+            } else if let Some(format) = Format::parse_pair(ty) {
+                floats::compute_pair(out, operation, format, sources)?
+            } else {
+                compute_integer(out, operation, Type::parse(ty)?, sources)?
+            }
         }
-        (["cvt", to] | ["cvt", "rn", to], [value]) => {
-            convert(out, value, Type::parse(ty)?, Type::parse(to)?)?
-        }
-        _ => match Type::parse(ty)? {
-            Type { kind: 'f', bits } => compute_float(out, operation, bits, sources)?,
-            ty => compute_integer(out, operation, ty, sources)?,
-        },
     })
 }
 
-fn convert(out: &mut Writer, value: &str, from: Type, to: Type) -> Option<String> {
-    match (from.kind, to.kind) {
-        ('f', 'f') if from.bits == 32 && to.bits == 64 => Some(out.f32_to_f64(value)),
-        ('f', _) => None,
-        (_, 'f') => out.int_to_float(value, from, to),
-        _ => {
-            let value = out.extend(value, from);
-            Some(out.extend(&value, to))
-        }
-    }
-}
-
-fn compute_float(
+fn convert(
     out: &mut Writer,
-    operation: &[&str],
-    bits: u32,
+    modifiers: &[&str],
+    to: &str,
+    from: &str,
     sources: &[&str],
 ) -> Option<String> {
-    Some(match (operation, bits) {
-        ([name @ ("add" | "sub")] | [name @ ("add" | "sub"), "rn"], 32 | 64) => {
-            out.compute(&format!("{name}.f{bits}"), sources)
-        }
-        // ptoxide wants a `.lo` on every product.
-        (["mul"] | ["mul", "rn"], 32 | 64) => out.compute(&format!("mul.lo.f{bits}"), sources),
-        (["fma", "rn"], 32 | 64) => out.compute(&format!("fma.rn.f{bits}"), sources),
-        (["neg"], 32) => out.compute("neg.f32", sources),
-        (["neg"], 64) => out.compute("mul.lo.f64", &[sources.first()?, "0dBFF0000000000000"]),
-        (["setp", test @ ("eq" | "lt" | "le" | "gt" | "ge")], 32) => {
-            out.compute(&format!("setp.{test}.f32"), sources)
-        }
-        // An unordered comparison, which holds for NaN, is the negation of the opposite ordered one.
-        (["setp", test], 32) => {
-            let opposites = [
-                ("neu", "eq"),
-                ("ltu", "ge"),
-                ("leu", "gt"),
-                ("gtu", "le"),
-                ("geu", "lt"),
-            ];
-            let (_, opposite) = opposites.iter().find(|(unordered, _)| unordered == test)?;
-            let holds = out.compute(&format!("setp.{opposite}.f32"), sources);
-            out.compute("not.pred", &[&holds])
-        }
-        _ => return None,
-    })
+    if to.contains('f') || from.contains('f') {
+        return floats::convert(out, modifiers, to, from, sources);
+    }
+    let ([], [value]) = (modifiers, sources) else {
+        return None;
+    };
+    let value = out.extend(value, Type::parse(from)?);
+    Some(out.extend(&value, Type::parse(to)?))
 }
 
 /// Integers of every width are extended to 64 bits, whose low bits are then the narrow result.
@@ -218,6 +244,12 @@ fn compute_integer(
     Some(match (operation, &extended[..]) {
         ([name @ ("add" | "sub")], [a, b]) => out.compute(&format!("{name}.s64"), &[a, b]),
         (["neg"], [a]) => out.compute("neg.s64", &[a]),
+        (["abs"], [a]) => {
+            let is_negative = out.compute("setp.lt.s64", &[a, "0"]);
+            out.negate_if(&is_negative, a)
+        }
+        (["div"], [a, b]) => out.divide(a, b, ty).0,
+        (["rem"], [a, b]) => out.divide(a, b, ty).1,
         (["mul", "lo" | "wide"], [a, b]) => out.compute("mul.lo.s64", &[a, b]),
         // The third operand of `mad.wide` is wide already.
         (["mad", "lo" | "wide"], [a, b, _]) => out.compute("mad.lo.s64", &[a, b, sources[2]]),
@@ -226,18 +258,28 @@ fn compute_integer(
             out.shift_right(&product, Type { bits: 64, ..ty }, ty.bits)
         }
         (["shl"], [value, _]) => {
-            let count = out.extend(
-                sources[1],
-                Type {
-                    kind: 'u',
-                    bits: 32,
-                },
-            );
+            let count = out.extend(sources[1], Type::U32);
             let shifted = out.compute("shl.b64", &[value, &count]);
             let keeps_bits = out.compute("setp.lt.u64", &[&count, "64"]);
             out.select(&keeps_bits, &shifted, "0")
         }
-        (["shr"], [value, _]) => out.shift_right(value, ty, sources[1].parse().ok()?),
+        (["shr"], [value, _]) => match sources[1].parse() {
+            Ok(count) => out.shift_right(value, ty, count),
+            Err(_) => out.shift_right_by_register(value, ty, sources[1]),
+        },
+        (["bfe"], [value, _, _]) => {
+            let (start, bits) = bit_field(sources[1], sources[2], ty)?;
+            let field = out.shift_right(value, ty, start);
+            out.extend(&field, Type { bits, ..ty })
+        }
+        (["bfi"], [field, base, _, _]) => {
+            let (start, bits) = bit_field(sources[2], sources[3], ty)?;
+            let mask = (u64::MAX >> (64 - bits)) << start;
+            let field = out.compute("shl.b64", &[field, &start.to_string()]);
+            let field = out.compute("and.b64", &[&field, &literal(mask)]);
+            let rest = out.compute("and.b64", &[base, &literal(!mask)]);
+            out.compute("or.b64", &[&field, &rest])
+        }
         (["setp", test @ ("eq" | "ne" | "lt" | "le" | "gt" | "ge")], [a, b]) => {
             out.compute(&format!("setp.{test}.{wide}"), &[a, b])
         }
@@ -250,19 +292,17 @@ fn compute_integer(
             }
         }
         // Merges `{%r1, %r2}` into one register.
-        (["mov"], parts) => {
-            let part_type = Type {
-                kind: 'u',
-                bits: ty.bits / parts.len() as u32,
-            };
-            let mut merged = "0".to_owned();
-            for part in parts.iter().rev() {
-                let part = out.extend(part, part_type);
-                let shifted = out.compute("shl.b64", &[&merged, &part_type.bits.to_string()]);
-                merged = out.compute("or.b64", &[&shifted, &part]);
-            }
-            merged
-        }
+        (["mov"], parts) => out.merge(sources, ty.bits / parts.len() as u32),
         _ => return None,
     })
+}
+
+/// The first bit and the length of a field, if both are constants and it lies within the type.
+fn bit_field(start: &str, length: &str, ty: Type) -> Option<(u32, u32)> {
+    let start: u32 = start.parse().ok()?;
+    let length: u32 = length.parse().ok()?;
+    if length == 0 || start + length > ty.bits {
+        return None;
+    }
+    Some((start, length))
 }

@@ -8,6 +8,11 @@ macro_rules! emit {
 }
 pub(super) use emit;
 
+/// An operand with these bits. ptoxide reads integers only in decimal, and as signed.
+pub fn literal(bits: u64) -> String {
+    (bits as i64).to_string()
+}
+
 /// Methods that return a `String` return the new register that holds their result.
 #[derive(Default)]
 pub struct Writer {
@@ -28,6 +33,12 @@ impl Writer {
         self.text += &format!("{text};\n");
     }
 
+    pub fn declare(&mut self, registers: &[&str]) {
+        for register in registers {
+            emit!(self, ".reg .b64 {register}");
+        }
+    }
+
     pub fn label(&mut self, name: &str) {
         self.text += &format!("{name}:\n");
     }
@@ -44,6 +55,7 @@ impl Writer {
         result
     }
 
+    /// Any register that is not 0 is a true predicate.
     pub fn select(&mut self, predicate: &str, if_true: &str, if_false: &str) -> String {
         let done = self.new_label();
         let result = self.compute("mov.b64", &[if_true]);
@@ -58,7 +70,7 @@ impl Writer {
         if ty.bits == 64 {
             return self.compute("mov.b64", &[value]);
         }
-        let low = self.compute("and.b64", &[value, &((1_i64 << ty.bits) - 1).to_string()]);
+        let low = self.compute("and.b64", &[value, &literal((1 << ty.bits) - 1)]);
         if ty.kind != 's' {
             return low;
         }
@@ -87,41 +99,85 @@ impl Writer {
         self.compute("or.b64", &[&high, &low])
     }
 
-    /// Each half of the integer converts exactly, so that only their sum is rounded.
-    pub fn int_to_float(&mut self, value: &str, from: Type, to: Type) -> Option<String> {
-        // An integer that is added to the bits of `magic` is added to its value.
-        let (magic, half_range) = match to.bits {
-            32 if from.bits <= 32 => ("0f4B400000", "0f47800000"),
-            64 => ("0d4338000000000000", "0d41F0000000000000"),
-            _ => return None,
-        };
-        let bits = to.bits;
-        let value = self.extend(value, from);
-        let low = self.extend(
-            &value,
-            Type {
-                kind: 'u',
-                bits: bits / 2,
-            },
-        );
-        let high = self.shift_right(&value, Type { bits: 64, ..from }, bits / 2);
-        let [low, high] = [low, high].map(|half| {
-            let biased = self.compute(&format!("add.s{bits}"), &[&half, magic]);
-            self.compute(&format!("sub.f{bits}"), &[&biased, magic])
-        });
-        Some(self.compute(&format!("fma.rn.f{bits}"), &[&high, half_range, &low]))
+    /// Shifts by each power of two that is part of the count.
+    pub fn shift_right_by_register(&mut self, value: &str, ty: Type, count: &str) -> String {
+        let wide = Type { bits: 64, ..ty };
+        let mut value = self.extend(value, ty);
+        for (mask, step) in [
+            (1, 1),
+            (2, 2),
+            (4, 4),
+            (8, 8),
+            (16, 16),
+            (32, 32),
+            (!63_u32, 64),
+        ] {
+            let is_set = self.compute("and.b64", &[count, &mask.to_string()]);
+            let shifted = self.shift_right(&value, wide, step);
+            value = self.select(&is_set, &shifted, &value);
+        }
+        value
     }
 
-    /// Moves the fields to their places in an `f64`, and then corrects the exponent's bias by a product with 2^896.
-    pub fn f32_to_f64(&mut self, value: &str) -> String {
-        let magnitude = self.compute("and.b64", &[value, &0x7fff_ffff.to_string()]);
-        let moved = self.compute("shl.b64", &[&magnitude, "29"]);
-        let finite = self.compute("mul.lo.f64", &[&moved, "0d77F0000000000000"]);
-        let infinite_or_nan = self.compute("or.b64", &[&moved, "0d7FF0000000000000"]);
-        let is_finite = self.compute("setp.lt.u32", &[&magnitude, "0f7F800000"]);
-        let magnitude = self.select(&is_finite, &finite, &infinite_or_nan);
-        let sign = self.compute("and.b64", &[value, "0f80000000"]);
-        let sign = self.compute("shl.b64", &[&sign, "32"]);
-        self.compute("or.b64", &[&magnitude, &sign])
+    /// `ty` is `b64` or `pred`.
+    pub fn xor(&mut self, ty: &str, sources: &[&str]) -> String {
+        let either = self.compute(&format!("or.{ty}"), sources);
+        let both = self.compute(&format!("and.{ty}"), sources);
+        let not_both = self.compute(&format!("not.{ty}"), &[&both]);
+        self.compute(&format!("and.{ty}"), &[&either, &not_both])
+    }
+
+    /// Joins the low `bits` of each part, the first part lowest.
+    pub fn merge(&mut self, parts: &[&str], bits: u32) -> String {
+        let mut merged = "0".to_owned();
+        for part in parts.iter().rev() {
+            let part = self.extend(part, Type { kind: 'u', bits });
+            let shifted = self.compute("shl.b64", &[&merged, &bits.to_string()]);
+            merged = self.compute("or.b64", &[&shifted, &part]);
+        }
+        merged
+    }
+
+    pub fn negate_if(&mut self, predicate: &str, value: &str) -> String {
+        let negated = self.compute("sub.s64", &["0", value]);
+        self.select(predicate, &negated, value)
+    }
+
+    /// The quotient and the remainder of two integers that were extended to 64 bits.
+    pub fn divide(&mut self, a: &str, b: &str, ty: Type) -> (String, String) {
+        if ty.kind != 's' {
+            return self.divide_unsigned(a, b);
+        }
+        let a_is_negative = self.compute("setp.lt.s64", &[a, "0"]);
+        let b_is_negative = self.compute("setp.lt.s64", &[b, "0"]);
+        let a = self.negate_if(&a_is_negative, a);
+        let b = self.negate_if(&b_is_negative, b);
+        let (quotient, remainder) = self.divide_unsigned(&a, &b);
+        let signs_differ = self.xor("pred", &[&a_is_negative, &b_is_negative]);
+        (
+            self.negate_if(&signs_differ, &quotient),
+            self.negate_if(&a_is_negative, &remainder),
+        )
+    }
+
+    /// Long division: the dividend's bits leave `quotient` at the top as the quotient's enter at the bottom.
+    fn divide_unsigned(&mut self, dividend: &str, divisor: &str) -> (String, String) {
+        let quotient = self.compute("mov.b64", &[dividend]);
+        let remainder = self.compute("mov.b64", &["0"]);
+        let bits_left = self.compute("mov.b64", &["64"]);
+        let again = self.new_label();
+        let next = self.new_label();
+        self.label(&again);
+        let top_bit = self.compute("setp.lt.s64", &[&quotient, "0"]);
+        emit!(self, "mad.lo.u64 {remainder}, {remainder}, 2, {top_bit}");
+        emit!(self, "shl.b64 {quotient}, {quotient}, 1");
+        let is_less = self.compute("setp.lt.u64", &[&remainder, divisor]);
+        emit!(self, "@{is_less} bra {next}");
+        emit!(self, "sub.u64 {remainder}, {remainder}, {divisor}");
+        emit!(self, "or.b64 {quotient}, {quotient}, 1");
+        self.label(&next);
+        emit!(self, "sub.u64 {bits_left}, {bits_left}, 1");
+        emit!(self, "@{bits_left} bra {again}");
+        (quotient, remainder)
     }
 }
