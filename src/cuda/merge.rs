@@ -1,6 +1,6 @@
 //! From the cubins and PTX in one file to one object for each architecture.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::arg_layouts::mark_disagreements;
 use super::properties::{Compression, DECOMPRESSED, KERNELS, Properties};
@@ -14,6 +14,7 @@ const HIDDEN: &str = "unknown (compressed)";
 /// One object for each architecture, oldest first.
 pub(crate) fn merge(mut objects: Vec<ObjectInfo>, format: Format) -> Vec<ObjectInfo> {
     mark_disagreements(&mut objects);
+    share_cooperative_kernels(&mut objects);
     let mut by_arch = BTreeMap::<_, Vec<ObjectInfo>>::new();
     for object in objects {
         by_arch
@@ -23,6 +24,19 @@ pub(crate) fn merge(mut objects: Vec<ObjectInfo>, format: Format) -> Vec<ObjectI
     }
     let groups = by_arch.into_values();
     groups.map(|parts| merge_one_arch(parts, format)).collect()
+}
+
+/// Machine code does not show that a kernel synchronizes the grid, so it gets that from the PTX beside it.
+fn share_cooperative_kernels(objects: &mut [ObjectInfo]) {
+    let mut cooperative = BTreeSet::new();
+    for kernel in objects.iter().flat_map(|object| &object.kernels) {
+        if kernel.needs_cooperative {
+            cooperative.insert(kernel.name.clone());
+        }
+    }
+    for kernel in objects.iter_mut().flat_map(|object| &mut object.kernels) {
+        kernel.needs_cooperative = cooperative.contains(&kernel.name);
+    }
 }
 
 fn merge_one_arch(parts: Vec<ObjectInfo>, format: Format) -> ObjectInfo {

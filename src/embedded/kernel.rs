@@ -9,6 +9,9 @@ pub struct Kernel {
     resources: Resources,
     pub(super) offsets_unknown: bool,
     pub(super) required_block: Option<[u32; 3]>,
+    pub(super) required_cluster: Option<[u32; 3]>,
+    pub(super) needs_cluster_size: bool,
+    pub(super) needs_cooperative: bool,
     pub(super) other_names: &'static [&'static str],
 }
 
@@ -27,6 +30,9 @@ impl Kernel {
             resources: Resources::from_array(limits),
             offsets_unknown: false,
             required_block: None,
+            required_cluster: None,
+            needs_cluster_size: false,
+            needs_cooperative: false,
             other_names: &[],
         }
     }
@@ -55,6 +61,30 @@ impl Kernel {
         }
     }
 
+    #[doc(hidden)]
+    pub const fn __with_required_cluster(self, cluster: [u32; 3]) -> Self {
+        Self {
+            required_cluster: Some(cluster),
+            ..self
+        }
+    }
+
+    #[doc(hidden)]
+    pub const fn __with_cluster_size_needed(self) -> Self {
+        Self {
+            needs_cluster_size: true,
+            ..self
+        }
+    }
+
+    #[doc(hidden)]
+    pub const fn __with_cooperative_launch(self) -> Self {
+        Self {
+            needs_cooperative: true,
+            ..self
+        }
+    }
+
     /// The symbol to ask the driver for: mangled if it is C++, and without AMD's `.kd`.
     pub const fn name(&self) -> &'static str {
         self.name
@@ -73,6 +103,23 @@ impl Kernel {
     /// What the kernel takes from the device.
     pub const fn resources(&self) -> Resources {
         self.resources
+    }
+
+    /// Whether this CUDA kernel synchronizes the grid, as with `this_grid().sync()`, so that a plain launch traps.
+    ///
+    /// Only PTX shows it. So it is `false` for imported machine code that comes with no PTX.
+    pub const fn needs_cooperative_launch(&self) -> bool {
+        self.needs_cooperative
+    }
+
+    /// The blocks in each cluster, if this CUDA kernel fixes them with `__cluster_dims__`.
+    pub const fn required_cluster(&self) -> Option<[u32; 3]> {
+        self.required_cluster
+    }
+
+    /// Whether this CUDA kernel runs only in clusters, and leaves their size to the launch: `__cluster_dims__()`.
+    pub const fn needs_cluster_size(&self) -> bool {
+        self.needs_cluster_size
     }
 }
 

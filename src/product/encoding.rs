@@ -27,6 +27,11 @@ pub(super) const UNKNOWN_OFFSETS: &str = "unknown-offsets";
 /// More such facts.
 pub(super) const OTHER_NAME: &str = "kernel-name";
 pub(super) const REQUIRED_BLOCK: &str = "required-block";
+pub(super) const REQUIRED_CLUSTER: &str = "required-cluster";
+/// Its value is [`COOPERATIVE`] or [`CLUSTER_SIZE`].
+pub(super) const LAUNCH_NEEDS: &str = "launch-needs";
+pub(super) const COOPERATIVE: &str = "cooperative";
+pub(super) const CLUSTER_SIZE: &str = "cluster-size";
 
 fn value_of<T: Copy>(table: &[(T, &str)], name: &str) -> Option<T> {
     table
@@ -59,22 +64,17 @@ pub(crate) fn read_line(product: &mut Product, fields: &[&str]) -> Option<()> {
                 ..ObjectInfo::new(arch, value_of(&FORMATS, format)?, Vec::new())
             });
         }
-        ["property", OTHER_NAME, name] => objects
-            .last_mut()?
-            .kernels
-            .last_mut()?
-            .other_names
-            .push(name.into()),
+        ["property", OTHER_NAME, name] => last_kernel(objects)?.other_names.push(name.into()),
         ["property", REQUIRED_BLOCK, sides] => {
-            let sides = sides.split(' ').map(|side| side.parse().ok());
-            let sides: Vec<u32> = sides.collect::<Option<_>>()?;
-            objects.last_mut()?.kernels.last_mut()?.required_block = Some(sides.try_into().ok()?);
+            last_kernel(objects)?.required_block = Some(read_sides(sides)?);
         }
+        ["property", REQUIRED_CLUSTER, sides] => {
+            last_kernel(objects)?.required_cluster = Some(read_sides(sides)?);
+        }
+        ["property", LAUNCH_NEEDS, COOPERATIVE] => last_kernel(objects)?.needs_cooperative = true,
+        ["property", LAUNCH_NEEDS, CLUSTER_SIZE] => last_kernel(objects)?.needs_cluster_size = true,
         ["property", UNKNOWN_OFFSETS, name] => {
-            objects
-                .last_mut()?
-                .kernels
-                .last_mut()
+            last_kernel(objects)
                 .filter(|kernel| kernel.name == name)?
                 .offsets_unknown = true;
         }
@@ -97,6 +97,15 @@ pub(crate) fn read_line(product: &mut Product, fields: &[&str]) -> Option<()> {
         _ => return None,
     }
     Some(())
+}
+
+fn last_kernel(objects: &mut [ObjectInfo]) -> Option<&mut KernelInfo> {
+    objects.last_mut()?.kernels.last_mut()
+}
+
+fn read_sides(text: &str) -> Option<[u32; 3]> {
+    let sides = text.split(' ').map(|side| side.parse().ok());
+    sides.collect::<Option<Vec<u32>>>()?.try_into().ok()
 }
 
 fn read_kernel(name: &str, facts: &[&str]) -> Option<KernelInfo> {

@@ -67,6 +67,12 @@ pub struct KernelInfo {
     pub(crate) offsets_unknown: bool,
     /// The only shape of a block that the kernel takes.
     pub(crate) required_block: Option<[u32; 3]>,
+    /// See [`Kernel::needs_cooperative_launch`](crate::Kernel::needs_cooperative_launch).
+    pub(crate) needs_cooperative: bool,
+    /// See [`Kernel::required_cluster`](crate::Kernel::required_cluster).
+    pub(crate) required_cluster: Option<[u32; 3]>,
+    /// Whether the kernel runs only in clusters, and leaves their size to the launch.
+    pub(crate) needs_cluster_size: bool,
     /// The name from `instantiate`, then the C++ name without and with its parameters.
     pub(crate) other_names: Vec<String>,
 }

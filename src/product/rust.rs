@@ -147,6 +147,15 @@ fn kernel_code(kernel: &KernelInfo) -> String {
     if let Some(block) = kernel.required_block {
         mark += &format!(".__with_required_block({block:?})");
     }
+    if let Some(cluster) = kernel.required_cluster {
+        mark += &format!(".__with_required_cluster({cluster:?})");
+    }
+    if kernel.needs_cluster_size {
+        mark += ".__with_cluster_size_needed()";
+    }
+    if kernel.needs_cooperative {
+        mark += ".__with_cooperative_launch()";
+    }
     if !kernel.other_names.is_empty() {
         mark += &format!(".__with_names(&{:?})", kernel.other_names);
     }

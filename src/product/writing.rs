@@ -1,6 +1,9 @@
 //! Writing the lines that [`encoding`](super::encoding) reads.
 
-use super::encoding::{ARG_KINDS, FORMATS, OTHER_NAME, REQUIRED_BLOCK, UNKNOWN_OFFSETS};
+use super::encoding::{
+    ARG_KINDS, CLUSTER_SIZE, COOPERATIVE, FORMATS, LAUNCH_NEEDS, OTHER_NAME, REQUIRED_BLOCK,
+    REQUIRED_CLUSTER, UNKNOWN_OFFSETS,
+};
 use super::facts::{ObjectInfo, Product};
 use crate::util::fs;
 use crate::util::record::Writer;
@@ -87,6 +90,15 @@ pub(crate) fn write_object(writer: &mut Writer, object: &ObjectInfo) {
         }
         if let Some([x, y, z]) = kernel.required_block {
             writer.line(&["property", REQUIRED_BLOCK, &format!("{x} {y} {z}")]);
+        }
+        if let Some([x, y, z]) = kernel.required_cluster {
+            writer.line(&["property", REQUIRED_CLUSTER, &format!("{x} {y} {z}")]);
+        }
+        if kernel.needs_cluster_size {
+            writer.line(&["property", LAUNCH_NEEDS, CLUSTER_SIZE]);
+        }
+        if kernel.needs_cooperative {
+            writer.line(&["property", LAUNCH_NEEDS, COOPERATIVE]);
         }
         if kernel.offsets_unknown {
             writer.line(&["property", UNKNOWN_OFFSETS, &kernel.name]);

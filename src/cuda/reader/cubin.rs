@@ -46,6 +46,8 @@ const MIN_STACK_SIZE: u8 = 0x12;
 const PARAMETER: u8 = 0x17;
 const PARAMETERS_SIZE: u8 = 0x19;
 const REGISTER_COUNT: u8 = 0x2f;
+const REQUIRED_CLUSTER: u8 = 0x3d;
+const EXPLICIT_CLUSTER: u8 = 0x3e;
 const LARGE_PARAMETER: u8 = 0x45;
 /// In `.nv.compat`.
 const IS_SPECIFIC: u8 = 0x09;
@@ -254,7 +256,7 @@ fn attributes(mut data: &[u8]) -> Option<Vec<(u8, &[u8])>> {
     Some(attributes)
 }
 
-/// The three sides of a block of threads.
+/// The three sides of a block of threads, or of a cluster of blocks.
 fn block(value: &[u8]) -> Option<[u32; 3]> {
     let side = |offset| Some(number::<4>(value, offset)? as u32);
     Some([side(0)?, side(4)?, side(8)?])
@@ -266,6 +268,7 @@ fn kernel(name: String, info: &[u8]) -> Option<KernelInfo> {
         name,
         ..KernelInfo::default()
     };
+    let mut is_explicit_cluster = false;
     for (attribute, value) in attributes(info)? {
         match attribute {
             PARAMETER | LARGE_PARAMETER => kernel.args.push(parameter(attribute, value)?),
@@ -275,9 +278,12 @@ fn kernel(name: String, info: &[u8]) -> Option<KernelInfo> {
                 kernel.resources.max_threads = sides.try_fold(1, u32::checked_mul);
             }
             REQUIRED_BLOCK => kernel.required_block = block(value),
+            REQUIRED_CLUSTER => kernel.required_cluster = block(value),
+            EXPLICIT_CLUSTER => is_explicit_cluster = true,
             _ => {}
         }
     }
+    kernel.needs_cluster_size = is_explicit_cluster && kernel.required_cluster.is_none();
     kernel.args.sort_by_key(|arg| arg.offset);
     Some(kernel)
 }

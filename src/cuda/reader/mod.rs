@@ -6,6 +6,7 @@ mod bytes;
 mod cubin;
 pub(super) mod debug_ptx;
 mod fatbin;
+pub(super) mod grid_sync;
 mod ptx;
 
 use std::path::Path;

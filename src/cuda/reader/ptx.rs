@@ -1,5 +1,6 @@
-//! PTX: text, of which only the version, the target and the kernels' headers are read.
+//! PTX: text, of which the version, the target and the kernels' headers are read.
 
+use super::grid_sync::cooperative_kernels;
 use crate::cuda::arg_layouts::offsets_depend_on_chip;
 use crate::cuda::properties::Properties;
 use crate::embedded::cuda::Arch;
@@ -32,6 +33,10 @@ fn parse(bytes: &[u8]) -> Option<ObjectInfo> {
     }
     let arch = target(text)?;
     let mut object = ObjectInfo::new(arch.to_string(), Format::Ptx, kernels(text, arch)?);
+    let cooperative = cooperative_kernels(text);
+    for kernel in &mut object.kernels {
+        kernel.needs_cooperative = cooperative.contains(&kernel.name);
+    }
     let properties = Properties {
         ptx_isa: isa_version(text),
         ..Properties::default()
@@ -175,10 +180,13 @@ fn kernel(header: &str, arch: Arch) -> Option<KernelInfo> {
         kernel.resources.max_threads = sides.into_iter().try_fold(1, u32::checked_mul);
     }
     kernel.required_block = block_after(directives, ".reqntid");
+    kernel.required_cluster = block_after(directives, ".reqnctapercluster");
+    kernel.needs_cluster_size =
+        directives.contains(".explicitcluster") && kernel.required_cluster.is_none();
     Some(kernel)
 }
 
-/// The sides of a block, of which a directive may give only the first ones.
+/// The sides of a block or a cluster, of which a directive may give only the first ones.
 fn block_after(directives: &str, directive: &str) -> Option<[u32; 3]> {
     let (_, rest) = directives.split_once(directive)?;
     let mut block = [1; 3];
