@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::plan::tools;
-use super::{AmdgpuBuild, AmdgpuOutput, targets, wanted};
+use super::{AmdgpuBuild, AmdgpuOutput, requested_archs, targets};
 use crate::engine::Session;
 use crate::pipeline::Context;
 use crate::toolchain::llvm::Toolchain;
@@ -62,6 +62,6 @@ pub(crate) fn find(
 }
 
 fn choose_targets(cx: &mut Context<'_>, toolchain: &Toolchain) -> Result<Vec<String>> {
-    wanted::expand_native(cx.env, toolchain, &mut cx.archs)?;
+    requested_archs::expand_native(cx.env, toolchain, &mut cx.archs)?;
     targets::resolve(cx, false, toolchain)
 }

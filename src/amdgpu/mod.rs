@@ -29,9 +29,9 @@ mod plan;
 #[cfg(feature = "amdgpu")]
 pub(crate) mod reader;
 #[cfg(feature = "amdgpu")]
-mod targets;
+mod requested_archs;
 #[cfg(feature = "amdgpu")]
-mod wanted;
+mod targets;
 
 #[cfg(feature = "bindgen")]
 mod bindings;

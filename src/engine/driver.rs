@@ -38,7 +38,7 @@ pub(crate) struct Expansion {
     /// Every word, with fixed names in place of those of temporary files.
     pub words: Vec<String>,
     /// Those of `words` that still count once the source has been preprocessed.
-    pub words_for_code: Vec<String>,
+    pub words_after_preprocessing: Vec<String>,
     pub programs: Vec<PathBuf>,
     /// The files that the words name.
     pub files: Vec<PathBuf>,

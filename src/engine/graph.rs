@@ -15,7 +15,7 @@ pub(crate) struct Graph {
     /// Generated files, which are written before any step runs. A step that reads one lists it as an input.
     pub staged: Vec<(PathBuf, Vec<u8>)>,
     /// Installed libraries of headers. Like a toolkit, they are not needed beside a prebuilt folder.
-    pub library_dirs: Vec<PathBuf>,
+    pub header_libraries: Vec<PathBuf>,
 }
 
 impl Graph {

@@ -44,7 +44,7 @@ impl Key {
             expansion: None,
             sees: Sees::Tokens,
             digest_after_preprocessing: String::new(),
-            why_uncacheable: step.action.tool.unseen.clone(),
+            why_uncacheable: step.action.tool.why_uncacheable.clone(),
         };
         key.add_command(step, session);
         for file in &step.inputs.files {
@@ -111,7 +111,7 @@ impl Key {
         let words = self.digest_of(&expansion.words);
         self.add("what the compiler makes of its command", words);
 
-        let mut after_preprocessing = expansion.words_for_code.clone();
+        let mut after_preprocessing = expansion.words_after_preprocessing.clone();
         // The driver was shown stand-ins for the source's name and the like.
         after_preprocessing.extend(probe::arguments_left_out(step, &self.roots));
         after_preprocessing.push(programs);

@@ -160,7 +160,7 @@ impl<'a> Probe<'a> {
         // spelled in one way on every system.
         let dir_name = fs::file_name(&dir);
         let words = expansion.words.iter_mut();
-        for word in words.chain(&mut expansion.words_for_code) {
+        for word in words.chain(&mut expansion.words_after_preprocessing) {
             *word = word.replace(&dir_name, "probe");
         }
         expansion.files.retain(|file| !file.starts_with(&dir));

@@ -29,7 +29,7 @@ pub(crate) struct Stages {
     /// If there are none, the step's own command does the compile, from the original source.
     pub compile: Vec<Stage>,
     /// Why `compile` is empty, for a tool that usually has stages. Equal tokens then give no hit.
-    pub why_whole: Option<Reason>,
+    pub why_not_split: Option<Reason>,
     /// For the step's own outputs.
     pub inspector: Option<Arc<dyn Inspector>>,
 }
@@ -57,7 +57,7 @@ pub(crate) struct Reuse {
     pub files: Vec<PathBuf>,
     /// Inputs that hold an ID made from the step's stable path. They count only for outputs that
     /// depend on that path.
-    pub id_files: Vec<PathBuf>,
+    pub stable_path_files: Vec<PathBuf>,
     pub outputs: Vec<PathBuf>,
     pub inspector: Option<Arc<dyn Inspector>>,
 }

@@ -16,9 +16,9 @@ pub(crate) struct Tool {
     /// The environment variables that it reads whatever the step.
     pub variables: Variables,
     /// Whether it is a script that sources other files.
-    pub(super) reads_other_files: bool,
+    pub(super) sources_other_files: bool,
     /// Why its identity leaves something out, if it does.
-    pub unseen: Option<Reason>,
+    pub why_uncacheable: Option<Reason>,
     identity: String,
 }
 
@@ -47,7 +47,7 @@ impl Tool {
         let mut variables = Variables::new();
         let mut started = Vec::new();
         let mut sourced = Vec::new();
-        let mut unseen = None;
+        let mut why_uncacheable = None;
         for file in &files {
             variables.extend(session.env.variables_for(file));
             let Some(script) = Script::read(file) else {
@@ -57,7 +57,7 @@ impl Tool {
             match session.env.sourced_by(file, &script) {
                 Some(found) => sourced.extend(found),
                 None => {
-                    unseen = Some(format!(
+                    why_uncacheable = Some(format!(
                         "{} sources a file that we cannot find",
                         file.display()
                     ))
@@ -88,8 +88,8 @@ impl Tool {
             program: program.to_owned(),
             roots: roots.to_vec(),
             variables,
-            reads_other_files: !sourced.is_empty(),
-            unseen,
+            sources_other_files: !sourced.is_empty(),
+            why_uncacheable,
             identity: digest(description.as_bytes()),
         })
     }

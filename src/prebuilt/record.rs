@@ -21,7 +21,7 @@ pub(crate) struct Used<'a> {
     /// Those of `files` that an assembler copied into the code.
     pub copied: BTreeSet<&'a PathBuf>,
     pub search_dirs: BTreeSet<&'a PathBuf>,
-    pub library_dirs: &'a [PathBuf],
+    pub header_libraries: &'a [PathBuf],
 }
 
 /// Tells the project's own files from those that were installed, which a crate's users need not have.
@@ -60,7 +60,7 @@ impl Origins<'_> {
 
     fn is_in_library(&self, path: &Path) -> bool {
         self.used
-            .library_dirs
+            .header_libraries
             .iter()
             .any(|dir| path.starts_with(dir))
     }

@@ -33,7 +33,9 @@ impl Driver for CompilerDriver {
             for flag in flags::parse(&command[1..]) {
                 // All that these do is in the preprocessed text.
                 if !matches!(flag.kind, Kind::Macro | Kind::IncludeDir | Kind::Header) {
-                    expansion.words_for_code.extend_from_slice(flag.words);
+                    expansion
+                        .words_after_preprocessing
+                        .extend_from_slice(flag.words);
                 }
             }
         }

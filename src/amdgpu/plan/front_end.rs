@@ -6,7 +6,7 @@ use super::compile::{WAVE_SIZE_MACRO, add_source};
 use super::planner::Planner;
 use super::sources::Language;
 use crate::Result;
-use crate::amdgpu::{debug_object, wanted};
+use crate::amdgpu::{debug_object, requested_archs};
 use crate::debug_info::{Dialect, Emitted};
 use crate::engine::{Arg, Graph, Step};
 use crate::pipeline::Backend;
@@ -68,7 +68,7 @@ impl FrontEnd for Planner<'_> {
                 module: module.clone(),
                 dialect,
                 archs: self.targets.clone(),
-                has_fixed_archs: wanted::is_set_by_build_script(&build.request),
+                has_fixed_archs: requested_archs::is_set_by_build_script(&build.request),
                 flags: file.flags.clone(),
                 instances: self.instances.get(&file.path).cloned().unwrap_or_default(),
             });

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::sources::{self, Language, SourceFile};
 use super::tools;
 use crate::amdgpu::hip_install::Hip;
-use crate::amdgpu::{AmdgpuBuild, targets, wanted};
+use crate::amdgpu::{AmdgpuBuild, requested_archs, targets};
 use crate::env::Search;
 use crate::pipeline::Context;
 use crate::pipeline::compile::instances;
@@ -44,7 +44,7 @@ impl<'a> Planner<'a> {
 
         let (toolchain, hip) = tools::find(cx.session, &build.tools, build.output, build.minimize)?;
         let with_archs = Context {
-            archs: wanted::archs(build, cx, &toolchain)?,
+            archs: requested_archs::archs(build, cx, &toolchain)?,
             ..cx.clone()
         };
         let targets = targets::resolve(&with_archs, build.fold_to_generic, &toolchain)?;

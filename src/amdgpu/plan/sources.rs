@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::amdgpu::{AmdgpuBuild, wanted};
+use crate::amdgpu::{AmdgpuBuild, requested_archs};
 use crate::pipeline::Context;
 use crate::toolchain::flags;
 use crate::{Error, Result};
@@ -83,7 +83,7 @@ fn flags_of(
     if !is_host_c {
         flags.extend_from_slice(&build.request.flags);
         // These have chosen the targets, and each compile is for just one of them.
-        flags.retain(|flag| wanted::archs_in_flag(flag).is_none());
+        flags.retain(|flag| requested_archs::archs_in_flag(flag).is_none());
     }
     // `host_flag` is for C and C++ files, even though C++ is compiled as HIP.
     let is_gpu_file = has_extension(path, "hip") || has_extension(path, "cu");

@@ -12,7 +12,9 @@ use crate::cmake::build::files::BuildFiles;
 use crate::cmake::configure::tree::Tree;
 use crate::cmake::file_api::{Model, compile_fragments, fields, items, split_fragment, texts};
 use crate::engine::{Expansion, Reason};
-use crate::inputs::{Doubt, InputSet, Observation, Observer, PathRoots, observe_header_search};
+use crate::inputs::{
+    InputSet, Observation, Observer, PathRoots, SearchUnproven, observe_header_search,
+};
 use crate::toolchain::flags::{self, Kind};
 use crate::util::fs;
 use crate::util::fs::RealPath;
@@ -98,8 +100,8 @@ impl Build<'_> {
         let compiled: BTreeSet<_> = self.files.compiled.iter().cloned().collect();
         let mut search = match observe_header_search(self.observer, &dirs, &compiled, started) {
             Ok(search) => search,
-            Err(Doubt::Other(reason)) => return Err(reason),
-            Err(Doubt::Changed(dir)) => {
+            Err(SearchUnproven::Other(reason)) => return Err(reason),
+            Err(SearchUnproven::Changed(dir)) => {
                 return Err(format!("{} changed while it was built", dir.display()));
             }
         };

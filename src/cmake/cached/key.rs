@@ -105,7 +105,7 @@ impl Key {
             tools.push(Tool::new(session, program, "", &[]));
         }
         for tool in tools {
-            if let Some(reason) = &tool.unseen {
+            if let Some(reason) = &tool.why_uncacheable {
                 return Err(reason.clone());
             }
             let name = format!("the program {}", fs::file_name(&tool.program));

@@ -40,7 +40,7 @@ impl<'a> Planner<'a> {
             extension_headers: &resolved.extension_headers,
             instances: &resolved.instances,
             graph: Graph {
-                library_dirs: resolved.cutlass_dirs.clone(),
+                header_libraries: resolved.cutlass_dirs.clone(),
                 ..Graph::default()
             },
             fatbinary: None,

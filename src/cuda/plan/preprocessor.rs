@@ -70,7 +70,7 @@ impl Planner<'_> {
         }
         dirs.extend(users_dirs);
         // CUTLASS's.
-        dirs.extend_from_slice(&self.graph.library_dirs);
+        dirs.extend_from_slice(&self.graph.header_libraries);
         Ok(dirs)
     }
 

@@ -99,7 +99,7 @@ impl ScratchFiles<'_> {
                 stage.needs.push(writer);
                 // It holds the source's ID, which matters only to code that has it in a name.
                 if extension == "module_id" {
-                    reuse.id_files.push(file);
+                    reuse.stable_path_files.push(file);
                 } else {
                     reuse.files.push(file);
                 }

@@ -49,7 +49,9 @@ pub(super) fn expand(run: &PlannedRun<'_>, ignored_options: &[&str]) -> Result<E
             last_host_command = Some(command);
             continue;
         }
-        expansion.words_for_code.extend_from_slice(&command);
+        expansion
+            .words_after_preprocessing
+            .extend_from_slice(&command);
         let mut args = args.to_vec();
         args.retain(|arg| !ignored_options.contains(&option_name(arg)));
         expansion.sees = expansion.sees.max(seen_by_stage(&args));
@@ -100,7 +102,9 @@ fn add_host_compiler(
         let sees = seen_by_c_compiler(&command[1..]);
         if !is_preprocessor {
             // With its macros, since it preprocesses the text a second time.
-            expansion.words_for_code.extend_from_slice(&command[1..]);
+            expansion
+                .words_after_preprocessing
+                .extend_from_slice(&command[1..]);
             expansion.sees = expansion.sees.clone().max(sees);
         } else if matches!(sees, Sees::Hidden(_)) {
             // The preprocessor's work is in its text, unless it uses an input that nothing lists.

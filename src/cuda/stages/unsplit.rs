@@ -39,7 +39,7 @@ pub(super) fn preprocess_only(run: &PlannedRun<'_>, why: Reason) -> Result<Stage
     }
     let mut stages = Stages {
         preprocess: vec![nvcc_stage(run, args.clone())],
-        why_whole: Some(why),
+        why_not_split: Some(why),
         inspector: Some(Arc::new(OutputInspector::default())),
         ..Stages::default()
     };

@@ -160,7 +160,7 @@ fn conditions(
     for (name, path) in attempt.observer.roots.iter() {
         let mut value = path.display().to_string();
         if attempt.is_stable_path(path) {
-            for file in &reuse.id_files {
+            for file in &reuse.stable_path_files {
                 value += &digest_file(file).ok()?;
             }
         }
@@ -174,7 +174,7 @@ pub(super) fn why_any_edit_counts(
     attempt: &Attempt<'_>,
     preprocessing: &Preprocessing,
 ) -> Option<String> {
-    if let Some(reason) = &preprocessing.stages.why_whole {
+    if let Some(reason) = &preprocessing.stages.why_not_split {
         return Some(format!("not run in stages, since {reason}"));
     }
     let reason = if let Some(word) = attempt.key.sees.word() {

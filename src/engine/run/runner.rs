@@ -189,7 +189,7 @@ impl Run<'_> {
     fn may_use_launcher(&self) -> bool {
         let step = self.attempt.step;
         self.why_uncacheable.is_none()
-            && !step.action.tool.reads_other_files
+            && !step.action.tool.sources_other_files
             && !self.attempt.key.targets_native_cpu(step)
     }
 

@@ -11,7 +11,7 @@ use crate::engine::cache::entry::Entry;
 use crate::engine::driver::Reason;
 use crate::inputs::mentions::Mentions;
 use crate::inputs::{
-    Doubt, InputSet, Observer, UsersFiles, observe_header_search, observe_look_ups,
+    InputSet, Observer, SearchUnproven, UsersFiles, observe_header_search, observe_look_ups,
 };
 use crate::util::fs;
 
@@ -45,8 +45,8 @@ pub(super) fn add_header_search(
     let dirs = [search_path, declared_dirs].concat();
     match observe_header_search(observer, &dirs, files, attempt.started) {
         Ok(search) => entry.search = search,
-        Err(Doubt::Other(reason)) => entry.why_preprocess = Some(reason),
-        Err(Doubt::Changed(dir)) => {
+        Err(SearchUnproven::Other(reason)) => entry.why_preprocess = Some(reason),
+        Err(SearchUnproven::Changed(dir)) => {
             let reason = format!("{} changed while it ran", observer.env.show(&dir));
             entry.why_preprocess = Some(reason.clone());
             // A header that was included is checked by itself. One that was only tested for is not,

@@ -25,7 +25,7 @@ pub(crate) use file_state::FileState;
 pub(crate) use observation::Observation;
 pub(crate) use observer::Observer;
 pub(crate) use preprocessed::Preprocessed;
-pub(crate) use search::{Doubt, observe_header_search, observe_look_ups};
+pub(crate) use search::{SearchUnproven, observe_header_search, observe_look_ups};
 pub(crate) use search_path::SearchPath;
 pub(crate) use set::InputSet;
 pub(crate) use twins::pragma_once_twins;

@@ -15,7 +15,7 @@ use super::set::InputSet;
 use crate::util::fs::{self, RealPath};
 
 /// Why the directories cannot prove that a compile would find the same headers again.
-pub(crate) enum Doubt {
+pub(crate) enum SearchUnproven {
     /// This directory changed while the compiler ran.
     Changed(PathBuf),
     Other(String),
@@ -27,12 +27,12 @@ pub(crate) fn observe_header_search(
     search_path: &[PathBuf],
     files: &BTreeSet<PathBuf>,
     start: u128,
-) -> Result<InputSet, Doubt> {
+) -> Result<InputSet, SearchUnproven> {
     let trees = searched_trees(observer, search_path, files)?;
     let mut set = InputSet::default();
     for (dir, tree) in &trees {
         if let Some(changed) = tree.changed_since(start) {
-            return Err(Doubt::Changed(changed.into()));
+            return Err(SearchUnproven::Changed(changed.into()));
         }
         set.push(Observation::Names(dir.clone(), tree.digest.clone()));
     }
@@ -42,7 +42,7 @@ pub(crate) fn observe_header_search(
         set.push(Observation::presence(path));
     }
     if let Some(path) = set.changed_since(observer, start) {
-        return Err(Doubt::Changed(path.into()));
+        return Err(SearchUnproven::Changed(path.into()));
     }
     let searched = search_path.iter().chain(&outside);
     for (path, real) in aliases(files, &trees, searched) {
@@ -69,7 +69,7 @@ fn searched_trees(
     observer: Observer<'_>,
     search_path: &[PathBuf],
     files: &BTreeSet<PathBuf>,
-) -> Result<Trees, Doubt> {
+) -> Result<Trees, SearchUnproven> {
     // `#include "…"` looks beside the file that holds it.
     let beside_files: HashSet<&Path> = files.iter().filter_map(|file| file.parent()).collect();
     // In this order, a directory comes before those in it.
@@ -84,7 +84,9 @@ fn searched_trees(
         }
         let Some(tree) = observer.files.current_tree(dir) else {
             let dir = observer.env.show(dir);
-            return Err(Doubt::Other(format!("{dir} holds too many files to list")));
+            return Err(SearchUnproven::Other(format!(
+                "{dir} holds too many files to list"
+            )));
         };
         trees.push((dir.to_owned(), tree));
     }
@@ -114,7 +116,10 @@ fn leaves_tree(name: &str, skipped: &HashSet<String>) -> bool {
 }
 
 /// Fails for code that can give another text from the same files and directories.
-fn refuse_unpredictable(observer: Observer<'_>, files: &BTreeSet<PathBuf>) -> Result<(), Doubt> {
+fn refuse_unpredictable(
+    observer: Observer<'_>,
+    files: &BTreeSet<PathBuf>,
+) -> Result<(), SearchUnproven> {
     let mut included_once = HashSet::new();
     for file in files {
         let mentions = observer.files.mentions(file).unwrap_or_default();
@@ -131,7 +136,7 @@ fn refuse_unpredictable(observer: Observer<'_>, files: &BTreeSet<PathBuf>) -> Re
             continue;
         };
         let file = observer.env.show(file);
-        return Err(Doubt::Other(format!("{file} {problem}")));
+        return Err(SearchUnproven::Other(format!("{file} {problem}")));
     }
     Ok(())
 }

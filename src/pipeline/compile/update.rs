@@ -63,7 +63,7 @@ pub(super) fn update(
             .iter()
             .flat_map(|step| &step.inputs.search_dirs)
             .collect(),
-        library_dirs: &graph.library_dirs,
+        header_libraries: &graph.header_libraries,
     };
     record::record(
         cx.session.observer(),
