@@ -135,13 +135,35 @@ pub(crate) fn entries(dir: &Path) -> Vec<PathBuf> {
     paths
 }
 
+/// What [`walk`] does with an entry that it has shown.
+#[derive(PartialEq, Eq)]
+pub(crate) enum Walk {
+    /// Go on with the entries of this directory.
+    Enter,
+    /// Go on with the next entry.
+    Next,
+}
+
+/// Shows `visit` what lies below a directory, depth first and in sorted order.
+pub(crate) fn walk(dir: &Path, visit: &mut dyn FnMut(&Path) -> Walk) {
+    for path in entries(dir) {
+        if visit(&path) == Walk::Enter {
+            walk(&path, visit);
+        }
+    }
+}
+
 /// Everything below a directory that is not itself a directory, sorted. Links to directories are not followed.
 pub(crate) fn files_below(dir: &Path) -> Vec<PathBuf> {
-    let expand = |path: PathBuf| match path.symlink_metadata() {
-        Ok(metadata) if metadata.is_dir() => files_below(&path),
-        _ => vec![path],
-    };
-    entries(dir).into_iter().flat_map(expand).collect()
+    let mut files = Vec::new();
+    walk(dir, &mut |path| {
+        if path.symlink_metadata().is_ok_and(|own| own.is_dir()) {
+            return Walk::Enter;
+        }
+        files.push(path.to_owned());
+        Walk::Next
+    });
+    files
 }
 
 /// A name that no other thread, process or machine that shares a directory picks.

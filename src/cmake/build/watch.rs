@@ -9,7 +9,7 @@ use crate::cmake::sources::{holds_package, is_rust_file};
 use crate::cmake::state::State;
 use crate::env::BuildEnv;
 use crate::inputs::{DirSnapshot, Observation};
-use crate::util::fs::{self, RealPath};
+use crate::util::fs::{self, RealPath, Walk};
 
 /// Watches a source directory in which no build has run: it was copied, or its configure failed.
 pub(in crate::cmake) fn watch_sources(env: &BuildEnv, sources: &DirSnapshot) {
@@ -159,18 +159,26 @@ fn busy_dirs<'a>(snapshot: &'a DirSnapshot, written: &'a HashSet<PathBuf>) -> Ha
 /// Cargo scans all below a directory that it watches, so a busy one is watched entry by entry.
 fn watch_whole(env: &BuildEnv, snapshot: &DirSnapshot, written: &HashSet<PathBuf>) {
     let busy_dirs = busy_dirs(snapshot, written);
-    let mut pending = vec![snapshot.root.clone()];
-    while let Some(path) = pending.pop() {
+    let mut visit = |path: &Path| {
         if !path.is_dir() {
             // For a symlink that leads nowhere, the directory above would be watched in its place.
-            if snapshot.files.contains_key(&path) && !written.contains(&path) && path.exists() {
+            if snapshot.files.contains_key(path) && !written.contains(path) && path.exists() {
                 env.watch(path);
             }
-        } else if !busy_dirs.contains(path.as_path()) && env.can_watch(&path) {
-            env.watch(path);
-        } else if !snapshot.ignored_dirs.contains(&path) && !path.is_symlink() {
-            pending.extend(fs::entries(&path).into_iter().rev());
+            return Walk::Next;
         }
+        if !busy_dirs.contains(path) && env.can_watch(path) {
+            env.watch(path);
+            return Walk::Next;
+        }
+        let is_ignored = snapshot.ignored_dirs.iter().any(|dir| dir == path);
+        if is_ignored || path.is_symlink() {
+            return Walk::Next;
+        }
+        Walk::Enter
+    };
+    if visit(&snapshot.root) == Walk::Enter {
+        fs::walk(&snapshot.root, &mut visit);
     }
 }
 

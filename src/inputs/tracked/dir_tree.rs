@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use super::file_state::FileState;
-use crate::inputs::dir_snapshot::OUTPUT_MARKS;
+use crate::inputs::dir_snapshot::{has_ignored_name, has_output_mark};
 use crate::util::digest;
 use crate::util::fs::RealPath;
 
@@ -16,7 +16,7 @@ const MAX_NAMES: usize = 100_000;
 
 #[derive(Debug, Default)]
 pub(crate) struct DirTree {
-    /// Of every name, and of whether it is a file or a directory.
+    /// The digest of every name, and of whether it is a file or a directory.
     pub digest: String,
     /// The names of directories that change by themselves, such as `.git` and `target`, and of
     /// links that lead in a circle. What lies in those is not listed.
@@ -32,19 +32,23 @@ pub(crate) struct DirTree {
 impl DirTree {
     /// `None` if there is too much to list. A directory that does not exist has no names.
     pub(super) fn list(root: &Path) -> Option<Self> {
-        let mut walk = Walk::default();
-        walk.tree.is_settled = true;
-        walk.entered.extend(root.real_path());
-        walk.enter(root, true)?;
-        walk.tree.digest = digest(&walk.names);
-        Some(walk.tree)
+        let mut lister = Lister::default();
+        lister.tree.is_settled = true;
+        lister.entered.extend(root.real_path());
+        lister.enter(root, true)?;
+        lister.tree.digest = digest(&lister.names);
+        Some(lister.tree)
     }
 
     /// Whether listing it again would give the same.
     pub(super) fn is_current(&self) -> bool {
-        let is_unchanged =
-            |(dir, state): &(PathBuf, FileState)| FileState::of(dir).is_ok_and(|now| now == *state);
-        self.is_settled && !self.dirs.is_empty() && self.dirs.iter().all(is_unchanged)
+        // A root that was missing has no state to compare.
+        if !self.is_settled || self.dirs.is_empty() {
+            return false;
+        }
+        self.dirs
+            .iter()
+            .all(|(dir, state)| FileState::of(dir).is_ok_and(|now| now == *state))
     }
 
     /// A directory that gained or lost a name at `start` or later.
@@ -70,8 +74,10 @@ impl DirTree {
     }
 }
 
+/// Every build lists the system's include directories. So unlike [`walk`](crate::util::fs::walk), this
+/// takes each entry's type from the directory, and makes no system call for a plain file.
 #[derive(Default)]
-struct Walk {
+struct Lister {
     tree: DirTree,
     /// No name holds a slash or a NUL, so those mark where names and directories end.
     names: Vec<u8>,
@@ -80,15 +86,15 @@ struct Walk {
     entered: HashSet<PathBuf>,
 }
 
-impl Walk {
+impl Lister {
     /// Returns `None` when the limit is passed.
     fn enter(&mut self, dir: &Path, is_root: bool) -> Option<()> {
         let Ok(state) = FileState::of(dir) else {
             return Some(());
         };
         let entries = sorted_entries(dir);
-        let is_mark = |name: &OsString| OUTPUT_MARKS.iter().any(|mark| name == mark);
-        if !is_root && entries.iter().any(|(name, _)| is_mark(name)) {
+        let is_output_dir = has_output_mark(|mark| entries.iter().any(|(name, _)| name == mark));
+        if is_output_dir && !is_root {
             self.skip(dir);
             return Some(());
         }
@@ -120,12 +126,11 @@ impl Walk {
         if !path.is_dir() {
             return Some(());
         }
-        let name = path.file_name().unwrap_or_default().as_encoded_bytes();
-        let is_hidden = name.starts_with(b".") || name == b"__pycache__";
+        // Only a link can lead back to a directory that has been listed.
         let was_entered =
             kind.is_symlink() && !self.entered.insert(path.real_path().unwrap_or_default());
         self.names.extend_from_slice(b"/start\0");
-        if is_hidden || was_entered {
+        if has_ignored_name(path) || was_entered {
             self.skip(path);
         } else {
             self.enter(path, false)?;

@@ -7,7 +7,7 @@ use super::observation::{Observation, names_in};
 use super::observer::Observer;
 use super::set::InputSet;
 use crate::inputs::dir_snapshot::{DirSnapshot, is_ignored_dir, is_output_dir};
-use crate::util::fs::{self, RealPath};
+use crate::util::fs::{self, RealPath, Walk};
 
 impl Observation {
     pub fn tree(snapshot: &DirSnapshot, names: BTreeSet<String>) -> Self {
@@ -41,23 +41,18 @@ impl InputSet {
 impl DirSnapshot {
     /// Every file that a project could read here: also hidden ones, and those behind links to directories.
     pub fn files_with_links_followed(&self, enters_hidden_dirs: bool) -> Vec<PathBuf> {
-        let is_entered = |dir: &Path| {
-            if enters_hidden_dirs && fs::file_name(dir).starts_with('.') {
-                !dir.ends_with(".git") && !is_output_dir(dir)
-            } else {
-                !is_ignored_dir(dir)
+        let mut files = Vec::new();
+        fs::walk(&self.root, &mut |path| {
+            if path.is_file() {
+                files.push(path.to_owned());
+            } else if path.is_dir()
+                && may_hold_sources(path, enters_hidden_dirs)
+                && !leads_back(path)
+            {
+                return Walk::Enter;
             }
-        };
-        let (mut files, mut pending) = (Vec::new(), vec![self.root.clone()]);
-        while let Some(dir) = pending.pop() {
-            for path in fs::entries(&dir) {
-                if path.is_file() {
-                    files.push(path);
-                } else if path.is_dir() && is_entered(&path) && !leads_back(&path) {
-                    pending.push(path);
-                }
-            }
-        }
+            Walk::Next
+        });
         // In a submodule or a worktree this is a file, which names a place on this machine.
         files.retain(|file| !file.ends_with(".git"));
         files.sort();
@@ -65,12 +60,19 @@ impl DirSnapshot {
     }
 }
 
+fn may_hold_sources(dir: &Path, enters_hidden_dirs: bool) -> bool {
+    if enters_hidden_dirs && fs::file_name(dir).starts_with('.') {
+        return !dir.ends_with(".git") && !is_output_dir(dir);
+    }
+    !is_ignored_dir(dir)
+}
+
 /// Whether a link leads to a directory on the way to it, so that a walk would never end.
 fn leads_back(path: &Path) -> bool {
-    let real = || path.real_path().ok();
-    path.is_symlink()
-        && path
-            .ancestors()
-            .skip(1)
-            .any(|above| above.real_path().ok() == real())
+    if !path.is_symlink() {
+        return false;
+    }
+    let target = path.real_path().ok();
+    let mut dirs_above = path.ancestors().skip(1);
+    dirs_above.any(|dir| dir.real_path().ok() == target)
 }
