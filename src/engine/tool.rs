@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::driver::Reason;
 use super::session::Session;
 use crate::env::{Script, Variables};
+use crate::util::text::RootNames;
 use crate::util::{digest, fs};
 
 #[derive(Debug, Default, PartialEq, Eq)]
@@ -81,8 +82,9 @@ impl Tool {
             description += &Script::read(file).map_or(digest, |script| script.text);
             description.push('\n');
         }
-        for root in roots.iter().filter(|root| root.parent().is_some()) {
-            description = description.replace(&*root.to_string_lossy(), "\0");
+        let mut names = RootNames::default();
+        for root in roots {
+            names.add("ROOT", root);
         }
         Arc::new(Self {
             program: program.to_owned(),
@@ -90,7 +92,7 @@ impl Tool {
             variables,
             sources_other_files: !sourced.is_empty(),
             why_uncacheable,
-            identity: digest(description.as_bytes()),
+            identity: digest(&names.apply(description.as_bytes())),
         })
     }
 

@@ -39,6 +39,9 @@ pub(crate) fn portable(
 }
 
 /// Names our directories by what they are.
+///
+/// Manifests store the result, so this cannot follow the rule for cache keys: it adds no NUL, takes `OUT_DIR`
+/// first whichever is the inner one, and also replaces `/a/b` in `/a/b2`.
 pub(super) fn with_named_dirs(env: &BuildEnv, mut value: String) -> String {
     for (dir, name) in [(env.cargo_out_dir(), "$OUT"), (Some(env.root()), "$ROOT")] {
         if let Some(dir) = dir.filter(|dir| dir.parent().is_some()) {

@@ -72,7 +72,8 @@ pub(super) fn digests(tree: &Tree<'_>, roots: &PathRoots, files: &Times) -> Vec<
         if is_left_out(relative) {
             continue;
         }
-        let text = without_launcher(portable.apply(contents_or_link(file)));
+        let contents = contents_or_link(file);
+        let text = without_launcher(&portable.apply(&contents));
         digests.push((fs::with_slashes(relative), digest(&text)));
     }
     digests.push((
@@ -131,10 +132,10 @@ pub(super) fn contents_or_link(file: &Path) -> Vec<u8> {
 }
 
 /// Takes the compiler launcher out of the commands, so that builds with and without sccache share a key.
-fn without_launcher(text: Vec<u8>) -> Vec<u8> {
-    let text = replace_bytes(&text, b"\"\0LAUNCHER\0\" ", b"");
+fn without_launcher(text: &[u8]) -> Vec<u8> {
+    let text = replace_bytes(text, b"\"\0LAUNCHER\0\" ", b"");
     let text = replace_bytes(&text, b"\0LAUNCHER\0 ", b"");
-    replace_bytes(&text, b"  LAUNCHER = \n", b"")
+    replace_bytes(&text, b"  LAUNCHER = \n", b"").into_owned()
 }
 
 fn is_left_out(relative: &Path) -> bool {

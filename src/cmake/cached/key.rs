@@ -69,7 +69,7 @@ impl Key {
         let session = tree.session;
         let portable = Portable::new(roots);
         let without_roots =
-            |text: String| String::from_utf8_lossy(&portable.apply(text.into_bytes())).into_owned();
+            |text: String| String::from_utf8_lossy(&portable.apply(text.as_bytes())).into_owned();
         self.add("CMake", &tree.tools.cmake.version);
         self.add("the GPU toolkit", &setup.identity);
 

@@ -1,17 +1,16 @@
 //! Generated text with each root's name in place of its path, so that checkouts can compare it.
 
-use std::cmp::Reverse;
+use std::borrow::Cow;
 use std::path::Path;
 
 use crate::inputs::PathRoots;
+use crate::util::fs;
 use crate::util::os::find_bytes;
-use crate::util::{fs, text};
+use crate::util::text::{self, RootNames};
 
+/// Knows each path by all its [`spellings`].
 #[derive(Default)]
-pub(super) struct Portable {
-    /// Each spelling of a path and what stands for it, the longest first.
-    names: Vec<(String, String)>,
-}
+pub(super) struct Portable(RootNames);
 
 impl Portable {
     pub fn new(roots: &PathRoots) -> Self {
@@ -24,20 +23,12 @@ impl Portable {
 
     pub fn add(&mut self, name: &str, path: &Path) {
         for spelling in spellings(path) {
-            // No argument and no path can hold a NUL.
-            self.names.push((spelling, format!("\0{name}\0")));
+            self.0.add(name, spelling.as_ref());
         }
-        self.names
-            .sort_by_key(|(spelling, _)| Reverse(spelling.len()));
     }
 
-    pub fn apply(&self, mut text: Vec<u8>) -> Vec<u8> {
-        for (spelling, name) in &self.names {
-            if find_bytes(&text, spelling.as_bytes()).is_some() {
-                text = replace_path(&text, spelling.as_bytes(), name.as_bytes());
-            }
-        }
-        text
+    pub fn apply<'t>(&self, text: &'t [u8]) -> Cow<'t, [u8]> {
+        self.0.apply(text)
     }
 }
 
@@ -63,19 +54,4 @@ fn spellings(path: &Path) -> Vec<String> {
         all.push(plain);
     }
     text::unique(all)
-}
-
-fn replace_path(mut text: &[u8], path: &[u8], name: &[u8]) -> Vec<u8> {
-    let mut replaced = Vec::with_capacity(text.len());
-    while let Some(start) = find_bytes(text, path) {
-        replaced.extend_from_slice(&text[..start]);
-        text = &text[start + path.len()..];
-        // `/a/b` is no root of `/a/b2`, which another checkout need not have beside it.
-        let is_whole = text
-            .first()
-            .is_none_or(|next| b"/\\\"' \t\r\n;:=,)>".contains(next));
-        replaced.extend_from_slice(if is_whole { name } else { path });
-    }
-    replaced.extend_from_slice(text);
-    replaced
 }

@@ -1,11 +1,11 @@
 //! Paths as keys, tools and messages get them.
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use crate::inputs::roots::{PACKAGE, PathRoots};
-use crate::util::os::find_bytes;
-use crate::util::text::replace_bytes;
+use crate::util::text::RootNames;
 
 impl PathRoots {
     /// The prefix for the roots of a tool.
@@ -56,16 +56,12 @@ impl PathRoots {
     }
 
     /// A text with the name of each root in place of its path, for a key.
-    pub fn without_paths(&self, text: &[u8]) -> Vec<u8> {
-        let mut text = text.to_vec();
+    pub fn without_paths<'t>(&self, text: &'t [u8]) -> Cow<'t, [u8]> {
+        let mut names = RootNames::default();
         for (name, dir) in self.iter() {
-            let path = dir.as_os_str().as_encoded_bytes();
-            if find_bytes(&text, path).is_some() {
-                // No argument and no path can hold a NUL.
-                text = replace_bytes(&text, path, format!("\0{name}\0").as_bytes());
-            }
+            names.add(name, dir);
         }
-        text
+        names.apply(text)
     }
 
     /// A path for a tool that runs in the package's directory. Relative paths keep the checkout's

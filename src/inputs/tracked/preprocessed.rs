@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use super::assembly::{AssemblyReads, append_strings};
 use super::users_files::UsersFiles;
 use crate::util::os::find_bytes;
-use crate::util::text::replace_bytes;
+use crate::util::text::replace_root;
 use crate::util::{digest, fs};
 
 /// These give a position in the source while compiling, after `__LINE__` has been expanded.
@@ -313,14 +313,13 @@ impl<'a> Parser<'a> {
                 append_strings(line, &mut self.strings);
             }
         }
-        match self.owner {
-            Owner::Toolkit(root, dir) if find_bytes(text, dir).is_some() => {
-                let name = format!("\0{root}\0");
-                self.tokens
-                    .extend(replace_bytes(text, dir, name.as_bytes()));
-                self.named_roots.insert(root.into());
-            }
-            _ => self.tokens.extend_from_slice(text),
+        if let Owner::Toolkit(root, dir) = self.owner
+            && let Some(portable) = replace_root(text, dir, root)
+        {
+            self.tokens.extend_from_slice(&portable);
+            self.named_roots.insert(root.into());
+        } else {
+            self.tokens.extend_from_slice(text);
         }
         self.tokens.push(b'\n');
     }

@@ -2,19 +2,6 @@
 
 use std::ffi::OsStr;
 
-use crate::util::os::find_bytes;
-
-pub(crate) fn replace_bytes(mut bytes: &[u8], old: &[u8], new: &[u8]) -> Vec<u8> {
-    let mut replaced = Vec::new();
-    while let Some(start) = find_bytes(bytes, old).filter(|_| !old.is_empty()) {
-        replaced.extend_from_slice(&bytes[..start]);
-        replaced.extend_from_slice(new);
-        bytes = &bytes[start + old.len()..];
-    }
-    replaced.extend_from_slice(bytes);
-    replaced
-}
-
 /// The start of a text, with a line that says how much is left out.
 pub(crate) fn first_lines(text: &str, count: usize) -> String {
     let mut lines = text.split_inclusive('\n');
