@@ -33,18 +33,6 @@ pub(super) fn is_volatile(env: &BuildEnv, dir: &Path) -> bool {
     is_shared(dir) || holds_package(env, dir) || !env.can_watch(dir)
 }
 
-/// A path with no link and no `..` in it, even if its last parts do not exist yet.
-pub(super) fn resolved(path: &Path) -> PathBuf {
-    for above in path.ancestors() {
-        if let Ok(real) = above.real_path()
-            && let Ok(rest) = path.strip_prefix(above)
-        {
-            return fs::tidy(&real.join(rest));
-        }
-    }
-    path.to_owned()
-}
-
 /// 0 for a file that is missing.
 pub(super) fn written_at(file: &Path) -> u128 {
     os::nanos_since_epoch(file.metadata().and_then(|metadata| metadata.modified()))

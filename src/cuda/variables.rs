@@ -135,10 +135,5 @@ pub(super) fn watch_names_in_profile(env: &BuildEnv, profile: &str) {
 }
 
 pub(super) fn may_be_for_nvcc(name: &str) -> bool {
-    !NOT_FOR_NVCC
-        .split(' ')
-        .any(|pattern| match pattern.strip_suffix('*') {
-            Some(start) => name.starts_with(start),
-            None => name == pattern,
-        })
+    !text::is_listed(NOT_FOR_NVCC, name)
 }

@@ -5,8 +5,9 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 use super::build_env::{BuildEnv, variable_name};
-use super::tools::{NEVER_PASSED, Variables, is_in, is_unkeyed};
+use super::tools::{NEVER_PASSED, Variables, is_unkeyed};
 use crate::util::lock;
+use crate::util::text::is_listed;
 
 impl BuildEnv {
     /// A command that starts in the root, with this build's environment variables.
@@ -51,7 +52,7 @@ impl BuildEnv {
     pub fn variables_for_tools(&self) -> Variables {
         let mut variables = Variables::new();
         for name in &self.overridden {
-            if !is_unkeyed(name) && !is_in(NEVER_PASSED, name) && !self.was_read(name) {
+            if !is_unkeyed(name) && !is_listed(NEVER_PASSED, name) && !self.was_read(name) {
                 variables.extend(
                     self.cargo_var(name)
                         .map(|value| (name.clone(), value.into())),

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use super::build_env::BuildEnv;
 use super::script::Script;
+use crate::util::text::is_listed;
 
 pub(crate) type Variables = BTreeMap<String, String>;
 
@@ -38,16 +39,8 @@ const NIX: &str =
 /// Cargo and shells set these anew for each run, and the rest are addressed to us.
 pub(super) const NEVER_PASSED: &str = "CARGO* OUT_DIR NUM_JOBS PWD OLDPWD SHLVL KERNELSMITH_*";
 
-pub(crate) fn is_in(list: &str, name: &str) -> bool {
-    list.split(' ')
-        .any(|pattern| match pattern.strip_suffix('*') {
-            Some(start) => name.starts_with(start),
-            None => name == pattern,
-        })
-}
-
 pub(super) fn is_unkeyed(name: &str) -> bool {
-    UNKEYED.iter().any(|list| is_in(list, name))
+    UNKEYED.iter().any(|list| is_listed(list, name))
 }
 
 impl BuildEnv {
@@ -59,9 +52,9 @@ impl BuildEnv {
     pub fn variables_in(&self, script: Option<&Script>) -> Variables {
         let mut names: Vec<&str> = PLATFORM.split(' ').collect();
         if let Some(script) = script {
-            names.extend(self.names().filter(|name| is_in(NIX, name)));
+            names.extend(self.names().filter(|name| is_listed(NIX, name)));
             for (word, is_expanded) in script.words() {
-                let is_set = self.untracked(word).is_some() && !is_in(NEVER_PASSED, word);
+                let is_set = self.untracked(word).is_some() && !is_listed(NEVER_PASSED, word);
                 if (is_expanded || is_set) && !is_unkeyed(word) {
                     names.push(word);
                 }
@@ -70,7 +63,7 @@ impl BuildEnv {
         let mut variables = Variables::new();
         for name in names {
             // Cargo would compare one of its own with the value outside the build, which is unset.
-            let value = if is_in(NEVER_PASSED, name) {
+            let value = if is_listed(NEVER_PASSED, name) {
                 self.cargo_var(name).map(Into::into)
             } else {
                 self.var(name)

@@ -7,7 +7,6 @@ use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
 use crate::util::fs;
-use crate::util::fs::RealPath;
 
 /// Directories that many packages install into. Watching one would rebuild the crate, and all that
 /// depends on it, after every installation. See [`is_shared`] for the rest.
@@ -36,7 +35,7 @@ impl WatchList {
         Self {
             root: root.to_owned(),
             out_dir: out_dir.map(Path::to_owned),
-            volatile: out_dir.map(real_path).into_iter().collect(),
+            volatile: out_dir.map(fs::resolved).into_iter().collect(),
             ..Self::default()
         }
     }
@@ -49,8 +48,8 @@ impl WatchList {
     /// it scans a directory: the link itself, or the one around it.
     pub(super) fn showing_link<'p>(&self, link: &'p Path) -> Option<&'p Path> {
         let dir = if link.is_dir() { link } else { link.parent()? };
-        let real = real_path(dir);
-        let holds_package = real_path(&self.root).starts_with(&real);
+        let real = fs::resolved(dir);
+        let holds_package = fs::resolved(&self.root).starts_with(&real);
         (!is_shared(&real) && !holds_package).then_some(dir)
     }
 
@@ -69,11 +68,11 @@ impl WatchList {
 
     /// Marks a directory that every build writes to, such as the cache.
     pub fn never_watch(&mut self, dir: &Path) {
-        self.volatile.push(real_path(dir));
+        self.volatile.push(fs::resolved(dir));
     }
 
     pub(super) fn can_watch(&self, dir: &Path) -> bool {
-        let real = real_path(dir);
+        let real = fs::resolved(dir);
         let holds_volatile = self.volatile.iter().any(|path| path.starts_with(&real));
         !holds_volatile && !dir.join("target/CACHEDIR.TAG").exists()
     }
@@ -162,16 +161,6 @@ pub(crate) fn is_shared(dir: &Path) -> bool {
     // Such as `/usr/lib/x86_64-linux-gnu`.
     let is_multiarch = dir.starts_with("/usr") && fs::file_name(dir).contains("-linux-");
     is_near_top || is_multiarch || SHARED_DIRS.iter().any(|end| dir.ends_with(end))
-}
-
-/// Resolves the symlinks in the part of a path that exists.
-fn real_path(path: &Path) -> PathBuf {
-    for above in path.ancestors() {
-        if let (Ok(real), Ok(rest)) = (above.real_path(), path.strip_prefix(above)) {
-            return real.join(rest);
-        }
-    }
-    path.to_owned()
 }
 
 #[cfg(all(test, unix))]

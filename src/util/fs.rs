@@ -31,6 +31,18 @@ impl RealPath for Path {
     }
 }
 
+/// Resolves the links and each `..` in the part of a path that exists, and keeps the rest.
+pub(crate) fn resolved(path: &Path) -> PathBuf {
+    for above in path.ancestors() {
+        if let Ok(real) = above.real_path()
+            && let Ok(rest) = path.strip_prefix(above)
+        {
+            return tidy(&real.join(rest));
+        }
+    }
+    path.to_owned()
+}
+
 /// Resolves each `..` of a relative path by its text. `None` when one leads out.
 pub(crate) fn without_climbs(path: &Path) -> Option<PathBuf> {
     path.components()

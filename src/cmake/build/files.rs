@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::cmake::configure::tree::Tree;
 use crate::cmake::file_api::{Model, fields, items, split_fragment};
-use crate::cmake::sources::{self, is_translation_unit, is_volatile};
+use crate::cmake::sources::{is_translation_unit, is_volatile};
 use crate::inputs::depfile;
 use crate::util::{fs, process};
 
@@ -176,7 +176,7 @@ impl BuildFiles {
 fn resolved(build_dir: &Path, path: &str) -> PathBuf {
     let full = build_dir.join(path);
     if path.contains("..") {
-        sources::resolved(&full)
+        fs::resolved(&full)
     } else {
         full
     }

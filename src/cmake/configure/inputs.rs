@@ -7,7 +7,7 @@ use super::trace::Trace;
 use super::tree::Tree;
 use crate::cmake::file_api::Model;
 use crate::cmake::git;
-use crate::cmake::sources::{is_volatile, resolved};
+use crate::cmake::sources::is_volatile;
 use crate::inputs::{InputSet, Observation};
 use crate::util::{fs, text};
 
@@ -70,7 +70,7 @@ pub(super) fn outside_dirs(tree: &Tree<'_>, trace: &Trace) -> Vec<PathBuf> {
     }
     let mut outside = BTreeSet::new();
     for dir in dirs.into_iter().filter(|dir| dir.is_absolute()) {
-        let dir = resolved(&dir);
+        let dir = fs::resolved(&dir);
         let is_covered = dir.starts_with(tree.source) || is_left_out(tree, &dir);
         if !is_covered && !is_volatile(env, &dir) {
             outside.insert(dir);

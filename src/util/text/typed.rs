@@ -27,6 +27,14 @@ pub(crate) fn decode(bytes: &[u8]) -> String {
     }
 }
 
+/// Whether a name is in a list that spaces divide. A final `*` in an item stands for the rest of a name.
+pub(crate) fn is_listed(list: &str, name: &str) -> bool {
+    list.split(' ').any(|item| match item.strip_suffix('*') {
+        Some(start) => name.starts_with(start),
+        None => name == item,
+    })
+}
+
 /// Drops a UTF-8 byte order mark and turns CRLF into LF, since git and editors change both.
 /// Binary data, which is taken to be anything with a NUL, stays as it is.
 pub(crate) fn normalize_line_ends(bytes: &[u8]) -> Vec<u8> {
