@@ -40,16 +40,10 @@ impl ArchFlags {
             ..Self::default()
         };
         let mut rest = Vec::new();
-        let mut parsed = flags::parse(words).into_iter();
-        while let Some(flag) = parsed.next() {
+        for flag in flags::parse(words) {
             match flag.name {
                 "-gencode" | "--generate-code" => taken.gencodes.push(flag.value.into()),
                 "-arch" | "--gpu-architecture" => taken.archs.push(flag.value.into()),
-                "-code" | "--gpu-code" if flag.value.is_empty() => {
-                    taken
-                        .codes
-                        .extend(parsed.next().map(|next| next.words[0].clone()));
-                }
                 "-code" | "--gpu-code" => taken.codes.push(flag.value.into()),
                 _ => rest.extend_from_slice(flag.words),
             }

@@ -1,6 +1,7 @@
 //! The environment variables that nvcc is known to read, and those that it may.
 
 use crate::env::{BuildEnv, Variables};
+use crate::toolchain::flags;
 use crate::util::text;
 
 pub(super) const PREPEND_FLAGS: &str = "NVCC_PREPEND_FLAGS";
@@ -58,13 +59,13 @@ pub(super) fn arch_flags(env: &BuildEnv, name: &str) -> Vec<String> {
 }
 
 /// The words of [`PREPEND_FLAGS`] or [`APPEND_FLAGS`], with their quotes.
-pub(super) fn words(flags: &str) -> impl Iterator<Item = &str> {
+pub(super) fn words(value: &str) -> impl Iterator<Item = &str> {
     let mut is_quoted = false;
     let ends_word = move |c: char| {
         is_quoted ^= c == '"';
         c.is_whitespace() && !is_quoted
     };
-    flags.split(ends_word).filter(|word| !word.is_empty())
+    value.split(ends_word).filter(|word| !word.is_empty())
 }
 
 struct SplitFlags {
@@ -73,7 +74,7 @@ struct SplitFlags {
     rest: String,
 }
 
-fn split_off_archs(flags: &str) -> SplitFlags {
+fn split_off_archs(value: &str) -> SplitFlags {
     const OPTIONS: [&str; 6] = [
         "-arch",
         "--gpu-architecture",
@@ -82,28 +83,18 @@ fn split_off_archs(flags: &str) -> SplitFlags {
         "-gencode",
         "--generate-code",
     ];
-    let mut words = words(flags);
+    let words: Vec<_> = words(value).map(String::from).collect();
     let mut arch_flags = Vec::new();
     let mut rest = Vec::new();
-    while let Some(word) = words.next() {
-        let option = word.split('=').next().unwrap_or(word);
-        let is_arch_flag = OPTIONS.contains(&option);
-        let list = if is_arch_flag {
-            &mut arch_flags
+    for flag in flags::parse(&words) {
+        if OPTIONS.contains(&flag.name) {
+            arch_flags.extend(flag.words.iter().map(|word| word.replace('"', "")));
         } else {
-            &mut rest
-        };
-        list.push(word);
-        // In `-Xptxas -arch=sm_80`, the second word is not nvcc's.
-        if option == word && (is_arch_flag || crate::toolchain::flags::is_forwarder(word)) {
-            list.extend(words.next());
+            rest.extend_from_slice(flag.words);
         }
     }
     SplitFlags {
-        arch_flags: arch_flags
-            .iter()
-            .map(|word| word.replace('"', ""))
-            .collect(),
+        arch_flags,
         rest: rest.join(" "),
     }
 }

@@ -199,17 +199,13 @@ impl Planner<'_> {
 /// The words without those that `-G` repeats or contradicts.
 fn without_debug_flags(words: &[String]) -> Vec<String> {
     let mut kept = Vec::new();
-    let mut parsed = flags::parse(words).into_iter();
-    while let Some(flag) = parsed.next() {
+    for flag in flags::parse(words) {
         // Not `flag.name`: to the parser, `-lineinfo` is `-l` with a value.
         let first_word = flag.words[0].as_str();
         let option = first_word.split('=').next().unwrap_or(first_word);
         // `-G` gives `cicc` an optimisation level, and it takes only one.
         let sets_cicc_level = option == "-Xcicc" && flag.value.starts_with("-O");
-        if first_word == "-dopt" || first_word == "--dopt" {
-            // Its value is the next word.
-            parsed.next();
-        } else if !DROPPED_FLAGS.contains(&option) && !sets_cicc_level {
+        if !DROPPED_FLAGS.contains(&option) && !sets_cicc_level {
             kept.extend_from_slice(flag.words);
         }
     }
