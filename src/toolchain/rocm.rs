@@ -142,13 +142,74 @@ impl DeviceLibs {
 /// The number of threads in a wavefront. Chips from gfx10 on have 32, unless a flag asks for 64.
 pub(crate) fn wave_size(processor: &str, flags: &[String]) -> u32 {
     let is_before_gfx10 = !processor.starts_with("gfx1");
-    if is_before_gfx10 || flags.iter().any(|flag| flag == "-mwavefrontsize64") {
+    let last_choice = flags
+        .iter()
+        .rfind(|flag| *flag == "-mwavefrontsize64" || *flag == "-mno-wavefrontsize64");
+    if is_before_gfx10 || last_choice.is_some_and(|flag| flag == "-mwavefrontsize64") {
         64
     } else {
         32
     }
 }
 
+/// Defines `__AMDGCN_WAVEFRONT_SIZE` as [`wave_size`], for a command whose chips and flags we do not know.
+///
+/// No macro of clang 22 shows `-mwavefrontsize64`, but this builtin exists only for wavefronts of 32.
+/// SPIR-V has every builtin.
+#[cfg(feature = "cmake")]
+pub(crate) const WAVE_SIZE_HEADER: &str = "#ifndef __AMDGCN_WAVEFRONT_SIZE
+#if defined(__AMDGCN__) && !defined(__SPIRV__) && __has_builtin(__builtin_amdgcn_ballot_w32)
+#define __AMDGCN_WAVEFRONT_SIZE 32
+#else
+#define __AMDGCN_WAVEFRONT_SIZE 64
+#endif
+#endif
+";
+
 fn holds_libs(dir: &Path) -> bool {
     dir.join("ocml.bc").is_file()
+}
+
+#[cfg(all(test, feature = "cmake"))]
+mod tests {
+    use super::*;
+    use crate::util::process;
+
+    #[test]
+    #[ignore = "needs LLVM 22"]
+    fn the_header_gives_the_wave_size_that_the_function_does() {
+        let dir = tempfile::tempdir().unwrap();
+        let source = dir.path().join("size.hip");
+        fs::write(
+            &source,
+            format!("{WAVE_SIZE_HEADER}__AMDGCN_WAVEFRONT_SIZE\n"),
+        )
+        .unwrap();
+        for (processor, flags, size) in [
+            ("gfx942", "", 64),
+            ("gfx9-generic", "", 64),
+            ("gfx1030", "", 32),
+            ("gfx11-generic", "", 32),
+            ("gfx1250", "", 32),
+            ("gfx1100", "-mwavefrontsize64", 64),
+            ("gfx1100", "-mwavefrontsize64 -mno-wavefrontsize64", 32),
+        ] {
+            let flags: Vec<_> = flags.split_whitespace().map(String::from).collect();
+            assert_eq!(wave_size(processor, &flags), size);
+
+            let mut clang = std::process::Command::new("clang-22");
+            clang.args([
+                "-E",
+                "-P",
+                "-nogpulib",
+                "-nogpuinc",
+                "--offload-device-only",
+            ]);
+            clang
+                .arg(format!("--offload-arch={processor}"))
+                .args(&flags);
+            let text = process::output_of(clang.arg(&source)).unwrap();
+            assert_eq!(text.trim(), size.to_string(), "{processor} {flags:?}");
+        }
+    }
 }

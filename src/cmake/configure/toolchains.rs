@@ -8,19 +8,9 @@ use super::tree::Tree;
 use crate::amdgpu::for_cmake::Rocm;
 use crate::cuda::for_cmake::Cuda;
 use crate::inputs::InputSet;
+use crate::toolchain::rocm::WAVE_SIZE_HEADER;
 use crate::util::fs;
 use crate::{Result, amdgpu, cuda};
-
-/// HIP 6's headers need this macro, which clang 22 no longer defines. CMake compiles all
-/// architectures with one command, so only the preprocessor can choose the value.
-const WAVE_SIZE_HEADER: &str = "#ifndef __AMDGCN_WAVEFRONT_SIZE
-#if defined(__GFX10__) || defined(__GFX11__) || defined(__GFX12__)
-#define __AMDGCN_WAVEFRONT_SIZE 32
-#else
-#define __AMDGCN_WAVEFRONT_SIZE 64
-#endif
-#endif
-";
 
 /// One line of the `needs` file: a language that the project asked for.
 pub(super) struct Need<'a> {
@@ -233,6 +223,8 @@ fn add_hip(need: &Need<'_>, rocm: Rocm, setup: &mut GpuSetup) -> Result<()> {
     if has_generic && rocm.clang_major < 20 {
         flags.push("-mcode-object-version=6".into());
     }
+    // HIP 6's headers need a macro that clang 22 dropped. CMake compiles all architectures with one
+    // command, so only the preprocessor can choose its value.
     if rocm.clang_major >= 22 {
         let header = need.tree.home.join("wave-size.h");
         fs::write(&header, WAVE_SIZE_HEADER)?;
