@@ -16,6 +16,7 @@ mod reuse;
 mod scheduling;
 #[path = "../support/toolkit.rs"]
 mod toolkit;
+mod unproven_compiles;
 
 use kernelsmith::AmdgpuBuild;
 use support::*;

@@ -104,7 +104,8 @@ struct Run<'a> {
     ask_for_job: AskForJob<'a>,
     /// `None` for a step with no `Splitter`, and after the preprocessor has failed.
     preprocessing: Option<Preprocessing>,
-    /// Set if the result depends on something that we cannot record.
+    /// Set if the result depends on something that we cannot record, or if the preprocessor failed,
+    /// so that we cannot tell.
     why_uncacheable: Option<Reason>,
     /// For the verbose output.
     notes: Vec<String>,
@@ -160,10 +161,7 @@ impl Run<'_> {
         let attempt = self.attempt;
         let may_use_launcher = self.may_use_launcher();
         let Some(preprocessing) = &self.preprocessing else {
-            // A failed preprocessor keeps the result out of our cache. A launcher may still be used,
-            // since it runs a preprocessor of its own.
-            let preprocessor_failed = attempt.step.action.splitter.is_some();
-            return own_command::run(attempt, launcher, may_use_launcher || preprocessor_failed);
+            return own_command::run(attempt, launcher, may_use_launcher);
         };
 
         if let Some(note) = why_any_edit_counts(attempt, preprocessing) {
