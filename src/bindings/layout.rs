@@ -43,6 +43,8 @@ pub(super) struct Fact {
     record: String,
     /// Completes "in Rust, …", with `{}` for the value.
     claim: String,
+    /// The field that it is about, such as `origin.x`. Empty for the struct itself.
+    field_path: String,
     /// In C.
     expression: String,
     /// 0 until [`evaluate`] has filled it in.
@@ -85,10 +87,11 @@ pub(super) fn facts(env: &BuildEnv, generated: &Generated) -> Result<Vec<Fact>> 
 fn candidates_of(record: &Record, spelling: &str) -> Vec<Fact> {
     let name = &record.c_name;
     let mut facts = Vec::new();
-    let mut add = |claim, expression| {
+    let mut add = |field_path: &str, claim, expression| {
         facts.push(Fact {
             record: record.rust_name.clone(),
             claim,
+            field_path: field_path.into(),
             expression,
             value: 0,
         })
@@ -96,21 +99,25 @@ fn candidates_of(record: &Record, spelling: &str) -> Vec<Fact> {
     for Field { path, has_size } in &record.fields {
         let field = format!("the field `{path}` of `{name}`");
         add(
+            path,
             format!("{field} is at offset {{}}"),
             format!("{OFFSET}({spelling}, {path})"),
         );
         if *has_size {
             add(
+                path,
                 format!("{field} has size {{}}"),
                 format!("sizeof((({spelling} *)0)->{path})"),
             );
         }
     }
     add(
+        "",
         format!("`{name}` has size {{}}"),
         format!("sizeof({spelling})"),
     );
     add(
+        "",
         format!("`{name}` has alignment {{}}"),
         format!("{ALIGN}({spelling})"),
     );
@@ -122,7 +129,7 @@ fn candidates_of(record: &Record, spelling: &str) -> Vec<Fact> {
 /// Each becomes a constant on a line of its own, which bindgen evaluates. While clang has errors,
 /// the candidates on those lines are dropped, and the rest are tried again.
 fn evaluate(generated: &Generated, mut candidates: Vec<Fact>) -> Result<Vec<Fact>> {
-    let prelude = prelude(generated)?;
+    let prelude = prelude(generated, &candidates)?;
     let first_line = prelude.lines().count() + 1;
     loop {
         let source = prelude.clone() + &as_constants(&candidates);
@@ -205,7 +212,7 @@ fn index_and_value(item: &syn::Item) -> Option<(usize, u64)> {
 }
 
 /// The start of a source, up to the facts.
-fn prelude(generated: &Generated) -> Result<String> {
+fn prelude(generated: &Generated, facts: &[Fact]) -> Result<String> {
     let mut text = String::new();
     for header in &generated.headers {
         let path = fs::utf8(header)?;
@@ -214,12 +221,28 @@ fn prelude(generated: &Generated) -> Result<String> {
         }
         text += &format!("#include \"{path}\"\n");
     }
+    // A field's name may also be a macro, as glibc's `si_pid` is short for `_sifields._kill.si_pid`.
+    // The `#ifdef` is for a field named `defined`, which `#undef` refuses.
+    for name in field_names(facts) {
+        text += &format!("#ifdef {name}\n#undef {name}\n#endif\n");
+    }
     Ok(text + MACROS)
+}
+
+/// Each name in the facts' paths, such as `cells` and `x` for `cells[0].x`.
+fn field_names(facts: &[Fact]) -> BTreeSet<&str> {
+    let mut names = BTreeSet::new();
+    for fact in facts {
+        for part in fact.field_path.split_terminator('.') {
+            names.insert(part.trim_end_matches("[0]"));
+        }
+    }
+    names
 }
 
 /// A source that compiles only where every fact holds.
 pub(super) fn assertions(generated: &Generated, facts: &[Fact]) -> Result<String> {
-    let mut source = prelude(generated)?;
+    let mut source = prelude(generated, facts)?;
     for (index, fact) in facts.iter().enumerate() {
         let condition = format!("{} == {}", fact.expression, fact.value);
         source += &format!("KERNELSMITH_ASSERT({condition}, \"{MARK}{index}\");\n");

@@ -7,6 +7,7 @@
 mod support;
 
 mod device;
+mod macro_fields;
 mod runtime;
 
 use std::path::{Path, PathBuf};
