@@ -120,7 +120,7 @@ pub(super) fn watch_names_in_profile(env: &BuildEnv, profile: &str) {
         // nvcc itself sets those like `_HERE_`.
         let is_users = !name.starts_with('_') && !overwritten.contains(&name);
         if is_users && text::is_identifier(name) && may_be_for_nvcc(name) {
-            env.var_os(name);
+            env.watch_variable(name);
         }
     }
 }

@@ -54,34 +54,47 @@ impl BuildEnv {
         if env.cargo_var("TARGET").is_some() {
             env.cargo_out_dir = env.untracked("OUT_DIR").map(PathBuf::from);
         }
-        let mut dir = PathBuf::from(".");
         if let Some(out_dir) = &env.cargo_out_dir {
             fs::utf8(out_dir)?;
-            dir.extend(env.untracked("CARGO_MANIFEST_DIR"));
         }
-        dir.extend(root);
-        env.root = fs::tidy(&std::path::absolute(&dir).map_err(Error::io("find", &dir))?);
-        if !env.root.is_dir() {
-            let message = format!("the root folder {} does not exist", env.root.display());
-            return Err(Error::input(message));
-        }
-        fs::utf8(&env.root)?;
+        env.root = env.find_root(root)?;
         env.watched = Mutex::new(WatchList::new(&env.root, env.cargo_out_dir()));
         Ok(env)
+    }
+
+    /// A relative `chosen` starts from the package's directory, or outside Cargo from the current one.
+    fn find_root(&self, chosen: Option<&Path>) -> Result<PathBuf> {
+        let mut dir = PathBuf::from(".");
+        if self.cargo_out_dir.is_some()
+            && let Some(package) = self.untracked("CARGO_MANIFEST_DIR")
+        {
+            dir.push(package);
+        }
+        if let Some(chosen) = chosen {
+            dir.push(chosen);
+        }
+        let root = fs::tidy(&std::path::absolute(&dir).map_err(Error::io("find", &dir))?);
+        if !root.is_dir() {
+            let message = format!("the root folder {} does not exist", root.display());
+            return Err(Error::input(message));
+        }
+        fs::utf8(&root)?;
+        Ok(root)
     }
 
     /// Runs `work`, then tells Cargo what it read, whether it succeeded or not.
     pub fn run<T>(&self, work: impl FnOnce(&Self) -> Result<T>) -> Result<T> {
         let result = work(self);
-        if result
-            .as_ref()
-            .is_err_and(|error| error.kind() == ErrorKind::ToolFailed)
+        if let Err(error) = &result
+            && error.kind() == ErrorKind::ToolFailed
         {
             self.watch_list().forget_system_headers();
         }
         let printed = self.print_directives();
+        // The work's own error is the one to show.
         let value = result?;
-        printed.map(|()| value)
+        printed?;
+        Ok(value)
     }
 
     /// Where relative paths start: the package's directory, or the current one outside Cargo.
@@ -116,8 +129,13 @@ impl BuildEnv {
 impl BuildEnv {
     /// A variable of the user's, which Cargo then watches.
     pub fn var_os(&self, name: &str) -> Option<&OsStr> {
-        lock(&self.directives).variables.insert(name.to_owned());
+        self.watch_variable(name);
         self.untracked(name)
+    }
+
+    /// Reruns the script when a variable changes.
+    pub fn watch_variable(&self, name: &str) {
+        lock(&self.directives).variables.insert(name.to_owned());
     }
 
     pub fn var(&self, name: &str) -> Option<String> {
@@ -131,17 +149,21 @@ impl BuildEnv {
 
     /// A variable that lists directories, as PATH does.
     pub fn var_paths(&self, name: &str) -> Vec<PathBuf> {
-        let list = self.var_os(name);
-        let dirs = list.iter().flat_map(std::env::split_paths);
-        dirs.map(|dir| self.absolute(dir)).collect()
+        self.watch_variable(name);
+        self.untracked_paths(name)
     }
 
     /// The directories of PATH. Editors and shells change it all the time, so it is watched only
     /// where it chooses a tool: see `tool_on_path` and `watch_path_if_searched`.
     pub fn path_dirs(&self) -> Vec<PathBuf> {
-        let list = self.untracked("PATH");
-        list.iter()
-            .flat_map(std::env::split_paths)
+        self.untracked_paths("PATH")
+    }
+
+    fn untracked_paths(&self, name: &str) -> Vec<PathBuf> {
+        let Some(list) = self.untracked(name) else {
+            return Vec::new();
+        };
+        std::env::split_paths(list)
             .map(|dir| self.absolute(dir))
             .collect()
     }
@@ -176,7 +198,7 @@ impl BuildEnv {
     /// A variable that must not rerun the script: Cargo changes it, or it cannot affect the result.
     pub fn untracked(&self, name: &str) -> Option<&OsStr> {
         let value = self.vars.get(&variable_name(name.into()))?;
-        (!value.is_empty()).then_some(value)
+        if value.is_empty() { None } else { Some(value) }
     }
 
     /// The names of all variables that are set.
@@ -238,11 +260,8 @@ impl BuildEnv {
     /// Cargo refuses `cargo::` from a crate that supports a release before 1.77.
     fn directive_prefix(&self) -> &'static str {
         let version = self.cargo_var("CARGO_PKG_RUST_VERSION").unwrap_or_default();
-        match version
-            .split('.')
-            .map(str::parse::<u32>)
-            .collect::<Vec<_>>()[..]
-        {
+        let numbers: Vec<_> = version.split('.').map(str::parse::<u32>).collect();
+        match numbers[..] {
             [Ok(1)] | [Ok(1), Ok(..77), ..] => "cargo:",
             _ => "cargo::",
         }
@@ -270,6 +289,7 @@ impl BuildEnv {
         let mut searched = std::env::split_paths(self.untracked(variable)?).take(2);
         let mut programs_dir = searched.find(|dir| dir.ends_with(profile))?;
         let target = self.cargo_var("TARGET")?;
+        // With `--target`, Cargo puts `PROFILE` below a directory of the target's name.
         if profile_dir.parent()?.ends_with(target) {
             programs_dir = programs_dir.with_file_name(target).join(profile);
         }

@@ -8,6 +8,7 @@ use crate::{Error, Result};
 /// A release with another layout or key uses another name, and so never reads this one.
 pub(crate) const LAYOUT: &str = "v3";
 
+const SIZE_VARIABLE: &str = "KERNELSMITH_CACHE_SIZE";
 const DEFAULT_LIMIT: u64 = 5 << 30;
 
 #[derive(Debug, PartialEq, Eq)]
@@ -19,16 +20,17 @@ pub(crate) struct CacheSettings {
 
 impl CacheSettings {
     pub fn read(env: &BuildEnv) -> Result<Self> {
-        let limit = env
-            .var("KERNELSMITH_CACHE_SIZE")
-            .map(|text| parse_size(&text))
-            .transpose();
+        let size = env.var(SIZE_VARIABLE);
+        let enabled = env.var_switch("KERNELSMITH_CACHE")?.unwrap_or(true);
+        let dir = named_dir(env).or_else(|| default_dir(env, std::env::consts::OS));
+        let limit = match size {
+            Some(text) => parse_size(&text).map_err(|error| error.about(SIZE_VARIABLE))?,
+            None => DEFAULT_LIMIT,
+        };
         Ok(Self {
-            enabled: env.var_switch("KERNELSMITH_CACHE")?.unwrap_or(true),
-            dir: named_dir(env).or_else(|| default_dir(env, std::env::consts::OS)),
-            limit: limit
-                .map_err(|error| error.about("KERNELSMITH_CACHE_SIZE"))?
-                .unwrap_or(DEFAULT_LIMIT),
+            enabled,
+            dir,
+            limit,
         })
     }
 
@@ -58,44 +60,45 @@ fn named_dir(env: &BuildEnv) -> Option<PathBuf> {
 }
 
 fn default_dir(env: &BuildEnv, system: &str) -> Option<PathBuf> {
-    // A relative one would land in whichever package is being built.
-    let absolute = |name| {
-        env.var_os(name)
-            .map(PathBuf::from)
-            .filter(|path| path.is_absolute())
-    };
     let caches = match system {
-        "windows" => absolute("LOCALAPPDATA")?,
-        "macos" => absolute("HOME")?.join("Library/Caches"),
-        _ => absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")))?,
+        "windows" => absolute_dir_in(env, "LOCALAPPDATA")?,
+        "macos" => absolute_dir_in(env, "HOME")?.join("Library/Caches"),
+        _ => match absolute_dir_in(env, "XDG_CACHE_HOME") {
+            Some(dir) => dir,
+            None => absolute_dir_in(env, "HOME")?.join(".cache"),
+        },
     };
     Some(caches.join("kernelsmith"))
+}
+
+/// A relative directory would land in whichever package is being built, and so counts as unset.
+fn absolute_dir_in(env: &BuildEnv, variable: &str) -> Option<PathBuf> {
+    let dir = PathBuf::from(env.var_os(variable)?);
+    if dir.is_absolute() { Some(dir) } else { None }
 }
 
 /// `500M`, `1.5 GiB` or a number of bytes. The units are powers of 1024 however they are spelled.
 pub(crate) fn parse_size(text: &str) -> Result<u64> {
     let lower = text.trim().to_ascii_lowercase();
-    let (number, unit) = lower.split_at(
-        lower
-            .find(|c: char| !c.is_ascii_digit() && c != '.')
-            .unwrap_or(lower.len()),
-    );
-    let unit = unit.trim_start();
-    let unit = unit
-        .strip_suffix("ib")
-        .or(unit.strip_suffix('b'))
-        .unwrap_or(unit);
-    match (
-        number.parse::<f64>(),
-        ["", "k", "m", "g", "t"]
-            .iter()
-            .position(|known| *known == unit),
-    ) {
-        (Ok(number), Some(power)) => Ok((number * (1u64 << (10 * power)) as f64) as u64),
-        _ => {
-            Err(Error::input(format!("`{text}` is not a size"))
-                .help("write it as in `500M` or `5G`"))
-        }
+    let unit = lower.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.');
+    let number = &lower[..lower.len() - unit.len()];
+    if let Ok(number) = number.parse::<f64>()
+        && let Some(bytes) = bytes_in_unit(unit.trim_start())
+    {
+        return Ok((number * bytes as f64) as u64);
+    }
+    Err(Error::input(format!("`{text}` is not a size")).help("write it as in `500M` or `5G`"))
+}
+
+fn bytes_in_unit(unit: &str) -> Option<u64> {
+    let prefix = unit.strip_suffix("ib").or(unit.strip_suffix('b'));
+    match prefix.unwrap_or(unit) {
+        "" => Some(1),
+        "k" => Some(1 << 10),
+        "m" => Some(1 << 20),
+        "g" => Some(1 << 30),
+        "t" => Some(1 << 40),
+        _ => None,
     }
 }
 

@@ -22,6 +22,7 @@ impl BuildEnv {
     pub fn tool_command(&self, program: &Path) -> Command {
         let mut command = self.command(program);
         command.env_clear();
+        // Listed once, since a build script is not optimised and starts many tools.
         let unkeyed = self.unkeyed.get_or_init(|| {
             self.names()
                 .filter(|name| is_unkeyed(name))
@@ -29,7 +30,9 @@ impl BuildEnv {
                 .collect()
         });
         for name in unkeyed {
-            command.envs(self.untracked(name).map(|value| (name, value)));
+            if let Some(value) = self.untracked(name) {
+                command.env(name, value);
+            }
         }
         command
     }
@@ -52,11 +55,11 @@ impl BuildEnv {
     pub fn variables_for_tools(&self) -> Variables {
         let mut variables = Variables::new();
         for name in &self.overridden {
-            if !is_unkeyed(name) && !is_listed(NEVER_PASSED, name) && !self.was_read(name) {
-                variables.extend(
-                    self.cargo_var(name)
-                        .map(|value| (name.clone(), value.into())),
-                );
+            if is_unkeyed(name) || is_listed(NEVER_PASSED, name) || self.was_read(name) {
+                continue;
+            }
+            if let Some(value) = self.cargo_var(name) {
+                variables.insert(name.clone(), value.into());
             }
         }
         variables

@@ -28,5 +28,6 @@ impl Options {
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct JobLimits {
     pub jobs: Option<usize>,
+    /// In bytes.
     pub memory: u64,
 }

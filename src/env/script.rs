@@ -36,14 +36,20 @@ impl Script {
     /// Each word, and whether a shell would expand it as a variable.
     pub fn words(&self) -> BTreeSet<(&str, bool)> {
         let mut words = BTreeSet::new();
+        let mut start = 0;
+        // As bytes, so that each separator is one long.
         for word in self
             .text
-            .split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
+            .as_bytes()
+            .split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_')
         {
-            if word.starts_with(|c: char| c.is_ascii_alphabetic()) {
-                let before = &self.text[..word.as_ptr().addr() - self.text.as_ptr().addr()];
-                words.insert((word, before.trim_end_matches('{').ends_with(['$', '%'])));
+            let end = start + word.len();
+            if word.first().is_some_and(u8::is_ascii_alphabetic) {
+                // `$NAME`, `${NAME}`, or in a batch file `%NAME%`.
+                let before = self.text[..start].trim_end_matches('{');
+                words.insert((&self.text[start..end], before.ends_with(['$', '%'])));
             }
+            start = end + 1;
         }
         words
     }

@@ -19,7 +19,7 @@ impl BuildEnv {
 
     /// A program on PATH that the build then uses, so that another PATH must rerun the script.
     pub fn tool_on_path(&self, name: &str) -> Option<PathBuf> {
-        self.var_os("PATH");
+        self.watch_variable("PATH");
         self.program_on_path(name)
     }
 
@@ -30,37 +30,35 @@ impl BuildEnv {
             .iter()
             .find_map(|name| self.untracked(name))
             .map(Path::new);
-        if setter
-            .or(in_variable)
-            .is_none_or(|name| name.components().count() == 1)
-        {
-            self.var_os("PATH");
+        let is_searched = match setter.or(in_variable) {
+            Some(name) => name.components().count() == 1,
+            None => true,
+        };
+        if is_searched {
+            self.watch_variable("PATH");
         }
     }
 
     /// A program that the user named through `origin`, by path or by a name on PATH.
     pub fn named_program(&self, name: impl AsRef<Path>, origin: &str) -> Result<PathBuf> {
         let name = name.as_ref();
-        let path = self.absolute(name);
-        let (found, problem) = if name.components().count() == 1 && !name.is_absolute() {
-            let found = self.tool_on_path(&name.to_string_lossy());
-            (found, "is not on PATH")
+        let is_bare_name = name.components().count() == 1 && !name.is_absolute();
+        let problem = if is_bare_name {
+            if let Some(program) = self.tool_on_path(&name.to_string_lossy()) {
+                return Ok(program);
+            }
+            "is not on PATH"
         } else {
-            let found = executable(&path, None, self.root());
-            (
-                found,
-                if path.exists() {
-                    "is not a program"
-                } else {
-                    "does not exist"
-                },
-            )
+            let path = self.absolute(name);
+            match executable(&path, None, self.root()) {
+                Some(program) => return Ok(program),
+                None if path.exists() => "is not a program",
+                None => "does not exist",
+            }
         };
-        found.ok_or_else(|| {
-            let message = format!("{origin} names `{}`, which {problem}", name.display());
-            let help = format!("correct {origin}, or leave it out to have the tool searched for");
-            Error::input(message).help(help)
-        })
+        let message = format!("{origin} names `{}`, which {problem}", name.display());
+        let help = format!("correct {origin}, or leave it out to have the tool searched for");
+        Err(Error::input(message).help(help))
     }
 
     /// The program named by the first of these variables that is set, and that variable.

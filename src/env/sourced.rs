@@ -20,24 +20,11 @@ impl BuildEnv {
         if operands.is_empty() {
             return Some(Vec::new());
         }
-        // Only the shell knows what `$(dirname "$0")/env.sh` is, so it is asked to trace a run.
-        let mut command = self.command(shell[0]);
-        command
-            .args(&shell[1..])
-            .arg("-x")
-            .arg(path)
-            .arg("--version");
-        let trace = process::run(command.env("PS4", "+ ")).ok()?.output;
-        let mut files = Vec::new();
-        for line in trace.lines().filter(|line| line.starts_with('+')) {
-            let line = line.trim_start_matches(['+', ' ']);
-            if let Some(operand) = line.strip_prefix(". ").or(line.strip_prefix("source ")) {
-                files.push(self.find_sourced(operand)?);
-            }
-        }
+        let mut files = self.trace_sourced(&shell, path)?;
         let traced = files.len();
 
-        // That run may have passed over a line that a compile reaches.
+        // That run may have passed over a line that a compile reaches. We can read a plain name
+        // ourselves, but each name that the shell computes must have shown in the trace.
         let mut computed = 0;
         for operand in operands {
             if operand.contains(['$', '`', '~', '*']) {
@@ -50,6 +37,25 @@ impl BuildEnv {
             return None;
         }
         Some(text::unique(files))
+    }
+
+    /// The files that a script sources when it is asked for its version.
+    ///
+    /// Only the shell knows what `$(dirname "$0")/env.sh` is, so it is asked to trace that run.
+    fn trace_sourced(&self, shell: &[&str], script: &Path) -> Option<Vec<PathBuf>> {
+        let mut command = self.command(shell[0]);
+        command.args(&shell[1..]).arg("-x");
+        command.arg(script).arg("--version");
+        // `PS4` starts each line of the trace.
+        let trace = process::run(command.env("PS4", "+ ")).ok()?.output;
+        let mut files = Vec::new();
+        for line in trace.lines().filter(|line| line.starts_with('+')) {
+            let line = line.trim_start_matches(['+', ' ']);
+            if let Some(operand) = line.strip_prefix(". ").or(line.strip_prefix("source ")) {
+                files.push(self.find_sourced(operand)?);
+            }
+        }
+        Some(files)
     }
 
     /// In a trace, some shells quote a name with blanks and some do not.
@@ -72,16 +78,21 @@ fn shell_of(script: &Script) -> Option<Vec<&str>> {
     let line = script.text.lines().next()?.strip_prefix("#!")?;
     let words: Vec<_> = line.split_whitespace().collect();
     let is_shell = |word: &&str| SHELLS.contains(&word.rsplit('/').next().unwrap_or(word));
-    words.iter().any(is_shell).then_some(words)
+    // Any word may be the shell, as in `#!/usr/bin/env bash`.
+    if words.iter().any(is_shell) {
+        Some(words)
+    } else {
+        None
+    }
 }
 
 /// What follows each `.` or `source` that starts a command.
 fn source_operands(text: &str) -> Vec<&str> {
     let mut operands = Vec::new();
-    for line in text
-        .lines()
-        .filter(|line| !line.trim_start().starts_with('#'))
-    {
+    for line in text.lines() {
+        if line.trim_start().starts_with('#') {
+            continue;
+        }
         for command in line.split([';', '&', '|']) {
             let mut rest = command.trim_start();
             // A word that ends with `)` is a pattern of `case`.

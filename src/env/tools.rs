@@ -49,11 +49,14 @@ impl BuildEnv {
         self.variables_in(Script::read(program).as_ref())
     }
 
+    /// The platform's variables, and those that a wrapper script may read.
     pub fn variables_in(&self, script: Option<&Script>) -> Variables {
         let mut names: Vec<&str> = PLATFORM.split(' ').collect();
         if let Some(script) = script {
             names.extend(self.names().filter(|name| is_listed(NIX, name)));
             for (word, is_expanded) in script.words() {
+                // A word with no `$` counts if it names a variable that is set, since the script may
+                // not be a shell's.
                 let is_set = self.untracked(word).is_some() && !is_listed(NEVER_PASSED, word);
                 if (is_expanded || is_set) && !is_unkeyed(word) {
                     names.push(word);
@@ -68,7 +71,9 @@ impl BuildEnv {
             } else {
                 self.var(name)
             };
-            variables.extend(value.map(|value| (name.to_owned(), value)));
+            if let Some(value) = value {
+                variables.insert(name.to_owned(), value);
+            }
         }
         variables
     }

@@ -46,11 +46,14 @@ impl WatchList {
 
     /// What Cargo must watch to see that a link was repointed. It sees the link's own time only when
     /// it scans a directory: the link itself, or the one around it.
-    pub(super) fn showing_link<'p>(&self, link: &'p Path) -> Option<&'p Path> {
+    pub(super) fn dir_that_shows_link<'p>(&self, link: &'p Path) -> Option<&'p Path> {
         let dir = if link.is_dir() { link } else { link.parent()? };
         let real = fs::resolved(dir);
         let holds_package = fs::resolved(&self.root).starts_with(&real);
-        (!is_shared(&real) && !holds_package).then_some(dir)
+        if is_shared(&real) || holds_package {
+            return None;
+        }
+        Some(dir)
     }
 
     /// Cargo prints every directive of a failed script, and hundreds would bury the error.
@@ -74,25 +77,28 @@ impl WatchList {
     pub(super) fn can_watch(&self, dir: &Path) -> bool {
         let real = fs::resolved(dir);
         let holds_volatile = self.volatile.iter().any(|path| path.starts_with(&real));
-        !holds_volatile && !dir.join("target/CACHEDIR.TAG").exists()
+        let holds_target_dir = dir.join("target/CACHEDIR.TAG").exists();
+        !holds_volatile && !holds_target_dir
     }
 
     /// The symlinks on the way to a path that are worth watching.
     ///
     /// Cargo scans all that lies behind a link, so outside the package only the nearest count.
     pub(super) fn near_links(&self, path: &Path) -> Vec<PathBuf> {
+        const LEVELS_OUTSIDE_PACKAGE: usize = 3;
         let mut links = Vec::new();
         for (levels_up, above) in path.ancestors().enumerate() {
-            if self.root.starts_with(above) || levels_up >= 3 && !above.starts_with(&self.root) {
+            let holds_package = self.root.starts_with(above);
+            let is_far = levels_up >= LEVELS_OUTSIDE_PACKAGE && !above.starts_with(&self.root);
+            if holds_package || is_far {
                 break;
             }
             if above.is_symlink() {
-                let beyond = above.parent().map(fs::links_to).unwrap_or_default();
-                links.extend(
-                    fs::links_to(above)
-                        .into_iter()
-                        .filter(|link| !beyond.contains(link)),
-                );
+                // `links_to` also lists the links further up, which may be too far.
+                let further_up = above.parent().map(fs::links_to).unwrap_or_default();
+                let mut own = fs::links_to(above);
+                own.retain(|link| !further_up.contains(link));
+                links.extend(own);
             }
         }
         links
@@ -100,22 +106,20 @@ impl WatchList {
 
     /// The paths for `rerun-if-changed`, relative to the package where they lie in it.
     pub(super) fn resolve(&self) -> BTreeSet<PathBuf> {
-        let mut wanted: HashSet<&Path> = self
-            .paths
-            .iter()
-            .filter_map(|path| self.watchable(path))
-            .collect();
+        let mut wanted = HashSet::new();
         let mut links = HashSet::new();
-        for path in self
-            .paths
-            .iter()
-            .filter(|path| path.is_symlink() || path.is_dir())
-        {
-            links.extend(self.near_links(path));
+        for path in &self.paths {
+            wanted.extend(self.watchable(path));
+            if path.is_symlink() || path.is_dir() {
+                links.extend(self.near_links(path));
+            }
         }
         for link in &links {
-            wanted.extend(self.showing_link(link).and_then(|dir| self.watchable(dir)));
+            if let Some(dir) = self.dir_that_shows_link(link) {
+                wanted.extend(self.watchable(dir));
+            }
         }
+
         let mut paths = BTreeSet::new();
         for &path in &wanted {
             // A toolkit's hundreds of headers would bury the error of a failed build.
@@ -129,7 +133,10 @@ impl WatchList {
                 _ => paths.insert(path.to_owned()),
             };
         }
-        if let Some(out_dir) = self.out_dir.as_ref().filter(|_| self.always_rerun) {
+        if self.always_rerun
+            && let Some(out_dir) = &self.out_dir
+        {
+            // Nothing creates this file, and Cargo reruns a script while a watched path is missing.
             paths.insert(out_dir.join("kernelsmith-always-rerun"));
         }
         paths
@@ -153,14 +160,19 @@ impl WatchList {
     }
 }
 
+/// Whether many packages install into a directory.
 pub(crate) fn is_shared(dir: &Path) -> bool {
-    let is_near_top = ["/usr", "/etc", "/var", "/lib"]
+    // Such as `/` and `/opt`.
+    if dir.components().count() <= 2 {
+        return true;
+    }
+    // Such as `/usr/bin`.
+    let is_system_dir = ["/usr", "/etc", "/var", "/lib"]
         .iter()
-        .any(|top| dir.parent() == Some(top.as_ref()))
-        || dir.components().count() <= 2;
+        .any(|top| dir.parent() == Some(top.as_ref()));
     // Such as `/usr/lib/x86_64-linux-gnu`.
     let is_multiarch = dir.starts_with("/usr") && fs::file_name(dir).contains("-linux-");
-    is_near_top || is_multiarch || SHARED_DIRS.iter().any(|end| dir.ends_with(end))
+    is_system_dir || is_multiarch || SHARED_DIRS.iter().any(|end| dir.ends_with(end))
 }
 
 #[cfg(all(test, unix))]

@@ -29,7 +29,7 @@ impl WatchList {
     }
 
     fn add_link(&mut self, link: &Path) {
-        if let Some(dir) = self.showing_link(link) {
+        if let Some(dir) = self.dir_that_shows_link(link) {
             self.add(dir);
         }
     }

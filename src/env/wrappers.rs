@@ -27,12 +27,9 @@ impl Script {
     /// The files that it seems to name, from its own directory or from `working_dir`.
     pub fn named_files(&self, script: &Path, working_dir: &Path) -> BTreeSet<PathBuf> {
         let is_in_path = |c: char| c.is_alphanumeric() || "_-+./".contains(c);
+        let words = self.text.split(|c| !is_in_path(c));
         let mut files = BTreeSet::new();
-        for word in self
-            .text
-            .split(|c| !is_in_path(c))
-            .filter(|word| !word.is_empty())
-        {
+        for word in words.filter(|word| !word.is_empty()) {
             // What follows `$(dirname "$0")` or `$here`.
             let tail = word.split_once('/').map_or(word, |(_, tail)| tail);
             files.insert(fs::tidy(&script.with_file_name(tail)));
@@ -43,6 +40,7 @@ impl Script {
     }
 }
 
+/// Whether a program only hands its work to another.
 pub(crate) fn is_wrapper(program: &Path) -> bool {
     is_launcher(program) || Script::read(program).is_some()
 }
