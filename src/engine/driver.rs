@@ -12,7 +12,8 @@ pub(crate) trait Driver: Debug + Send + Sync {
     /// The source of `run` is an empty file, so that one answer serves every step with these flags.
     fn expand(&self, run: &PlannedRun<'_>) -> Result<Expansion, Reason>;
 
-    /// Whether an `OPTION=VALUE` only tells one source from another. That question has a fixed value.
+    /// Whether an `OPTION=VALUE` only tells one source from another. The driver is then asked with a
+    /// fixed value in its place, so that sources share the answer.
     fn is_per_source(&self, _arg: &str) -> bool {
         false
     }

@@ -75,22 +75,22 @@ impl Scanner for LinkerDepfile {
     fn scan(&self, run: &FinishedRun<'_>) -> Option<Findings> {
         let mut findings = Findings::default();
         let mut lines = run.depfile.lines();
+        // The first line names the output, and an empty one ends the list.
         lines.next()?;
         for line in lines.take_while(|line| !line.is_empty()) {
             let written = line.trim_start().trim_end_matches(" \\");
-            let mut files = vec![run.absolute(written)];
+            let mut readings = vec![run.absolute(written)];
             let unescaped = depfile::parse(&format!("output: {written}"))?;
-            files.extend(unescaped.iter().map(|path| run.absolute(path)));
-            // The others are temporary files, such as those of link-time optimisation.
-            findings
-                .files
-                .extend(files.into_iter().find(|file| file.is_file()));
+            readings.extend(unescaped.iter().map(|path| run.absolute(path)));
+            // If no reading exists, it was a temporary file, such as one of link-time optimisation.
+            if let Some(file) = readings.into_iter().find(|file| file.is_file()) {
+                findings.files.push(file);
+            }
         }
-        let members: Vec<_> = findings
-            .files
-            .iter()
-            .flat_map(|file| thin_members(file))
-            .collect();
+        let mut members = Vec::new();
+        for file in &findings.files {
+            members.extend(thin_members(file));
+        }
         findings.files.extend(members);
         Some(findings)
     }

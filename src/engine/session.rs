@@ -77,12 +77,12 @@ impl<'a> Session<'a> {
         let state = FileState::of(&real).ok()?;
         let compute = || self.files.digest(&real).map_err(Error::io("read", file));
         let key = format!("{real:?} {state:?}");
-        // A program may be executable and yet not readable.
         let digest = if state.is_settled() {
             self.memoize(&["digest", &key], compute)
         } else {
             compute()
         };
+        // A program may be executable and yet not readable. Its path and state then stand for it.
         Some(digest.unwrap_or(key))
     }
 
@@ -132,20 +132,24 @@ impl<'a> Session<'a> {
             let mut command = self.env.tool_command(program);
             command.envs(variables.clone());
             for name in reads {
-                command.envs(self.env.var_os(name).map(|value| (name, value)));
+                if let Some(value) = self.env.var_os(name) {
+                    command.env(name, value);
+                }
             }
             process::output_of(command.args(args))
         };
-        if is_wrapper(program) || !FileState::of(program).is_ok_and(|state| state.is_settled()) {
+        // What a wrapper runs can change while it does not. So can a file that was only just written.
+        let state = FileState::of(program).ok();
+        if is_wrapper(program) || !state.as_ref().is_some_and(FileState::is_settled) {
             return ask();
         }
         let real = program.real_path().unwrap_or_default();
         let values: Vec<_> = reads.iter().map(|name| self.env.var_os(name)).collect();
-        let state = FileState::of(program).ok();
         let identity = format!("{program:?} {real:?} {state:?} {variables:?} {values:?}");
         self.memoize(&[&["query", &identity, key], args].concat(), ask)
     }
 
+    /// Where tools' answers and timings are kept.
     pub(super) fn notes(&self) -> &Cache {
         self.cache.as_ref().unwrap_or(&self.fallback)
     }

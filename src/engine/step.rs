@@ -213,9 +213,10 @@ impl Step {
     /// Declares the translation unit, and passes it as the next argument.
     pub fn source_arg(&mut self, path: &Path) -> &mut Self {
         self.inputs.source = Some(path.to_owned());
-        self.inputs
-            .search_dirs
-            .extend(path.parent().map(Path::to_owned));
+        // `#include "…"` looks beside the source first.
+        if let Some(dir) = path.parent() {
+            self.inputs.search_dirs.push(dir.to_owned());
+        }
         self.input_arg(path)
     }
 

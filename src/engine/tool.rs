@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::driver::Reason;
 use super::session::Session;
-use crate::env::{Script, Variables};
+use crate::env::{BuildEnv, Script, Variables};
 use crate::util::text::RootNames;
 use crate::util::{digest, fs};
 
@@ -18,7 +18,7 @@ pub(crate) struct Tool {
     pub variables: Variables,
     /// Whether it is a script that sources other files.
     pub(super) sources_other_files: bool,
-    /// Why its identity leaves something out, if it does.
+    /// Set if its identity leaves something out.
     pub why_uncacheable: Option<Reason>,
     identity: String,
 }
@@ -45,41 +45,18 @@ impl Tool {
     ) -> Arc<Self> {
         let mut files = vec![program.to_owned()];
         files.extend(parts.iter().filter(|part| part.exists()).cloned());
-        let mut variables = Variables::new();
-        let mut started = Vec::new();
-        let mut sourced = Vec::new();
-        let mut why_uncacheable = None;
-        for file in &files {
-            variables.extend(session.env.variables_for(file));
-            let Some(script) = Script::read(file) else {
-                continue;
-            };
-            started.extend(script.programs());
-            match session.env.sourced_by(file, &script) {
-                Some(found) => sourced.extend(found),
-                None => {
-                    why_uncacheable = Some(format!(
-                        "{} sources a file that we cannot find",
-                        file.display()
-                    ))
-                }
-            }
-        }
-        let mut sourced_texts = String::new();
-        for file in &sourced {
-            session.env.watch(file);
-            // One that is missing may be optional.
-            let script = Script::sourced(file).unwrap_or_default();
-            variables.extend(session.env.variables_in(Some(&script)));
-            started.extend(script.programs());
-            sourced_texts += &format!("{}\n", script.text);
-        }
-        files.extend(started);
+        let mut scripts = WrapperScripts::read(session.env, &files);
+        files.append(&mut scripts.programs);
 
-        let mut description = format!("{}\n{version}\n{sourced_texts}", fs::file_name(program));
+        let name = fs::file_name(program);
+        let mut description = format!("{name}\n{version}\n{}", scripts.sourced_texts);
         for (file, digest) in files.iter().zip(digests(session, &files)) {
             session.env.watch_list().add_tool(file);
-            description += &Script::read(file).map_or(digest, |script| script.text);
+            match Script::read(file) {
+                // A script may name its installation, and only in its text can that path be replaced.
+                Some(script) => description += &script.text,
+                None => description += &digest,
+            }
             description.push('\n');
         }
         let mut names = RootNames::default();
@@ -89,9 +66,9 @@ impl Tool {
         Arc::new(Self {
             program: program.to_owned(),
             roots: roots.to_vec(),
-            variables,
-            sources_other_files: !sourced.is_empty(),
-            why_uncacheable,
+            variables: scripts.variables,
+            sources_other_files: !scripts.sourced_files.is_empty(),
+            why_uncacheable: scripts.why_uncacheable,
             identity: digest(&names.apply(description.as_bytes())),
         })
     }
@@ -112,6 +89,47 @@ impl Tool {
     }
 }
 
+/// What the scripts among a tool's files add to it.
+#[derive(Default)]
+struct WrapperScripts {
+    /// The variables that they read, and those that any tool does.
+    variables: Variables,
+    /// The programs that they start.
+    programs: Vec<PathBuf>,
+    sourced_files: Vec<PathBuf>,
+    sourced_texts: String,
+    why_uncacheable: Option<Reason>,
+}
+
+impl WrapperScripts {
+    fn read(env: &BuildEnv, files: &[PathBuf]) -> Self {
+        let mut scripts = Self::default();
+        for file in files {
+            let script = Script::read(file);
+            scripts.variables.extend(env.variables_in(script.as_ref()));
+            let Some(script) = script else {
+                continue;
+            };
+            scripts.programs.extend(script.programs());
+            if let Some(sourced) = env.sourced_by(file, &script) {
+                scripts.sourced_files.extend(sourced);
+            } else {
+                let reason = format!("{} sources a file that we cannot find", file.display());
+                scripts.why_uncacheable = Some(reason);
+            }
+        }
+        for file in &scripts.sourced_files {
+            env.watch(file);
+            // One that is missing may be optional.
+            let script = Script::sourced(file).unwrap_or_default();
+            scripts.variables.extend(env.variables_in(Some(&script)));
+            scripts.programs.extend(script.programs());
+            scripts.sourced_texts += &format!("{}\n", script.text);
+        }
+        scripts
+    }
+}
+
 /// The first build on a machine reads every file, so each gets a thread.
 fn digests(session: &Session<'_>, files: &[PathBuf]) -> Vec<String> {
     std::thread::scope(|scope| {
@@ -123,12 +141,12 @@ fn digests(session: &Session<'_>, files: &[PathBuf]) -> Vec<String> {
         }
         let mut digests = Vec::new();
         for (file, thread) in files.iter().zip(threads) {
-            let digest = thread.ok().and_then(|thread| thread.join().ok());
-            digests.push(
-                digest
-                    .unwrap_or_else(|| session.tool_digest(file))
-                    .unwrap_or_default(),
-            );
+            let digest = match thread.map(|thread| thread.join()) {
+                Ok(Ok(digest)) => digest,
+                // The system may refuse to start a thread.
+                _ => session.tool_digest(file),
+            };
+            digests.push(digest.unwrap_or_default());
         }
         digests
     })

@@ -44,7 +44,7 @@ impl Mentions {
         mentions
     }
 
-    /// The name of a test ends where `before` does.
+    /// Notes one test, such as `__has_include`. The text is split where the test's own name ends.
     fn add_test(&mut self, before: &[u8], rest: &[u8]) {
         let rest = rest.strip_prefix(b"_next").unwrap_or(rest);
         let argument = skip_spaces(rest).strip_prefix(b"(");
@@ -52,13 +52,9 @@ impl Mentions {
             self.tested_names.push(name);
             return;
         }
-        let mut lines =
-            before[before.len().saturating_sub(MAX_NAME_LENGTH)..].rsplit(|&byte| byte == b'\n');
-        let line = lines.next().unwrap_or_default().trim_ascii_start();
-        if [&b"//"[..], b"/*", b"* "]
-            .iter()
-            .any(|start| line.starts_with(start))
-        {
+        // No name is written out, so a macro may give it.
+        let line = last_line(before);
+        if is_comment(line) {
             return;
         }
         self.tests_macro |= match defined_macro(line) {
@@ -66,9 +62,21 @@ impl Mentions {
             Some(name) if TESTS.iter().any(|test| name.ends_with(test.as_bytes())) => false,
             // Another name for the test hides its uses.
             Some(_) if rest.first().is_none_or(u8::is_ascii_whitespace) => true,
+            // `#ifdef __has_include` has no argument, and tests for no file.
             _ => argument.is_some(),
         };
     }
+}
+
+/// Without its indentation. Of a very long line, only the end.
+fn last_line(text: &[u8]) -> &[u8] {
+    let tail = &text[text.len().saturating_sub(MAX_NAME_LENGTH)..];
+    let line = tail.rsplit(|&byte| byte == b'\n').next();
+    line.unwrap_or_default().trim_ascii_start()
+}
+
+fn is_comment(line: &[u8]) -> bool {
+    line.starts_with(b"//") || line.starts_with(b"/*") || line.starts_with(b"* ")
 }
 
 /// The name in a line that starts with `#define`.
@@ -88,6 +96,7 @@ fn names_time(text: &[u8]) -> bool {
 
 /// Where it is unsure, this keeps text: a comment that follows a quote on its line stays.
 fn without_comments(mut text: &[u8]) -> Vec<u8> {
+    // A raw string can span lines, and hold what looks like a comment.
     if find_bytes(text, b"R\"").is_some() {
         return text.to_vec();
     }
@@ -96,12 +105,16 @@ fn without_comments(mut text: &[u8]) -> Vec<u8> {
     while let Some(&byte) = text.first() {
         let length = match text {
             [b'/', b'/', ..] if !after_quote => find_bytes(text, b"\n").unwrap_or(text.len()),
-            [b'/', b'*', rest @ ..] if !after_quote => {
-                find_bytes(rest, b"*/").map_or(text.len(), |end| end + 4)
-            }
+            [b'/', b'*', rest @ ..] if !after_quote => match find_bytes(rest, b"*/") {
+                Some(inner_length) => inner_length + b"/**/".len(),
+                None => text.len(),
+            },
             _ => {
-                let ends_line = byte == b'\n' && !kept.trim_ascii_end().ends_with(b"\\");
-                after_quote = byte == b'"' || after_quote && !ends_line;
+                if byte == b'"' {
+                    after_quote = true;
+                } else if byte == b'\n' && !kept.trim_ascii_end().ends_with(b"\\") {
+                    after_quote = false;
+                }
                 kept.push(byte);
                 1
             }
@@ -114,11 +127,13 @@ fn without_comments(mut text: &[u8]) -> Vec<u8> {
 /// What follows each `#embed` of a text: a name, or `None` where a macro gives it.
 #[cfg(feature = "_build")]
 pub(crate) fn embedded_names(text: &[u8]) -> Vec<Option<String>> {
-    let directives =
-        after_each(text, "#").filter_map(|rest| skip_spaces(rest).strip_prefix(b"embed"));
-    directives
-        .map(|rest| header_name(skip_spaces(rest)))
-        .collect()
+    let mut names = Vec::new();
+    for directive in after_each(text, "#") {
+        if let Some(rest) = skip_spaces(directive).strip_prefix(b"embed") {
+            names.push(header_name(skip_spaces(rest)));
+        }
+    }
+    names
 }
 
 /// The names that a text includes or tests for.
@@ -155,7 +170,10 @@ fn header_name(text: &[u8]) -> Option<String> {
     };
     let mut bytes = rest.iter().take(MAX_NAME_LENGTH);
     let end = bytes.position(|&byte| byte == close || byte == b'\n')?;
-    (rest[end] == close).then(|| String::from_utf8_lossy(&rest[..end]).into_owned())
+    if rest[end] != close {
+        return None;
+    }
+    Some(String::from_utf8_lossy(&rest[..end]).into_owned())
 }
 
 #[cfg(test)]

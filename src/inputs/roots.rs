@@ -8,6 +8,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use crate::env::BuildEnv;
+use crate::util::fs;
 
 pub(super) const PACKAGE: &str = ".";
 const BUILD_DIR: &str = "$BASE";
@@ -18,17 +19,20 @@ const OUT_DIR: &str = "$OUT";
 pub(crate) struct PathRoots {
     package: PathBuf,
     build_dir: PathBuf,
-    /// By their names in portable paths. An inner one comes before the one around it.
+    /// The package's own roots, with their names in portable paths. An inner one comes before the one around it.
     roots: Vec<(&'static str, PathBuf)>,
     /// Directories that are not the package's own, such as a toolkit's. They differ between steps.
     pub(super) foreign: Vec<(String, PathBuf)>,
+    /// The names of `foreign`, by their directories.
     pub(super) by_dir: HashMap<OsString, String>,
 }
 
 impl PathRoots {
     pub fn new(env: &BuildEnv, build_dir: &Path) -> Self {
         let mut roots = vec![(BUILD_DIR, build_dir.to_owned())];
-        roots.extend(env.cargo_out_dir().map(|dir| (OUT_DIR, dir.to_owned())));
+        if let Some(out_dir) = env.cargo_out_dir() {
+            roots.push((OUT_DIR, out_dir.to_owned()));
+        }
         roots.push((PACKAGE, env.root().to_owned()));
         Self {
             package: env.root().to_owned(),
@@ -80,7 +84,7 @@ impl PathRoots {
     /// `./src/k.c`, `$OUT/made.h`, or an absolute path.
     pub fn portable(&self, path: &Path) -> String {
         match self.split_any(path) {
-            Some((root, rest)) => format!("{root}/{}", crate::util::fs::with_slashes(rest)),
+            Some((root, rest)) => format!("{root}/{}", fs::with_slashes(rest)),
             None => path.display().to_string(),
         }
     }
@@ -92,7 +96,7 @@ impl PathRoots {
         {
             // Windows would otherwise get both kinds of separator.
             return if cfg!(windows) {
-                crate::util::fs::tidy(&dir.join(rest))
+                fs::tidy(&dir.join(rest))
             } else {
                 dir.join(rest)
             };

@@ -12,73 +12,73 @@ use crate::util::record::Writer;
 impl InputSet {
     pub fn write(&self, writer: &mut Writer, roots: &PathRoots) {
         for observation in &self.observations {
-            let (kind, path, values): (_, _, &[String]) = match observation {
-                Observation::Contents(path, digest) => ("read", path, std::slice::from_ref(digest)),
-                Observation::Missing(path) => ("missing", path, &[]),
-                Observation::File(path) => ("file", path, &[]),
-                Observation::Directory(path) => ("directory", path, &[]),
-                Observation::Listing(dir, names) => ("listing", dir, names),
-                Observation::Root { name, path } => {
-                    writer.line(&["root", name, &path.to_string_lossy()]);
-                    continue;
-                }
-                Observation::Env { name, digest } => {
-                    writer.line(&["env", name, digest]);
-                    continue;
-                }
-                Observation::Tree { dir, names, files } => {
-                    writer.list(
-                        &["tree", &roots.portable(dir)],
-                        &Vec::from_iter(names.clone()),
-                    );
-                    writer.list(&["tree-files"], &Vec::from_iter(files.clone()));
-                    continue;
-                }
-                Observation::Names(dir, digest) => ("names", dir, std::slice::from_ref(digest)),
-                Observation::Alias { path, real } => {
-                    writer.line(&["alias", &roots.portable(path), &roots.portable(real)]);
-                    continue;
-                }
-            };
-            writer.list(&[kind, &roots.portable(path)], values);
+            observation.write(writer, roots);
         }
     }
 
     /// Adds what one line says. `None` when it is not one of ours, or is out of place.
     pub fn read_line(&mut self, fields: &[&str], roots: &PathRoots) -> Option<()> {
-        let observation = match (fields, self.observations.last_mut()) {
-            (&["read", path, digest], _) => {
-                Observation::Contents(roots.resolve(path), digest.into())
+        // This line goes on with the `tree` before it.
+        if let ["tree-files", paths @ ..] = fields {
+            let Some(Observation::Tree { files, .. }) = self.observations.last_mut() else {
+                return None;
+            };
+            files.extend(owned(paths));
+            return Some(());
+        }
+        let observation = Observation::read(fields, roots)?;
+        self.push(observation);
+        Some(())
+    }
+}
+
+impl Observation {
+    fn write(&self, writer: &mut Writer, roots: &PathRoots) {
+        match self {
+            Self::Contents(path, digest) => writer.line(&["read", &roots.portable(path), digest]),
+            Self::Missing(path) => writer.line(&["missing", &roots.portable(path)]),
+            Self::File(path) => writer.line(&["file", &roots.portable(path)]),
+            Self::Directory(path) => writer.line(&["directory", &roots.portable(path)]),
+            Self::Listing(dir, names) => writer.list(&["listing", &roots.portable(dir)], names),
+            Self::Names(dir, digest) => writer.line(&["names", &roots.portable(dir), digest]),
+            Self::Alias { path, real } => {
+                writer.line(&["alias", &roots.portable(path), &roots.portable(real)]);
             }
-            (&["missing", path], _) => Observation::Missing(roots.resolve(path)),
-            (&["file", path], _) => Observation::File(roots.resolve(path)),
-            (&["directory", path], _) => Observation::Directory(roots.resolve(path)),
-            (["listing", dir, names @ ..], _) => {
-                Observation::Listing(roots.resolve(dir), owned(names))
+            Self::Tree { dir, names, files } => {
+                let names = Vec::from_iter(names.clone());
+                writer.list(&["tree", &roots.portable(dir)], &names);
+                writer.list(&["tree-files"], &Vec::from_iter(files.clone()));
             }
-            (&["root", name, path], _) => Observation::root((name, path.as_ref())),
-            (&["env", name, digest], _) => Observation::Env {
-                name: name.into(),
-                digest: digest.into(),
+            Self::Env { name, digest } => writer.line(&["env", name, digest]),
+            // The path stays absolute, since it is what must not change.
+            Self::Root { name, path } => writer.line(&["root", name, &path.to_string_lossy()]),
+        }
+    }
+
+    fn read(fields: &[&str], roots: &PathRoots) -> Option<Self> {
+        Some(match *fields {
+            ["read", path, digest] => Self::Contents(roots.resolve(path), digest.into()),
+            ["missing", path] => Self::Missing(roots.resolve(path)),
+            ["file", path] => Self::File(roots.resolve(path)),
+            ["directory", path] => Self::Directory(roots.resolve(path)),
+            ["listing", dir, ref names @ ..] => Self::Listing(roots.resolve(dir), owned(names)),
+            ["names", dir, digest] => Self::Names(roots.resolve(dir), digest.into()),
+            ["alias", path, real] => Self::Alias {
+                path: roots.resolve(path),
+                real: roots.resolve(real),
             },
-            (["tree", dir, names @ ..], _) => Observation::Tree {
+            ["tree", dir, ref names @ ..] => Self::Tree {
                 dir: roots.resolve(dir),
                 names: BTreeSet::from_iter(owned(names)),
                 files: BTreeSet::new(),
             },
-            (["tree-files", paths @ ..], Some(Observation::Tree { files, .. })) => {
-                files.extend(owned(paths));
-                return Some(());
-            }
-            (&["names", dir, digest], _) => Observation::Names(roots.resolve(dir), digest.into()),
-            (&["alias", path, real], _) => Observation::Alias {
-                path: roots.resolve(path),
-                real: roots.resolve(real),
+            ["env", name, digest] => Self::Env {
+                name: name.into(),
+                digest: digest.into(),
             },
+            ["root", name, path] => Self::root((name, path.as_ref())),
             _ => return None,
-        };
-        self.push(observation);
-        Some(())
+        })
     }
 }
 

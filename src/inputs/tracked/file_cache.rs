@@ -61,6 +61,8 @@ impl<T: Clone> Memo<T> {
         {
             return Ok(value.clone());
         }
+        // A file that was only just written can change again with no change of its state. That is
+        // asked before the read, which may take long enough to make the file seem old.
         let is_settled = state.is_settled();
         let value = compute()?;
         if is_settled {

@@ -89,7 +89,7 @@ impl Observation {
         }
     }
 
-    /// How this differs from the world of now.
+    /// Each way in which this has stopped holding.
     pub(super) fn changes(&self, observer: Observer<'_>) -> Vec<Change> {
         match self {
             Self::Contents(path, recorded) => match observer.files.digest(path) {
@@ -147,9 +147,8 @@ impl DirSnapshot {
                 names.contains(&fs::file_name(file))
             };
             if counts {
-                paths.insert(fs::with_slashes(
-                    file.strip_prefix(&self.root).unwrap_or(file),
-                ));
+                let relative = file.strip_prefix(&self.root).unwrap_or(file);
+                paths.insert(fs::with_slashes(relative));
             }
         }
         paths
@@ -166,6 +165,8 @@ fn change_unless(still_holds: bool, path: &Path) -> Vec<Change> {
     }
 }
 
+/// The names of a directory's entries, sorted.
+///
 /// Line breaks are replaced, as they are by a tool that reports one listing on each line.
 pub(super) fn names_in(dir: &Path) -> Vec<String> {
     let mut names = Vec::new();

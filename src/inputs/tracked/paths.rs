@@ -21,17 +21,14 @@ impl PathRoots {
         for dir in dirs {
             let is_inner = dir.ancestors().skip(1).any(|above| all.contains(above));
             let is_known = self.split_any(dir).is_some();
-            if !is_inner && !is_known && dir.parent().is_some() && taken.insert(dir) {
-                roots
-                    .foreign
-                    .push((format!("${prefix}{}", taken.len()), dir.clone()));
+            let is_file_system_root = dir.parent().is_none();
+            if is_inner || is_known || is_file_system_root || !taken.insert(dir) {
+                continue;
             }
+            let name = format!("${prefix}{}", taken.len());
+            roots.by_dir.insert(dir.into(), name.clone());
+            roots.foreign.push((name, dir.clone()));
         }
-        roots.by_dir = roots
-            .foreign
-            .iter()
-            .map(|(name, dir)| (dir.into(), name.clone()))
-            .collect();
         roots
     }
 
@@ -42,8 +39,11 @@ impl PathRoots {
 
     /// Whether a path lies in the installation of the step's tool.
     pub fn is_in_tool(&self, path: &Path) -> bool {
-        self.split_any(path)
-            .is_some_and(|(root, _)| root[1..].starts_with(Self::TOOL))
+        let Some((root, _)) = self.split_any(path) else {
+            return false;
+        };
+        // Such a root is named as in `$TOOL1`.
+        root.trim_start_matches('$').starts_with(Self::TOOL)
     }
 
     /// A path without its root, for messages.

@@ -72,6 +72,7 @@ impl InputSet {
         let mut checked: HashSet<&Path> = observer.roots.build_dir().ancestors().collect();
         checked.extend(observer.roots.package().ancestors());
         for path in paths {
+            // Paths share their ancestors, and each is looked at once.
             for above in path.ancestors().take_while(|above| checked.insert(above)) {
                 if was_swapped(observer, above, start) {
                     return Some(path);
@@ -110,7 +111,10 @@ fn is_older(path: &Path, time: u128) -> bool {
     let Ok(own) = path.symlink_metadata() else {
         return false;
     };
-    is_old(&own) && (!own.is_symlink() || path.metadata().is_ok_and(|target| is_old(&target)))
+    if !is_old(&own) {
+        return false;
+    }
+    !own.is_symlink() || path.metadata().is_ok_and(|target| is_old(&target))
 }
 
 /// Whether `path` may have led somewhere else at `start`.
@@ -122,6 +126,7 @@ fn was_swapped(observer: Observer<'_>, path: &Path, start: u128) -> bool {
     if path.is_symlink() {
         return fs::links_to(path).iter().any(|link| is_new(link));
     }
+    // A rename changes both the path and the directory that holds it.
     if !is_new(path) || !path.parent().is_some_and(is_new) {
         return false;
     }
@@ -145,10 +150,12 @@ fn is_worth_watching(observer: Observer<'_>, dir: &Path) -> bool {
 /// Whether a directory at or above `path` is worth watching. Cargo scans all below it, and one such
 /// as `/tmp`, the home directory or a virtual environment never rests.
 fn is_quiet(observer: Observer<'_>, path: &Path) -> bool {
-    let watched = path.ancestors().find(|above| above.exists());
-    observer.roots.contains(path)
-        && !path.iter().any(|part| part == "site-packages")
-        && !watched.is_some_and(|dir| dir.ends_with(".."))
+    if !observer.roots.contains(path) || path.iter().any(|part| part == "site-packages") {
+        return false;
+    }
+    // For a missing `../x`, that would be the directory around the package.
+    let nearest_existing = path.ancestors().find(|above| above.exists());
+    !nearest_existing.is_some_and(|dir| dir.ends_with(".."))
 }
 
 #[cfg(test)]
