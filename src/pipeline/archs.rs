@@ -21,7 +21,10 @@ impl ArchRequest {
             .flat_map(|list| text::split_list(list))
             .map(String::from)
             .collect();
-        (!texts.is_empty()).then(|| Self {
+        if texts.is_empty() {
+            return None;
+        }
+        Some(Self {
             texts,
             origin: origin.into(),
         })
@@ -34,23 +37,21 @@ impl ArchRequest {
         variables: &ArchVariables,
         inherited: &[String],
     ) -> Self {
-        // A prebuilt folder is the same for everyone, so this machine and its habits have no say.
-        let asks_machine = request.prebuilt.is_none();
-        let ecosystem: Vec<&str> = match &request.arch_variables {
-            _ if !asks_machine => Vec::new(),
-            Some(names) => names.iter().map(String::as_str).collect(),
-            None => variables.ecosystem.clone(),
-        };
-        let from_variable = |name: &str| {
-            let list = env.var(name).filter(|list| !is_switched_off(name, list))?;
-            Self::new(&[list], name)
-        };
-        Self::new(&request.archs, "archs()")
-            .or_else(|| from_variable(&variables.ours))
-            .or_else(|| ecosystem.iter().find_map(|name| from_variable(name)))
-            .or_else(|| Self::new(inherited, "the prebuilt manifest"))
-            .or_else(|| Self::new(&request.default_archs, "default_archs()"))
-            .unwrap_or_default()
+        if let Some(archs) = Self::new(&request.archs, "archs()") {
+            return archs;
+        }
+        for name in variables.that_count_for(request) {
+            if let Some(list) = env.var(name)
+                && !is_switched_off(name, &list)
+                && let Some(archs) = Self::new(&[list], name)
+            {
+                return archs;
+            }
+        }
+        if let Some(archs) = Self::new(inherited, "the prebuilt manifest") {
+            return archs;
+        }
+        Self::new(&request.default_archs, "default_archs()").unwrap_or_default()
     }
 }
 
@@ -59,6 +60,22 @@ pub(crate) struct ArchVariables {
     pub ours: String,
     /// Those of other tools, in the order in which they count.
     pub ecosystem: Vec<&'static str>,
+}
+
+impl ArchVariables {
+    /// In the order in which they are read.
+    fn that_count_for<'a>(&'a self, request: &'a Request) -> Vec<&'a str> {
+        let mut names = vec![self.ours.as_str()];
+        // A prebuilt folder is the same for everyone, so variables that were set for other tools have no say.
+        if request.prebuilt.is_some() {
+            return names;
+        }
+        match &request.arch_variables {
+            Some(chosen) => names.extend(chosen.iter().map(String::as_str)),
+            None => names.extend(&self.ecosystem),
+        }
+        names
+    }
 }
 
 /// CMake takes a false constant in its own variable to mean that no architecture is named.

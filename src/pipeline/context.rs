@@ -19,9 +19,9 @@ pub(crate) struct Context<'a> {
     pub out_dir: PathBuf,
     /// For intermediate and staged files.
     pub work_dir: PathBuf,
-    /// Absolute, and there.
+    /// Absolute paths of files that exist.
     pub sources: Vec<PathBuf>,
-    /// Absolute, and there.
+    /// Absolute paths. [`Self::check_includes`] says whether they exist.
     pub includes: Vec<PathBuf>,
     pub archs: ArchRequest,
 }
@@ -33,12 +33,10 @@ impl<'a> Context<'a> {
         more_sources: Vec<PathBuf>,
         archs: ArchRequest,
     ) -> Result<Self> {
-        let (env, build_dir) = (session.env, session.roots.build_dir());
-        let listed = [
-            sources::expand(env, &request.files, "source")?,
-            more_sources,
-        ]
-        .concat();
+        let env = session.env;
+        let build_dir = session.roots.build_dir();
+        let mut listed = sources::expand(env, &request.files, "source")?;
+        listed.extend(more_sources);
         let sources = sources::without_excluded(env, text::unique(listed), &request.excludes)?;
         for source in &sources {
             lfs::refuse_pointer(source)?;
@@ -115,12 +113,11 @@ impl<'a> Context<'a> {
         by_glob: &[(String, String)],
     ) -> Result<()> {
         for (glob, _) in by_glob {
-            let matches = self
-                .sources
-                .iter()
-                .map(|file| self.selects(glob, file))
-                .collect::<Result<Vec<_>>>()?;
-            if !matches.is_empty() && !matches.contains(&true) {
+            let mut has_match = false;
+            for file in &self.sources {
+                has_match |= self.selects(glob, file)?;
+            }
+            if !has_match && !self.sources.is_empty() {
                 self.env.warn(format!(
                     "{setter}(): `{glob}` matches no source of `{builder}`"
                 ));

@@ -1,10 +1,10 @@
 //! Telling Cargo what a builder made: `cfg`s for the crate, and what to link.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use crate::Result;
 use crate::env::BuildEnv;
-use crate::product::Part;
+use crate::product::{Part, Product};
 use crate::util::fs;
 
 pub(super) const CFG_NAMES: [&str; 3] = [BUILT, SKIPPED, ARCH];
@@ -27,19 +27,24 @@ pub(super) fn emit(env: &BuildEnv, part: &Part, dir: &Path) -> Result<()> {
     for (name, value) in &product.cfgs {
         env.cfg(name, value);
     }
-    if product.link_libs.is_empty() {
-        return Ok(());
+    if !product.link_libs.is_empty() {
+        link(env, product, dir)?;
     }
-    for dir in std::iter::once(dir).chain(product.link_dirs.iter().map(PathBuf::as_path)) {
+    Ok(())
+}
+
+fn link(env: &BuildEnv, product: &Product, dir: &Path) -> Result<()> {
+    env.directive("rustc-link-search", format!("native={}", dir.display()));
+    for dir in &product.link_dirs {
         env.directive("rustc-link-search", format!("native={}", dir.display()));
     }
+    // `cargo run` and `cargo test` must find each shared library, by its name with a version.
     if let Some(loader_dir) = env.separate_loader_dir() {
-        for file in product
-            .other_files
-            .iter()
-            .filter(|file| fs::file_name(file).contains(".so."))
-        {
-            fs::copy(file, &loader_dir.join(fs::file_name(file)))?;
+        for file in &product.other_files {
+            let name = fs::file_name(file);
+            if name.contains(".so.") {
+                fs::copy(file, &loader_dir.join(name))?;
+            }
         }
     }
     for library in &product.link_libs {

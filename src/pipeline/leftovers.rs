@@ -28,6 +28,7 @@ pub(super) fn set_aside(build_dir: &Path) {
     }
 }
 
+/// Moves one builder's directory to where no `include_bytes!` finds it.
 pub(super) fn put_away(build_dir: &Path, name: &str) {
     let dir = build_dir.join(name);
     let aside = build_dir.join(ASIDE).join(name);
@@ -39,6 +40,7 @@ pub(super) fn put_away(build_dir: &Path, name: &str) {
     }
 }
 
+/// Undoes [`put_away`], if there is anything to take.
 pub(super) fn take_back(build_dir: &Path, name: &str) {
     let _ = std::fs::rename(build_dir.join(ASIDE).join(name), build_dir.join(name));
 }

@@ -16,16 +16,20 @@ pub(crate) fn stem(source: &Path) -> String {
 
 /// The module of each source. Two sources with one stem are an error.
 pub(crate) fn of_sources(cx: &Context<'_>) -> Result<Vec<String>> {
-    // Some file systems ignore case.
+    let mut names = Vec::new();
     let mut seen = HashMap::new();
     for source in &cx.sources {
-        if let Some(first) = seen.insert(stem(source).to_lowercase(), source) {
-            let (first, second, name) = (cx.env.show(first), cx.env.show(source), stem(source));
+        let name = stem(source);
+        // Some file systems ignore case.
+        if let Some(earlier) = seen.insert(name.to_lowercase(), source) {
+            let first = cx.env.show(earlier);
+            let second = cx.env.show(source);
             return Err(Error::input(format!(
                 "{first} and {second} would both be the module `{name}`"
             ))
             .help("a module is named by its file's stem: rename one, or `exclude` it"));
         }
+        names.push(name);
     }
-    Ok(cx.sources.iter().map(|source| stem(source)).collect())
+    Ok(names)
 }

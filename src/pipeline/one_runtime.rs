@@ -25,10 +25,13 @@ pub(crate) struct Runtime {
 pub(super) fn link_marker(cx: &Context<'_>, builder: &str, runtime: &Runtime) -> Result<()> {
     let env = cx.env;
     let target = env.cargo_var("TARGET").unwrap_or_default();
+    // The object is ELF.
+    if !target.contains("-linux") {
+        return Ok(());
+    }
     let machine = match target.split('-').next() {
-        _ if !target.contains("-linux") => return Ok(()),
-        Some("x86_64") => 62,
-        Some("aarch64") => 183,
+        Some("x86_64") => 62,   // EM_X86_64
+        Some("aarch64") => 183, // EM_AARCH64
         _ => return Ok(()),
     };
     let Runtime {
@@ -65,17 +68,7 @@ pub(super) fn link_marker(cx: &Context<'_>, builder: &str, runtime: &Runtime) ->
 fn archive(symbol: &str, object: &[u8]) -> Vec<u8> {
     const MAGIC: &[u8] = b"!<arch>\n";
     const HEADER_SIZE: usize = 60;
-    let member = |name: &str, data: &[u8]| {
-        let header = format!(
-            "{name:<16}{:<12}{:<6}{:<6}{:<8}{:<10}`\n",
-            0,
-            0,
-            0,
-            644,
-            data.len()
-        );
-        [header.as_bytes(), data].concat()
-    };
+    // The index has the number of symbols, the offset of each one's member, and their names.
     // Members start at even offsets.
     let index_size = (8 + symbol.len() + 1).next_multiple_of(2);
     let object_offset = (MAGIC.len() + HEADER_SIZE + index_size) as u32;
@@ -87,6 +80,13 @@ fn archive(symbol: &str, object: &[u8]) -> Vec<u8> {
     .concat();
     index.resize(index_size, 0);
     [MAGIC, &member("/", &index), &member("runtime.o/", object)].concat()
+}
+
+/// A member of an archive. Its header has the name, time, owner, group, mode and size, as text.
+fn member(name: &str, data: &[u8]) -> Vec<u8> {
+    let size = data.len();
+    let header = format!("{name:<16}{:<12}{:<6}{:<6}{:<8}{size:<10}`\n", 0, 0, 0, 644);
+    [header.as_bytes(), data].concat()
 }
 
 /// The fields of an ELF section header that differ among ours.
@@ -107,7 +107,10 @@ fn object(machine: u16, group: &str, symbol: &str) -> Vec<u8> {
     const DATA: u32 = 2;
     const SYMBOLS: u32 = 4;
     const STRINGS: u32 = 5;
-    const HEADER_SIZE: u16 = 64;
+    const LOCAL: u8 = 0x00; // STB_LOCAL and STT_NOTYPE
+    const GLOBAL_OBJECT: u8 = 0x11; // STB_GLOBAL and STT_OBJECT
+    const VISIBLE: u8 = 0; // STV_DEFAULT
+    const HIDDEN: u8 = 2; // STV_HIDDEN
 
     let mut strings = vec![0];
     let mut string = |text: &str| {
@@ -117,7 +120,9 @@ fn object(machine: u16, group: &str, symbol: &str) -> Vec<u8> {
     };
     // After the null symbol come the group's signature, which is local, and the global and hidden symbol.
     let mut symbols = vec![0; 24];
-    for (name, binding_and_type, visibility) in [(group, 0x00, 0), (symbol, 0x11, 2)] {
+    for (name, binding_and_type, visibility) in
+        [(group, LOCAL, VISIBLE), (symbol, GLOBAL_OBJECT, HIDDEN)]
+    {
         symbols.extend(string(name).to_le_bytes());
         symbols.extend([binding_and_type, visibility]);
         symbols.extend((DATA as u16).to_le_bytes());
@@ -163,8 +168,16 @@ fn object(machine: u16, group: &str, symbol: &str) -> Vec<u8> {
             ..Section::default()
         },
     ];
+    elf_file(machine, &sections, STRINGS as u16)
+}
+
+/// The header, the sections' contents and their table. Section `names_index` holds their names.
+fn elf_file(machine: u16, sections: &[Section], names_index: u16) -> Vec<u8> {
+    // Of the file's header, and also of each section's.
+    const HEADER_SIZE: u16 = 64;
 
     let mut contents = Vec::new();
+    // The null section's header is all zeros.
     let mut table = vec![0; usize::from(HEADER_SIZE)];
     for section in &sections[1..] {
         let offset = u64::from(HEADER_SIZE) + contents.len() as u64;
@@ -192,6 +205,6 @@ fn object(machine: u16, group: &str, symbol: &str) -> Vec<u8> {
     for field in [HEADER_SIZE, 0, 0, HEADER_SIZE, sections.len() as u16] {
         header.extend(field.to_le_bytes());
     }
-    header.extend((STRINGS as u16).to_le_bytes());
+    header.extend(names_index.to_le_bytes());
     [header, contents, table].concat()
 }

@@ -46,14 +46,11 @@ pub(super) fn verify(folder: &Folder, cx: &Context<'_>, backend: &dyn Backend) -
         return outdated(folder, cx, "it does not exist");
     };
     let available = &manifest.product.archs;
-    let wanted = if cx.archs.texts == manifest.request {
-        available.clone()
-    } else {
-        backend.wanted_archs(cx, available)?
-    };
+    let wanted = wanted_archs(cx, backend, manifest)?;
     let defaults = defaults_to_check(folder.mode, cx, backend, manifest)?;
 
     let mut current = settings_of(cx, backend)?;
+    // The first release had fewer settings, and the backend knows which of the later ones its objects serve.
     if manifest.version == 1 {
         current.retain(|setting| {
             manifest.settings.contains(setting) || !backend.version_1_serves(&setting.0)
@@ -68,16 +65,11 @@ pub(super) fn verify(folder: &Folder, cx: &Context<'_>, backend: &dyn Backend) -
     if let Some(change) = describe_char_change(cx, backend, manifest) {
         return outdated(folder, cx, &change);
     }
-    if let Some(arch) = wanted
-        .iter()
-        .chain(&defaults)
-        .find(|arch| !available.contains(arch))
-    {
-        return outdated(
-            folder,
-            cx,
-            &format!("it has no {arch}, only {}", available.join(", ")),
-        );
+    for arch in wanted.iter().chain(&defaults) {
+        if !available.contains(arch) {
+            let change = format!("it has no {arch}, only {}", available.join(", "));
+            return outdated(folder, cx, &change);
+        }
     }
 
     let mut product = folder.unpack(cx.env, manifest, wanted, &cx.out_dir)?;
@@ -87,6 +79,19 @@ pub(super) fn verify(folder: &Folder, cx: &Context<'_>, backend: &dyn Backend) -
     compare_variables(folder, cx, backend, manifest)?;
     backend.adopt(cx, &mut product)?;
     Ok(Verdict::Use(product.into()))
+}
+
+/// The request that the folder was written for means all that it holds, whatever that would mean on this machine.
+fn wanted_archs(
+    cx: &Context<'_>,
+    backend: &dyn Backend,
+    manifest: &Manifest,
+) -> Result<Vec<String>> {
+    let available = &manifest.product.archs;
+    if cx.archs.texts == manifest.request {
+        return Ok(available.clone());
+    }
+    backend.wanted_archs(cx, available)
 }
 
 /// Earlier releases worked layouts out by themselves, and got some wrong.
@@ -173,6 +178,7 @@ fn mismatch(folder: &Folder, cx: &Context<'_>, change: &str) -> Error {
     )
 }
 
+/// A mismatch fails a check. Any other build goes on to compile.
 fn outdated(folder: &Folder, cx: &Context<'_>, change: &str) -> Result<Verdict> {
     let error = mismatch(folder, cx, change);
     if folder.mode == Mode::Check {
@@ -189,22 +195,17 @@ fn defaults_to_check(
     manifest: &Manifest,
 ) -> Result<Vec<String>> {
     let request = backend.request();
-    match ArchRequest::new(&request.default_archs, "default_archs()") {
-        Some(archs)
-            if mode == Mode::Check
-                && request.archs.is_empty()
-                && archs.texts != manifest.request =>
-        {
-            backend.wanted_archs(
-                &Context {
-                    archs,
-                    ..cx.clone()
-                },
-                &manifest.product.archs,
-            )
-        }
-        _ => Ok(Vec::new()),
+    if mode != Mode::Check || !request.archs.is_empty() {
+        return Ok(Vec::new());
     }
+    let Some(archs) = ArchRequest::new(&request.default_archs, "default_archs()") else {
+        return Ok(Vec::new());
+    };
+    let with_defaults = Context {
+        archs,
+        ..cx.clone()
+    };
+    wanted_archs(&with_defaults, backend, manifest)
 }
 
 pub(super) fn paths<'a>(cx: &'a Context<'_>, backend: &dyn Backend) -> ManifestPaths<'a> {
@@ -252,20 +253,24 @@ pub(crate) fn preview(cx: &mut Context<'_>, backend: &dyn Backend) -> Result<Opt
     let Some(folder) = open(cx, backend)? else {
         return Ok(None);
     };
-    let Some(manifest) = folder
-        .manifest
-        .filter(|_| matches!(folder.mode, Mode::Auto | Mode::Check))
-    else {
+    if matches!(folder.mode, Mode::Update | Mode::Ignore) {
+        return Ok(None);
+    }
+    let Some(manifest) = folder.manifest else {
         return Ok(None);
     };
-    let available = &manifest.product.archs;
-    let has_archs = cx.archs.texts == manifest.request
-        || backend
-            .wanted_archs(cx, available)?
-            .iter()
-            .all(|arch| available.contains(arch));
-    let fits = has_archs
-        && describe_char_change(cx, backend, &manifest).is_none()
-        && inputs::describe_change(&paths(cx, backend), &manifest, folder.mode)?.is_none();
-    Ok(fits.then_some(manifest.product))
+    let wanted = wanted_archs(cx, backend, &manifest)?;
+    if wanted
+        .iter()
+        .any(|arch| !manifest.product.archs.contains(arch))
+    {
+        return Ok(None);
+    }
+    if describe_char_change(cx, backend, &manifest).is_some() {
+        return Ok(None);
+    }
+    if inputs::describe_change(&paths(cx, backend), &manifest, folder.mode)?.is_some() {
+        return Ok(None);
+    }
+    Ok(Some(manifest.product))
 }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use glob::{MatchOptions, Pattern};
+use glob::{MatchOptions, Pattern, PatternError};
 
 use super::Listed;
 use crate::env::BuildEnv;
@@ -27,25 +27,29 @@ pub(super) fn expand(env: &BuildEnv, listed: &[Listed], what: &str) -> Result<Ve
         }
         env.watch(&path);
         if !path.is_file() {
-            let problem = if path.is_dir() {
-                "is a folder"
-            } else {
-                "does not exist"
-            };
-            let advice = match has_wildcard(written) || path.is_dir() {
-                true => "give a glob, such as `kernels/*.c`, to `files`".to_owned(),
-                false => env.root_hint(),
-            };
-            return Err(
-                Error::input(format!("the {what} {} {problem}", written.display())).help(advice),
-            );
+            return Err(not_a_file(env, written, what));
         }
         files.push(path);
     }
-    for file in files.iter() {
-        fs::utf8(file).map(drop)?;
+    for file in &files {
+        fs::utf8(file)?;
     }
     Ok(text::unique(files))
+}
+
+fn not_a_file(env: &BuildEnv, written: &Path, what: &str) -> Error {
+    let is_dir = env.absolute(written).is_dir();
+    let problem = if is_dir {
+        "is a folder"
+    } else {
+        "does not exist"
+    };
+    let error = Error::input(format!("the {what} {} {problem}", written.display()));
+    if is_dir || has_wildcard(written) {
+        error.help("give a glob, such as `kernels/*.c`, to `files`")
+    } else {
+        error.help(env.root_hint())
+    }
 }
 
 fn has_wildcard(path: &Path) -> bool {
@@ -54,16 +58,7 @@ fn has_wildcard(path: &Path) -> bool {
 
 fn matches_of(env: &BuildEnv, written: &Path) -> Result<Vec<PathBuf>> {
     let shown = written.display();
-    // A directory that exists is meant as written, even with a bracket in its name.
-    let fixed = written
-        .ancestors()
-        .skip(1)
-        .find(|above| !has_wildcard(above) || env.absolute(above).is_dir());
-    let fixed = fixed.unwrap_or(Path::new(""));
-    let (dir, wild) = (
-        env.absolute(fixed),
-        written.strip_prefix(fixed).unwrap_or(written),
-    );
+    let (dir, wild) = split_glob(env, written);
     env.watch(&dir);
     if !env.can_watch(&dir) {
         env.warn(format!(
@@ -71,39 +66,58 @@ fn matches_of(env: &BuildEnv, written: &Path) -> Result<Vec<PathBuf>> {
              move the sources into a folder of their own"
         ));
     }
-    // A final `**` stands for all files below.
-    let mut pattern = wild.to_owned();
-    pattern.extend(wild.ends_with("**").then_some("*"));
-    let parts: Vec<_> = pattern.iter().map(|part| part.to_string_lossy()).collect();
-    let parts: Vec<_> = parts
-        .iter()
-        .map(|part| Pattern::new(part))
-        .collect::<Result<_, _>>()
-        .map_err(|cause| globs::bad_glob(&shown.to_string(), &cause))?;
+    let patterns =
+        patterns_of(wild).map_err(|cause| globs::bad_glob(&shown.to_string(), &cause))?;
+    // A glob that starts in `OUT_DIR` is meant for generated files.
+    let skips_target_dir = env.cargo_out_dir().is_some_and(|out| !dir.starts_with(out));
     let mut files = Vec::new();
-    for path in globs::find(&dir, &parts, OPTIONS)? {
-        let below = path.strip_prefix(&dir).unwrap_or(Path::new(""));
-        let is_hidden = |name: &std::ffi::OsStr| name.as_encoded_bytes().starts_with(b".");
-        let is_ours = env
-            .cargo_out_dir()
-            .is_some_and(|out| !dir.starts_with(out) && is_in_target(&dir, &path));
-        if path.is_file()
-            && !is_ours
-            && (!below.iter().any(is_hidden) || wild.iter().any(is_hidden))
-        {
-            files.push(fs::tidy(&path));
+    for path in globs::find(&dir, &patterns, OPTIONS)? {
+        if !path.is_file() || (skips_target_dir && is_in_target(&dir, &path)) {
+            continue;
         }
+        // As in a shell, hidden files are found only by a glob that asks for some.
+        let below = path.strip_prefix(&dir).unwrap_or(Path::new(""));
+        if has_hidden_part(below) && !has_hidden_part(wild) {
+            continue;
+        }
+        files.push(fs::tidy(&path));
     }
     if files.is_empty() {
-        return Err(
-            Error::input(format!("the glob `{shown}` matches no file")).help(format!(
-                "relative globs start from {}",
-                env.root().display()
-            )),
-        );
+        let help = format!("relative globs start from {}", env.root().display());
+        return Err(Error::input(format!("the glob `{shown}` matches no file")).help(help));
     }
     files.sort();
     Ok(files)
+}
+
+/// The absolute directory in which a glob starts, and the rest of the glob.
+fn split_glob<'g>(env: &BuildEnv, glob: &'g Path) -> (PathBuf, &'g Path) {
+    for above in glob.ancestors().skip(1) {
+        let dir = env.absolute(above);
+        // A directory that exists is meant as written, even with a bracket in its name.
+        if !has_wildcard(above) || dir.is_dir() {
+            return (dir, glob.strip_prefix(above).unwrap_or(glob));
+        }
+    }
+    (env.root().to_owned(), glob)
+}
+
+/// One pattern for each part of a glob.
+fn patterns_of(glob: &Path) -> Result<Vec<Pattern>, PatternError> {
+    let mut patterns = Vec::new();
+    for part in glob {
+        patterns.push(Pattern::new(&part.to_string_lossy())?);
+    }
+    // A final `**` stands for all files below.
+    if glob.ends_with("**") {
+        patterns.push(Pattern::new("*")?);
+    }
+    Ok(patterns)
+}
+
+fn has_hidden_part(path: &Path) -> bool {
+    path.iter()
+        .any(|part| part.as_encoded_bytes().starts_with(b"."))
 }
 
 /// Whether `**` has wandered from `dir` into Cargo's build directory.

@@ -15,6 +15,7 @@ use crate::inputs::mentions::{Mentions, embedded_names, header_names};
 use crate::util::{digest, fs};
 
 /// What the steps of a build used.
+#[derive(Default)]
 pub(crate) struct Used<'a> {
     pub programs: BTreeSet<&'a PathBuf>,
     pub files: BTreeSet<&'a PathBuf>,

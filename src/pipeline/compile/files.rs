@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use crate::pipeline::context::Context;
+use crate::pipeline::module_names;
 use crate::product::{MAX_OBJECT_SIZE, ObjectInfo, Product, encoding, writing};
 use crate::util::record::{self, Writer};
 use crate::util::{decompress, digest, fs};
@@ -14,18 +15,11 @@ const READER_REVISION: &str = "3";
 impl Context<'_> {
     /// A name for a source's intermediates: unique, and the same whatever other sources there are.
     pub fn intermediate_name(&self, source: &Path) -> String {
-        let stem: String = source
-            .file_stem()
-            .unwrap_or_default()
-            .to_string_lossy()
-            .chars()
-            .take(40)
-            .collect();
+        // The stem is only for people. The digest makes the name unique.
+        let stem: String = module_names::stem(source).chars().take(40).collect();
         let plain = stem.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
-        format!(
-            "{plain}-{}",
-            &digest(self.session.roots.portable(source).as_bytes())[..8]
-        )
+        let hash = digest(self.session.roots.portable(source).as_bytes());
+        format!("{plain}-{}", &hash[..8])
     }
 
     /// What `reader` finds in a file. It is remembered by the file's contents, under the reader's `name`.
@@ -48,22 +42,19 @@ impl Context<'_> {
             read,
         );
         let text = text.map_err(|error| error.about(self.env.show(file)))?;
-        let objects = objects_from_text(&text)
+        let mut objects = objects_from_text(&text)
             .ok_or_else(|| Error::object("could not store an object's facts"))?;
-        Ok(objects
-            .into_iter()
-            .map(|object| ObjectInfo {
-                path: file.to_owned(),
-                ..object
-            })
-            .collect())
+        for object in &mut objects {
+            object.path = file.to_owned();
+        }
+        Ok(objects)
     }
 }
 
 /// For objects that have no path yet.
 fn objects_to_text(objects: &[ObjectInfo]) -> String {
     let mut writer = Writer::default();
-    for object in objects.iter() {
+    for object in objects {
         writing::write_object(&mut writer, object);
     }
     writer.seal()
@@ -71,5 +62,6 @@ fn objects_to_text(objects: &[ObjectInfo]) -> String {
 
 fn objects_from_text(text: &str) -> Option<Vec<ObjectInfo>> {
     let mut product = Product::default();
-    record::read(text, |fields| encoding::read_line(&mut product, fields)).map(|()| product.linked)
+    record::read(text, |fields| encoding::read_line(&mut product, fields))?;
+    Some(product.linked)
 }

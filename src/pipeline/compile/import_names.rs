@@ -35,12 +35,13 @@ pub(crate) fn shortest_name(file: &Path) -> String {
 /// `k.gemm.sm_80.cubin` and `a/k.gemm.sm_80.cubin`.
 fn candidates(file: &Path) -> Vec<String> {
     let stem = file.file_stem().unwrap_or_default().to_string_lossy();
-    let mut parts = stem.split('.').filter(|part| !part.is_empty());
-    let first = parts.next();
-    let parts: Vec<_> = first
-        .into_iter()
-        .chain(parts.filter(|part| !names_an_arch(part)))
-        .collect();
+    let mut parts = Vec::new();
+    for part in stem.split('.').filter(|part| !part.is_empty()) {
+        // The first part stays whatever it is, so that the name is not empty.
+        if parts.is_empty() || !names_an_arch(part) {
+            parts.push(part);
+        }
+    }
 
     let mut name = fs::file_name(file);
     let mut names = vec![shortest_name(file), parts.join("."), name.clone()];
@@ -55,15 +56,17 @@ fn candidates(file: &Path) -> Vec<String> {
 
 /// A bare number is not taken for one, since it may as well be a size.
 fn names_an_arch(part: &str) -> bool {
-    let is_nvidia = (part.starts_with("sm_") || part.starts_with("compute_"))
-        && cuda::Arch::parse(part).is_some();
-    is_nvidia || (part.starts_with("gfx") && amdgpu::TargetId::parse(part).is_some())
+    if part.starts_with("sm_") || part.starts_with("compute_") {
+        return cuda::Arch::parse(part).is_some();
+    }
+    part.starts_with("gfx") && amdgpu::TargetId::parse(part).is_some()
 }
 
 /// Lengthens the names that collide. `modules` has one module for each of `files`.
 ///
 /// Names that no lengthening tells apart are left as they were, for the later checks to report.
 pub(crate) fn make_distinct(files: &[PathBuf], modules: &mut [ModuleInfo]) {
+    // Each module starts with the first of its candidates.
     let mut untried: Vec<_> = files
         .iter()
         .map(|file| candidates(file).into_iter().skip(1))

@@ -55,11 +55,11 @@ fn add_files(
             object.is_foreign = true;
             product.archs.push(object.arch.clone());
         }
-        match product
+        let same_name = product
             .modules
             .iter_mut()
-            .find(|known| known.name == module.name)
-        {
+            .find(|known| known.name == module.name);
+        match same_name {
             Some(known) => merge(known, module, &cx.env.show(file))?,
             None => product.modules.push(module),
         }
@@ -70,12 +70,14 @@ fn add_files(
 fn merge(known: &mut ModuleInfo, new: ModuleInfo, file: &str) -> Result<()> {
     for object in new.objects {
         // `select` could never return the second of these.
+        let key = object.selection_key();
         if known
             .objects
             .iter()
-            .any(|other| other.selection_key() == object.selection_key())
+            .any(|other| other.selection_key() == key)
         {
-            let (name, arch) = (&known.name, &object.arch);
+            let name = &known.name;
+            let arch = &object.arch;
             let headline = format!("{file} is a second object for {arch} in the module `{name}`");
             return Err(Error::input(headline).help(
                 "give it a builder of its own, or with `AmdgpuBuild` call `module_per_file(true)`",

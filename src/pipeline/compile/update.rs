@@ -21,6 +21,37 @@ pub(super) fn update(
     graph: &Graph,
     outcomes: &[Outcome],
 ) -> Result<()> {
+    refuse_unproven(graph, outcomes)?;
+    let in_arguments = backend.variables_in_arguments(cx);
+    let mut manifest = Manifest {
+        version: VERSION,
+        settings: settings_of(cx, backend)?,
+        variables: variables::current(cx.env, &keyed_variables(cx, graph), &in_arguments),
+        request: cx.archs.texts.clone(),
+        product: product.clone(),
+        ..Manifest::default()
+    };
+    let used = used_by(graph, outcomes);
+    record::record(
+        cx.session.observer(),
+        &paths(cx, backend),
+        &used,
+        &mut manifest,
+    )?;
+    manifest.char_sign = char_sign::needed_by(product, cx, backend);
+    shipping::warn_of_settings(cx.env, &manifest);
+
+    let mut needed = Vec::new();
+    for (path, _) in &manifest.inputs {
+        needed.push(cx.env.absolute(path));
+    }
+    needed.extend(folder.update(cx.env, manifest, &cx.out_dir)?);
+    shipping::warn_of_packaging(cx.env, &folder.manifest_path, needed);
+    Ok(())
+}
+
+/// Fails unless the recorded inputs say all that the outputs were made of.
+fn refuse_unproven(graph: &Graph, outcomes: &[Outcome]) -> Result<()> {
     if let Some(reason) = outcomes.iter().find_map(|outcome| outcome.raced.as_ref()) {
         let headline = format!("could not update the prebuilt folder: {reason}");
         return Err(Error::new(ErrorKind::Prebuilt, headline).help("build again"));
@@ -38,49 +69,23 @@ pub(super) fn update(
                 .help("do without that, or without `prebuilt`"));
         }
     }
-    let in_arguments = backend.variables_in_arguments(cx);
-    let mut manifest = Manifest {
-        version: VERSION,
-        settings: settings_of(cx, backend)?,
-        variables: variables::current(cx.env, &keyed_variables(cx, graph), &in_arguments),
-        request: cx.archs.texts.clone(),
-        product: product.clone(),
-        ..Manifest::default()
-    };
-    let used = record::Used {
-        programs: graph
-            .steps
-            .iter()
-            .map(|step| &step.action.tool.program)
-            .collect(),
-        files: outcomes.iter().flat_map(|outcome| &outcome.read).collect(),
-        copied: outcomes
-            .iter()
-            .flat_map(|outcome| outcome.assembly_files.iter().flatten())
-            .collect(),
-        search_dirs: graph
-            .steps
-            .iter()
-            .flat_map(|step| &step.inputs.search_dirs)
-            .collect(),
-        header_libraries: &graph.header_libraries,
-    };
-    record::record(
-        cx.session.observer(),
-        &paths(cx, backend),
-        &used,
-        &mut manifest,
-    )?;
-    manifest.char_sign = char_sign::needed_by(product, cx, backend);
-    shipping::warn_of_settings(cx.env, &manifest);
-
-    let mut needed = Vec::new();
-    for (path, _) in &manifest.inputs {
-        needed.push(cx.env.absolute(path));
-    }
-    needed.extend(folder.update(cx.env, manifest, &cx.out_dir)?);
-    shipping::warn_of_packaging(cx.env, &folder.manifest_path, needed);
     Ok(())
+}
+
+fn used_by<'a>(graph: &'a Graph, outcomes: &'a [Outcome]) -> record::Used<'a> {
+    let mut used = record::Used {
+        header_libraries: &graph.header_libraries,
+        ..record::Used::default()
+    };
+    for step in &graph.steps {
+        used.programs.insert(&step.action.tool.program);
+        used.search_dirs.extend(&step.inputs.search_dirs);
+    }
+    for outcome in outcomes {
+        used.files.extend(&outcome.read);
+        used.copied.extend(outcome.assembly_files.iter().flatten());
+    }
+    used
 }
 
 /// The variables that the steps take from the user's environment, whether or not they are set.
