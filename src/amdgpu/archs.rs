@@ -49,12 +49,14 @@ pub(super) const FAMILIES: &[(&str, &str)] = &[
 
 #[derive(Debug, Default, PartialEq, Eq)]
 pub(super) struct Selection {
-    /// Target IDs, each once. Those that the user named are here even when they are not to be had.
+    /// Target IDs, each once. Those that the user named are here even when they are not available.
     pub targets: Vec<String>,
-    /// What the default set or `all` holds and is not to be had.
+    /// What the default set or `all` holds and is not available.
     pub left_out: Vec<String>,
 }
 
+/// The generic target that covers a chip, or else the chip.
+///
 /// gfx117x stays unfolded, although LLVM 23 has a generic target for it: prebuilt folders hold these chips by name.
 fn folded(chip: &str) -> &str {
     generic_of(chip)
@@ -62,79 +64,98 @@ fn folded(chip: &str) -> &str {
         .unwrap_or(chip)
 }
 
-/// `has` tells which processors are to be had.
+/// `has` tells which processors are available. With `fold`, a chip that is named stands for its generic target.
 pub(super) fn choose(
     request: &ArchRequest,
     fold: bool,
     has: impl Fn(&str) -> bool,
 ) -> Result<Selection> {
     let mut selection = Selection::default();
-    let mut items: Vec<_> = request
-        .texts
-        .iter()
-        .flat_map(|text| split_at_colons(text))
-        .collect();
-    // ROCm's enumerator prints this for the CPU.
-    items.retain(|item| item != "gfx000");
-    if items.is_empty() {
-        items.push("default".into());
-    }
-    for written in &items {
-        let selector = written.to_ascii_lowercase();
-        let family = FAMILIES.iter().find(|(names, _)| {
-            names
-                .split(' ')
-                .any(|name| name.eq_ignore_ascii_case(written))
-        });
-        if let Some((_, set)) = [("default", DEFAULT), ("all", ALL)]
-            .into_iter()
-            .find(|(name, _)| *name == selector)
-        {
+    for written in selectors(request) {
+        if let Some(set) = named_set(&written) {
             for target in set.split(' ') {
                 if has(target) {
-                    &mut selection.targets
+                    selection.targets.push(target.into());
                 } else {
-                    &mut selection.left_out
+                    selection.left_out.push(target.into());
                 }
-                .push(target.into());
             }
-        } else if let Some((_, chips)) = family {
-            // Where the generic target is newer than the compiler, the chip itself may not be.
-            let target = |chip: String| {
-                if !has(folded(&chip)) && has(&chip) {
-                    chip
-                } else {
-                    folded(&chip).into()
-                }
-            };
-            selection.targets.extend(
-                chips
-                    .split(' ')
-                    .map(|number| target(format!("gfx{number}"))),
-            );
+        } else if let Some(chips) = family_chips(&written) {
+            for number in chips.split(' ') {
+                selection
+                    .targets
+                    .push(family_target(&format!("gfx{number}"), &has));
+            }
         } else {
-            let id = TargetId::parse(&selector).ok_or_else(|| {
-                Error::input(format!(
-                    "{}: `{written}` is not a target ID",
-                    request.origin
-                ))
-                .help("write it as in `gfx90a`, `gfx90a:xnack+` or `gfx90a:sramecc+:xnack-`")
-            })?;
-            // No generic target has `sramecc`.
-            let processor = if fold && id.sramecc.is_none() {
-                folded(id.processor)
-            } else {
-                id.processor
-            };
             selection
                 .targets
-                .push(TargetId { processor, ..id }.to_string());
+                .push(named_target(&written, fold, &request.origin)?);
         }
     }
     Ok(Selection {
         targets: text::unique(selection.targets),
         left_out: text::unique(selection.left_out),
     })
+}
+
+/// The items of a request, or else `default`.
+fn selectors(request: &ArchRequest) -> Vec<String> {
+    let mut items = Vec::new();
+    for text in &request.texts {
+        items.extend(split_at_colons(text));
+    }
+    // ROCm's enumerator prints this for the CPU.
+    items.retain(|item| item != "gfx000");
+    if items.is_empty() {
+        items.push("default".into());
+    }
+    items
+}
+
+fn named_set(selector: &str) -> Option<&'static str> {
+    match selector.to_ascii_lowercase().as_str() {
+        "default" => Some(DEFAULT),
+        "all" => Some(ALL),
+        _ => None,
+    }
+}
+
+fn family_chips(selector: &str) -> Option<&'static str> {
+    for (names, chips) in FAMILIES {
+        if names
+            .split(' ')
+            .any(|name| name.eq_ignore_ascii_case(selector))
+        {
+            return Some(chips);
+        }
+    }
+    None
+}
+
+/// The target that serves one chip of a family.
+fn family_target(chip: &str, has: impl Fn(&str) -> bool) -> String {
+    let generic = folded(chip);
+    // Where the generic target is newer than the compiler, the chip itself may not be.
+    if !has(generic) && has(chip) {
+        return chip.into();
+    }
+    generic.into()
+}
+
+/// A target ID in its usual spelling.
+fn named_target(written: &str, fold: bool, origin: &str) -> Result<String> {
+    let lowercase = written.to_ascii_lowercase();
+    let Some(mut id) = TargetId::parse(&lowercase) else {
+        return Err(
+            Error::input(format!("{origin}: `{written}` is not a target ID"))
+                .help("write it as in `gfx90a`, `gfx90a:xnack+` or `gfx90a:sramecc+:xnack-`"),
+        );
+    };
+    // No generic target has `sramecc`.
+    if fold && id.sramecc.is_none() {
+        id.processor = folded(id.processor);
+    }
+    Ok(id.to_string())
 }
 
 /// IREE's script takes `gfx90a:gfx942`, and a colon also starts a feature, as in `gfx90a:xnack+`.

@@ -15,46 +15,37 @@ pub(super) fn processor(target: &str) -> &str {
 pub(super) fn resolve(cx: &Context<'_>, fold: bool, toolchain: &Toolchain) -> Result<Vec<String>> {
     let has = |name: &str| toolchain.processors.iter().any(|known| known == name);
     let Selection { targets, left_out } = choose(&cx.archs, fold, has)?;
-    let compiler = toolchain.name();
-    if let Some(unknown) = targets
-        .iter()
-        .map(|target| processor(target))
-        .find(|name| !has(name))
-    {
-        let origin = &cx.archs.origin;
-        if elf_flags::is_processor(unknown) {
-            return Err(Error::input(format!(
-                "{origin} asks for `{unknown}`, which {compiler} cannot build"
-            ))
-            .help("use another LLVM, or leave this target out"));
+    for target in &targets {
+        if !has(processor(target)) {
+            return Err(unknown(processor(target), &cx.archs.origin, toolchain));
         }
-        let families = FAMILIES.iter().flat_map(|(names, _)| names.split(' '));
-        let known = toolchain
-            .processors
-            .iter()
-            .map(String::as_str)
-            .chain(families)
-            .chain(["all", "default"]);
-        return Err(Error::input(format!(
-            "{origin}: `{unknown}` is no AMD target or family that {compiler} knows"
-        ))
-        .help(format!(
-            "the nearest are {}",
-            text::nearest(unknown, known).join(", ")
-        )));
     }
+    let compiler = toolchain.name();
+    let left_out = left_out.join(", ");
     if targets.is_empty() {
-        return Err(Error::input(format!(
-            "{compiler} can build none of {}",
-            left_out.join(", ")
-        ))
-        .help("use LLVM 19 or later"));
+        let headline = format!("{compiler} can build none of {left_out}");
+        return Err(Error::input(headline).help("use LLVM 19 or later"));
     }
     if !left_out.is_empty() {
-        cx.env.warn(format!(
-            "{compiler} cannot build {}; left out",
-            left_out.join(", ")
-        ));
+        cx.env
+            .warn(format!("{compiler} cannot build {left_out}; left out"));
     }
     Ok(targets)
+}
+
+/// The error for a processor that the compiler lacks. It is either a real one or a typing mistake.
+fn unknown(name: &str, origin: &str, toolchain: &Toolchain) -> Error {
+    let compiler = toolchain.name();
+    if elf_flags::is_processor(name) {
+        let headline = format!("{origin} asks for `{name}`, which {compiler} cannot build");
+        return Error::input(headline).help("use another LLVM, or leave this target out");
+    }
+    let mut known: Vec<_> = toolchain.processors.iter().map(String::as_str).collect();
+    for (names, _) in FAMILIES {
+        known.extend(names.split(' '));
+    }
+    known.extend(["all", "default"]);
+    let nearest = text::nearest(name, known).join(", ");
+    let headline = format!("{origin}: `{name}` is no AMD target or family that {compiler} knows");
+    Error::input(headline).help(format!("the nearest are {nearest}"))
 }

@@ -74,6 +74,7 @@ impl ArchFlags {
         for value in &self.gencodes {
             targets.extend(self.gencode_targets(value, available)?);
         }
+        // With `-code`, the last `-arch` only names the PTX, as in a `-gencode`.
         if !self.codes.is_empty() {
             let Some(arch) = self.archs.last() else {
                 return Err(
@@ -125,14 +126,19 @@ impl ArchFlags {
 
 /// `arch=compute_80,code=sm_80`, where the code may be a list in brackets or quotes.
 fn parse_gencode(value: &str) -> Option<Vec<Target>> {
-    let (mut via, mut codes) = (None, Vec::new());
+    let mut via = None;
+    let mut codes = Vec::new();
     for item in value.replace(['[', ']', '"', '\\', ' '], "").split(',') {
         match item.strip_prefix("arch=") {
             Some(arch) => via = Some(Arch::parse(arch).filter(|arch| arch.is_ptx)?),
             None => codes.push(Arch::parse(item.strip_prefix("code=").unwrap_or(item))?),
         }
     }
-    let via = via
-        .filter(|via| !codes.is_empty() && codes.iter().all(|code| !code.is_ptx || code == via))?;
+    let via = via?;
+    // The only PTX that a `-gencode` can keep is that of its `arch`.
+    let names_other_ptx = codes.iter().any(|code| code.is_ptx && *code != via);
+    if codes.is_empty() || names_other_ptx {
+        return None;
+    }
     Some(codes.into_iter().map(|arch| Target { arch, via }).collect())
 }

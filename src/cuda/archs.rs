@@ -218,17 +218,17 @@ fn generation(name: &str, available: &dyn Available) -> Option<Vec<Arch>> {
         .map(Arch::plain)
         .collect();
     let mut archs = if found.is_empty() { chips } else { found };
-    if list.ends_with("+PTX") {
-        archs.extend(archs.last().map(|newest| newest.ptx()));
+    if list.ends_with("+PTX")
+        && let Some(newest) = archs.last()
+    {
+        archs.push(newest.ptx());
     }
     Some(archs)
 }
 
 pub(super) fn unknown(item: &str, origin: &str) -> Error {
-    let name = text::nearest(item, GENERATIONS.map(|(name, _)| name))
-        .first()
-        .copied()
-        .unwrap_or_default();
+    let nearest = text::nearest(item, GENERATIONS.map(|(name, _)| name));
+    let name = nearest.first().copied().unwrap_or_default();
     Error::input(format!(
         "{origin} holds `{item}`, which is not a CUDA architecture"
     ))

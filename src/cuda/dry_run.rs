@@ -101,8 +101,11 @@ impl DryRun {
         self.memoize(session, &format!("variables {withheld:?}"), || {
             let wanted = stages_with(&withheld)?;
             let is_enough = |more: &Variables| stages_with(more).is_ok_and(|text| text == wanted);
+            if is_enough(&Variables::new()) {
+                return Ok(String::new());
+            }
             // A wrapper that prints something new on each run would make every variable seem needed.
-            if is_enough(&Variables::new()) || !is_enough(&withheld) {
+            if !is_enough(&withheld) {
                 return Ok(String::new());
             }
             let names: Vec<_> = withheld.keys().cloned().collect();
@@ -112,17 +115,24 @@ impl DryRun {
         })
     }
 
+    /// The user's variables that [`Self::command`] keeps from nvcc, and that might matter to it.
     fn withheld(&self, env: &BuildEnv) -> Variables {
         let ours = self.command(env);
         let passed: BTreeSet<_> = ours.get_envs().map(|(name, _)| name).collect();
         let mut withheld = Variables::new();
         for (name, value) in env.command(&self.nvcc).get_envs() {
-            if !passed.contains(name)
-                && let Some(name) = name.to_str()
-                && let Some(value) = value.filter(|value| !value.is_empty())
-                && !variables::KNOWN.contains(&name)
-                && variables::may_be_for_nvcc(name)
-            {
+            if passed.contains(name) {
+                continue;
+            }
+            let Some(name) = name.to_str() else {
+                continue;
+            };
+            // A known one is missing only where it held nothing but architectures.
+            if variables::KNOWN.contains(&name) || !variables::may_be_for_nvcc(name) {
+                continue;
+            }
+            let value = value.unwrap_or_default();
+            if !value.is_empty() {
                 withheld.insert(name.to_owned(), value.to_string_lossy().into_owned());
             }
         }

@@ -14,10 +14,11 @@ use crate::product::{KernelInfo, ModuleInfo, ObjectInfo};
 
 /// The objects' files must be in the builder's directory.
 pub(super) fn complete(cx: &Context<'_>, module: &mut ModuleInfo) {
-    for objects in module
+    // The objects of one fatbin share its path.
+    let by_file = module
         .objects
-        .chunk_by_mut(|one, other| one.path == other.path)
-    {
+        .chunk_by_mut(|one, other| one.path == other.path);
+    for objects in by_file {
         if objects.iter().any(is_incomplete) {
             let in_file = read_again(cx, &objects[0].path);
             for object in objects.iter_mut().filter(|object| is_incomplete(object)) {
@@ -29,14 +30,13 @@ pub(super) fn complete(cx: &Context<'_>, module: &mut ModuleInfo) {
 }
 
 fn is_incomplete(object: &ObjectInfo) -> bool {
+    if hides_kernels(object) {
+        return true;
+    }
     let properties = Properties::of(object);
     let is_from_first_release = properties.ptx_isa.is_none() && properties.cuda_release.is_none();
-    hides_kernels(object)
-        || is_from_first_release
-            && object
-                .kernels
-                .iter()
-                .any(|kernel| may_be_misplaced(&object.arch, kernel))
+    let mut kernels = object.kernels.iter();
+    is_from_first_release && kernels.any(|kernel| may_be_misplaced(&object.arch, kernel))
 }
 
 /// `in_file` is what today's reader finds in the object's file.
@@ -51,21 +51,31 @@ fn complete_object(object: &mut ObjectInfo, in_file: &[ObjectInfo]) {
     }
     // The code stays compressed. On 9.x every alignment above 16 moves its argument, so machine code for 9.x that
     // agrees with the PTX proves that there is none.
-    let witness = in_file
+    let for_9x = in_file
         .iter()
         .find(|read| machine_code_major(read) == Some(9));
-    let witnesses = witness.map_or(&[][..], |witness| &witness.kernels);
     for kernel in &mut object.kernels {
-        let found = witnesses.binary_search_by(|other| other.name.cmp(&kernel.name));
-        let is_proved = found.is_ok_and(|index| have_same_layout(kernel, &witnesses[index]));
-        kernel.offsets_unknown |= !is_proved && may_be_misplaced(&object.arch, kernel);
+        let is_proved = for_9x.is_some_and(|code| has_with_same_layout(code, kernel));
+        if !is_proved && may_be_misplaced(&object.arch, kernel) {
+            kernel.offsets_unknown = true;
+        }
     }
+}
+
+fn has_with_same_layout(object: &ObjectInfo, kernel: &KernelInfo) -> bool {
+    let found = object
+        .kernels
+        .binary_search_by(|other| other.name.cmp(&kernel.name));
+    found.is_ok_and(|index| have_same_layout(kernel, &object.kernels[index]))
 }
 
 /// Whether the facts came from PTX, and an argument's alignment, which was not recorded, could move it.
 fn may_be_misplaced(arch: &str, kernel: &KernelInfo) -> bool {
-    let is_from_ptx = kernel.resources.registers.is_none();
-    let Some(arch) = Arch::parse(arch).filter(|_| is_from_ptx) else {
+    // Only machine code has a count of registers.
+    if kernel.resources.registers.is_some() {
+        return false;
+    }
+    let Some(arch) = Arch::parse(arch) else {
         return false;
     };
     kernel.args.iter().any(|arg| {

@@ -121,6 +121,7 @@ impl ToolkitArchs {
                 ));
                 continue;
             };
+            // PTX for an older chip runs on a GPU that the toolkit does not know.
             let is_known = nearest == gpu.number;
             if is_known {
                 archs.push(*gpu);

@@ -102,11 +102,13 @@ fn split_off_archs(value: &str) -> SplitFlags {
 /// Has Cargo watch each variable that the text of an `nvcc.profile` expands or adds to.
 pub(super) fn watch_names_in_profile(env: &BuildEnv, profile: &str) {
     let mut names = Vec::new();
+    // The profile sets these anew, or they cannot change a result.
     let mut overwritten = vec!["PATH", "LD_LIBRARY_PATH"];
     for line in profile.lines() {
         let Some((target, value)) = line.split_once('=') else {
             continue;
         };
+        // `+=`, `=+` and `?=` keep the value that the variable has.
         if target.ends_with(['+', '?']) || value.starts_with('+') {
             names.push(target.trim_end_matches(['+', '?']).trim());
         } else {
