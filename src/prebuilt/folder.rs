@@ -27,39 +27,11 @@ pub(crate) struct Folder {
 
 impl Folder {
     pub fn open(env: &BuildEnv, dir: &Path, name: &str) -> Result<Self> {
-        let (mode, objects) = (Mode::read(env)?, env.absolute(dir).join(name));
+        let mode = Mode::read(env)?;
+        let objects = env.absolute(dir).join(name);
         let manifest_path = objects.with_extension("manifest");
         env.watch(&manifest_path);
-        let is_readable = match lfs::refuse_pointer(&manifest_path) {
-            Ok(()) => manifest_path.exists(),
-            Err(_) if matches!(mode, Mode::Ignore | Mode::Update) => false,
-            Err(error) => return Err(error.with_kind(ErrorKind::Prebuilt)),
-        };
-        let text = is_readable
-            .then(|| fs::read_text(&manifest_path, MAX_MANIFEST_SIZE))
-            .transpose()?;
-        let problem = |what: String| {
-            Error::new(
-                ErrorKind::Prebuilt,
-                format!("{} {what}", env.show(&manifest_path)),
-            )
-        };
-        let manifest = match (text.as_deref().map(Manifest::parse).transpose(), mode) {
-            (Ok(manifest), _) => manifest,
-            (Err(_), Mode::Ignore) | (Err(Unreadable::Damaged), Mode::Update) => None,
-            (Err(Unreadable::Damaged), _) => {
-                return Err(problem("is damaged or was edited".into()).help(RESTORE));
-            }
-            (Err(Unreadable::Newer(version)), _) => {
-                let what = format!(
-                    "has format version {version}, and this kernelsmith reads up to {}",
-                    manifest::VERSION
-                );
-                return Err(problem(what).help(
-                    "run `cargo update kernelsmith`, or set KERNELSMITH_PREBUILT=ignore to compile",
-                ));
-            }
-        };
+        let manifest = read_manifest(env, &manifest_path, mode)?;
         Ok(Self {
             mode,
             manifest_path,
@@ -81,10 +53,11 @@ impl Folder {
             .settings
             .iter()
             .find(|(name, _)| name == settings::DEFAULT_ARCHS);
+        if recorded.map(|(_, list)| list.as_str()) != default_archs {
+            return &[];
+        }
         // An update goes back to the defaults, so that a list that was set once does not stick.
-        if recorded.map(|(_, list)| list.as_str()) != default_archs
-            || self.is_updating() && default_archs.is_some()
-        {
+        if self.is_updating() && default_archs.is_some() {
             return &[];
         }
         &manifest.request
@@ -113,6 +86,7 @@ impl Folder {
         product.archs = archs;
         let used = product.files();
         for (file, recorded) in &manifest.files {
+            // A check also reads the files that this build has no use for, to see that they are intact.
             if self.mode == Mode::Check || used.contains(file) {
                 let bytes = read_intact(env, &self.stored_path(file, recorded), recorded)?;
                 fs::write(&out_dir.join(file), bytes)?;
@@ -120,6 +94,39 @@ impl Folder {
         }
         product.map_paths(|file| out_dir.join(file));
         Ok(product)
+    }
+}
+
+/// `None` when there is none, or when it is unreadable and the mode does not need it.
+fn read_manifest(env: &BuildEnv, path: &Path, mode: Mode) -> Result<Option<Manifest>> {
+    if let Err(error) = lfs::refuse_pointer(path) {
+        return match mode {
+            Mode::Ignore | Mode::Update => Ok(None),
+            Mode::Auto | Mode::Check => Err(error.with_kind(ErrorKind::Prebuilt)),
+        };
+    }
+    if !path.exists() {
+        return Ok(None);
+    }
+    let shown = env.show(path);
+    match Manifest::parse(&fs::read_text(path, MAX_MANIFEST_SIZE)?) {
+        Ok(manifest) => Ok(Some(manifest)),
+        Err(_) if mode == Mode::Ignore => Ok(None),
+        // An update replaces a damaged manifest, but not one of a later release.
+        Err(Unreadable::Damaged) if mode == Mode::Update => Ok(None),
+        Err(Unreadable::Damaged) => {
+            let headline = format!("{shown} is damaged or was edited");
+            Err(Error::new(ErrorKind::Prebuilt, headline).help(RESTORE))
+        }
+        Err(Unreadable::Newer(version)) => {
+            let headline = format!(
+                "{shown} has format version {version}, and this kernelsmith reads up to {}",
+                manifest::VERSION
+            );
+            let help =
+                "run `cargo update kernelsmith`, or set KERNELSMITH_PREBUILT=ignore to compile";
+            Err(Error::new(ErrorKind::Prebuilt, headline).help(help))
+        }
     }
 }
 

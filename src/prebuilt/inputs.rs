@@ -20,9 +20,8 @@ pub(super) fn new_installed_namesakes(
     let files: Vec<_> = recorded.map(|(name, _)| paths.resolve(name)).collect();
     let mut names = manifest.installed_names.clone();
     for (name, _) in &manifest.inputs {
-        names.extend(header_names(
-            &std::fs::read(paths.resolve(name)).unwrap_or_default(),
-        ));
+        let bytes = std::fs::read(paths.resolve(name)).unwrap_or_default();
+        names.extend(header_names(&bytes));
     }
     let known = manifest
         .namesakes
@@ -53,6 +52,7 @@ pub(super) fn new_installed_namesakes(
     new
 }
 
+/// A digest that stays the same when git changes the line ends.
 pub(super) fn text_digest(bytes: &[u8]) -> String {
     digest(&text::normalize_line_ends(bytes))
 }
@@ -63,11 +63,8 @@ pub(super) fn search_dirs(paths: &ManifestPaths<'_>, manifest: &Manifest) -> Vec
     for (index, dir) in paths.includes.iter().enumerate() {
         // Users need not have a directory of installed headers, nor the same files in it.
         let start = format!("{NAMED}{index}/");
-        if !manifest
-            .installed
-            .iter()
-            .any(|(name, _)| name.starts_with(&start))
-        {
+        let mut installed = manifest.installed.iter();
+        if !installed.any(|(name, _)| name.starts_with(&start)) {
             dirs.push(dir.clone());
         }
     }

@@ -17,13 +17,8 @@ pub(crate) enum Mode {
 
 impl Mode {
     pub fn read(env: &BuildEnv) -> Result<Self> {
-        match env
-            .var(VARIABLE)
-            .unwrap_or_default()
-            .trim()
-            .to_ascii_lowercase()
-            .as_str()
-        {
+        let value = env.var(VARIABLE).unwrap_or_default();
+        match value.trim().to_ascii_lowercase().as_str() {
             // The variable is meant for the package that is being worked on.
             "update" | "check" if is_dependency_copy(env.root()) || env.is_docs_rs() => {
                 Ok(Self::Auto)
@@ -40,11 +35,16 @@ impl Mode {
 
 /// Whether Cargo put the package here: from a registry, from git, by `cargo vendor` or to verify `cargo package`.
 pub(crate) fn is_dependency_copy(root: &Path) -> bool {
-    root.ancestors().any(|dir| {
-        [".cargo-ok", ".cargo-checksum.json"]
-            .iter()
-            .any(|mark| dir.join(mark).exists())
-            || dir.parent().is_some_and(|above| above.ends_with("package"))
-                && dir.join("Cargo.toml.orig").exists()
-    })
+    for dir in root.ancestors() {
+        // Cargo marks what it downloaded with the first, and what it vendored with the second.
+        if dir.join(".cargo-ok").exists() || dir.join(".cargo-checksum.json").exists() {
+            return true;
+        }
+        // `cargo package` builds its copy in `target/package`.
+        let is_in_package_dir = dir.parent().is_some_and(|above| above.ends_with("package"));
+        if is_in_package_dir && dir.join("Cargo.toml.orig").exists() {
+            return true;
+        }
+    }
+    false
 }

@@ -52,9 +52,25 @@ impl HeaderSearch {
         changes
     }
 
-    fn find_namesakes(&self, paths: &ManifestPaths<'_>, files: &[PathBuf]) -> Vec<PathBuf> {
-        // We do not know how a file was included, so `a/b/c.h` stands for `b/c.h` and `c.h` too.
+    fn find_namesakes(&self, paths: &ManifestPaths<'_>, files: &[PathBuf]) -> BTreeSet<PathBuf> {
+        let mut candidates = self.paths_for(&self.all_names(paths, files));
+        if self.any_name {
+            candidates.extend(
+                files_below(&self.dirs)
+                    .into_keys()
+                    .filter(|file| is_header(file)),
+            );
+        }
+        // As paths, and not as text: Windows has two separators.
+        let read: HashSet<&Path> = files.iter().map(PathBuf::as_path).collect();
+        candidates.retain(|file| !read.contains(file.as_path()) && file.is_file());
+        candidates.into_iter().collect()
+    }
+
+    /// Every name that the compiler may have looked for, given the files that it read.
+    fn all_names<'a>(&'a self, paths: &ManifestPaths<'_>, files: &'a [PathBuf]) -> Vec<&'a str> {
         let mut names: Vec<&str> = self.names.iter().map(String::as_str).collect();
+        // We do not know how a file was included, so `a/b/c.h` stands for `b/c.h` and `c.h` too.
         for file in files {
             let relative = paths.roots.split(file).map(|(_, rest)| rest);
             names.extend(relative.and_then(Path::to_str));
@@ -63,56 +79,39 @@ impl HeaderSearch {
                 names.push(&path[at + 1..]);
             }
         }
-
         names.sort_unstable();
         names.dedup();
-        // Listing each directory once spares a system call for each pair of name and directory.
-        let mut listings = Vec::new();
+        names
+    }
+
+    /// Each name in each directory that has an entry for the name's first part.
+    ///
+    /// Listing each directory once spares a system call for each pair of name and directory.
+    fn paths_for(&self, names: &[&str]) -> Vec<PathBuf> {
+        // In lower case, since some file systems ignore case.
+        let mut dirs_by_entry: HashMap<String, Vec<&PathBuf>> = HashMap::new();
         for dir in &self.dirs {
-            // Some file systems ignore case.
-            let lowercase = |entry: &PathBuf| fs::file_name(entry).to_lowercase();
-            let entries: HashSet<_> = fs::entries(dir).iter().map(lowercase).collect();
-            listings.push((dir, entries));
-        }
-        let mut first_parts = Vec::new();
-        for name in &names {
-            let first_part = name.split(is_separator).next().unwrap_or_default();
-            first_parts.push(first_part.to_lowercase());
-        }
-        let wanted: HashSet<String> = first_parts.iter().cloned().collect();
-        let mut dirs_by_entry: HashMap<&str, Vec<&PathBuf>> = HashMap::new();
-        for (dir, entries) in &listings {
-            for entry in wanted
-                .intersection(entries)
-                .map(String::as_str)
-                .chain(["", ".", ".."])
-            {
+            // A name that starts with `/`, `./` or `../` can be tried from any directory.
+            let mut entries = HashSet::from(["", ".", ".."].map(String::from));
+            for entry in fs::entries(dir) {
+                entries.insert(fs::file_name(&entry).to_lowercase());
+            }
+            for entry in entries {
                 dirs_by_entry.entry(entry).or_default().push(dir);
             }
         }
-
-        // As paths, and not as text: Windows has two separators.
-        let read: HashSet<&Path> = files.iter().map(PathBuf::as_path).collect();
-        let mut namesakes = BTreeSet::new();
-        if self.any_name {
-            for file in files_below(&self.dirs).into_keys() {
-                let extension = file.extension().unwrap_or_default().to_ascii_lowercase();
-                if HEADER_EXTENSIONS.split(' ').any(|known| extension == known)
-                    && !read.contains(file.as_path())
-                    && file.is_file()
-                {
-                    namesakes.insert(file);
-                }
+        let mut found = Vec::new();
+        for name in names {
+            let first_part = name.split(is_separator).next().unwrap_or_default();
+            if let Some(dirs) = dirs_by_entry.get(&first_part.to_lowercase()) {
+                found.extend(dirs.iter().map(|dir| dir.join(name)));
             }
         }
-        for (name, first_part) in names.iter().zip(&first_parts) {
-            for dir in dirs_by_entry.get(first_part.as_str()).into_iter().flatten() {
-                let file = dir.join(name);
-                if !read.contains(file.as_path()) && file.is_file() {
-                    namesakes.insert(file);
-                }
-            }
-        }
-        namesakes.into_iter().collect()
+        found
     }
+}
+
+fn is_header(file: &Path) -> bool {
+    let extension = file.extension().unwrap_or_default().to_ascii_lowercase();
+    HEADER_EXTENSIONS.split(' ').any(|known| extension == known)
 }

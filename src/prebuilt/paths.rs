@@ -88,31 +88,31 @@ impl ManifestPaths<'_> {
 
     fn resolve_named(&self, portable: &str) -> Option<PathBuf> {
         let (index, rest) = portable.strip_prefix(NAMED)?.split_once('/')?;
-        Some(
-            self.named_dirs()
-                .get(index.parse::<usize>().ok()?)?
-                .join(rest),
-        )
+        let index: usize = index.parse().ok()?;
+        Some(self.named_dirs().get(index)?.join(rest))
     }
 
     /// Whether a path lies in a build directory or among downloaded crates, other than as a part of this package.
     pub(super) fn is_placed_by_cargo(&self, path: &Path) -> bool {
-        let roots = self.roots;
-        let mut above = path
-            .ancestors()
-            .take_while(|above| *above != roots.package());
-        !path.starts_with(roots.build_dir())
-            && above.any(|above| above.join("CACHEDIR.TAG").exists())
+        if path.starts_with(self.roots.build_dir()) {
+            return false;
+        }
+        // Cargo puts this file at the top of both. The package may itself lie below one.
+        path.ancestors()
+            .take_while(|above| *above != self.roots.package())
+            .any(|above| above.join("CACHEDIR.TAG").exists())
     }
 
     /// Whether a file is missing only because the package was taken out of its project.
     pub(super) fn is_left_behind(&self, portable: &str) -> bool {
-        let (root, file) = (self.env.root(), self.resolve(portable));
-        leaves_package(portable)
-            && !file.is_file()
-            && (is_dependency_copy(root)
-                || root.join("Cargo.toml.orig").exists()
-                || !file.parent().is_some_and(Path::exists))
+        let file = self.resolve(portable);
+        if !leaves_package(portable) || file.is_file() {
+            return false;
+        }
+        let root = self.env.root();
+        let was_packaged = is_dependency_copy(root) || root.join("Cargo.toml.orig").exists();
+        let has_its_dir = file.parent().is_some_and(Path::exists);
+        was_packaged || !has_its_dir
     }
 }
 

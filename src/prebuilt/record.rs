@@ -75,13 +75,8 @@ impl Origins<'_> {
                 return true;
             }
             // `pip install --target` leaves no such mark, and spreads one toolkit over several directories.
-            if dir.ends_with("site-packages")
-                && self
-                    .used
-                    .programs
-                    .iter()
-                    .any(|program| program.starts_with(dir))
-            {
+            let mut programs = self.used.programs.iter();
+            if dir.ends_with("site-packages") && programs.any(|program| program.starts_with(dir)) {
                 return true;
             }
         }
@@ -103,63 +98,11 @@ pub(crate) fn record(
         toolkits: toolkit_dirs(paths, used),
     };
 
-    let mut own = Vec::new();
-    let mut installed_names = BTreeSet::new();
-    let (mut embedded, mut included) = (Vec::new(), HashSet::new());
-    for file in &used.files {
-        if let Some(portable) = origins.own_name(file) {
-            let bytes = fs::read(file)?;
-            embedded.extend(embedded_names(&bytes));
-            included.extend(header_names(&bytes).map(|name| fs::file_name(name.as_ref())));
-            manifest.any_name |= Mentions::scan(&bytes).tests_macro;
-            own.push((*file, portable, bytes));
-            continue;
-        }
-        if let Some(name) = origins.installed_name(file) {
-            manifest
-                .installed
-                .push((name, text_digest(&fs::read(file)?)));
-        }
-        let mentions = observer.files.mentions(file).unwrap_or_default();
-        let names = mentions.included_names.iter().chain(&mentions.tested_names);
-        installed_names.extend(names.filter(|name| is_plain_name(name)).cloned());
-    }
-    manifest.installed_names = installed_names.into_iter().collect();
-    // A wrapper that the project keeps can add flags. Any other program is a part of the toolchain.
-    for program in &used.programs {
-        if let Some(script) = Script::read(program)
-            && !origins.is_in_environment(program)
-            && let Some(name) = paths.portable_in(origins.project, program)
-        {
-            manifest
-                .installed
-                .push((name, text_digest(script.text.as_bytes())));
-            for file in script.named_files(program, paths.env.root()) {
-                if let Some(name) = origins.own_name(&file) {
-                    manifest
-                        .installed
-                        .push((name, text_digest(&fs::read(&file)?)));
-                }
-            }
-        }
-    }
+    record_inputs(&origins, manifest)?;
+    record_installed_files(observer, &origins, manifest)?;
+    record_wrappers(&origins, manifest)?;
     manifest.installed.sort();
     manifest.installed.dedup();
-    for (file, portable, bytes) in own {
-        let name = fs::file_name(file);
-        let is_embedded = embedded.iter().any(|embedded| match embedded {
-            Some(path) => fs::file_name(path.as_ref()) == name,
-            // A macro names it, so it can be any file that is not known to be code.
-            None => !included.contains(&name) && !paths.sources.contains(file),
-        });
-        if is_embedded || used.copied.contains(file) {
-            manifest.exact.push(portable.clone());
-            manifest.inputs.push((portable, digest(&bytes)));
-        } else {
-            manifest.inputs.push((portable, text_digest(&bytes)));
-        }
-    }
-    manifest.inputs.sort();
 
     let implied = search_dirs(paths, manifest);
     for dir in &used.search_dirs {
@@ -176,6 +119,83 @@ pub(crate) fn record(
         }
     }
     manifest.installed_namesakes = new_installed_namesakes(paths, manifest);
+    Ok(())
+}
+
+/// The project's own files, which every build compares.
+fn record_inputs(origins: &Origins<'_>, manifest: &mut Manifest) -> Result<()> {
+    let mut own = Vec::new();
+    let mut embedded = Vec::new();
+    let mut included = HashSet::new();
+    for file in &origins.used.files {
+        if let Some(portable) = origins.own_name(file) {
+            let bytes = fs::read(file)?;
+            embedded.extend(embedded_names(&bytes));
+            included.extend(header_names(&bytes).map(|name| fs::file_name(name.as_ref())));
+            manifest.any_name |= Mentions::scan(&bytes).tests_macro;
+            own.push((*file, portable, bytes));
+        }
+    }
+    for (file, portable, bytes) in own {
+        let name = fs::file_name(file);
+        let is_embedded = embedded.iter().any(|embedded| match embedded {
+            Some(path) => fs::file_name(path.as_ref()) == name,
+            // A macro names it, so it can be any file that is not known to be code.
+            None => !included.contains(&name) && !origins.paths.sources.contains(file),
+        });
+        // Line ends count only where a file's bytes go into the code.
+        if is_embedded || origins.used.copied.contains(file) {
+            manifest.exact.push(portable.clone());
+            manifest.inputs.push((portable, digest(&bytes)));
+        } else {
+            manifest.inputs.push((portable, text_digest(&bytes)));
+        }
+    }
+    manifest.inputs.sort();
+    Ok(())
+}
+
+/// The other files that were read, and the names of the headers that they look for. Only a check compares those.
+fn record_installed_files(
+    observer: Observer<'_>,
+    origins: &Origins<'_>,
+    manifest: &mut Manifest,
+) -> Result<()> {
+    let mut installed_names = BTreeSet::new();
+    for file in &origins.used.files {
+        if origins.own_name(file).is_some() {
+            continue;
+        }
+        if let Some(name) = origins.installed_name(file) {
+            let digest = text_digest(&fs::read(file)?);
+            manifest.installed.push((name, digest));
+        }
+        let mentions = observer.files.mentions(file).unwrap_or_default();
+        let names = mentions.included_names.iter().chain(&mentions.tested_names);
+        installed_names.extend(names.filter(|name| is_plain_name(name)).cloned());
+    }
+    manifest.installed_names = installed_names.into_iter().collect();
+    Ok(())
+}
+
+/// A wrapper that the project keeps can add flags. Any other program is a part of the toolchain.
+fn record_wrappers(origins: &Origins<'_>, manifest: &mut Manifest) -> Result<()> {
+    let paths = origins.paths;
+    for program in &origins.used.programs {
+        if let Some(script) = Script::read(program)
+            && !origins.is_in_environment(program)
+            && let Some(name) = paths.portable_in(origins.project, program)
+        {
+            let digest = text_digest(script.text.as_bytes());
+            manifest.installed.push((name, digest));
+            for file in script.named_files(program, paths.env.root()) {
+                if let Some(name) = origins.own_name(&file) {
+                    let digest = text_digest(&fs::read(&file)?);
+                    manifest.installed.push((name, digest));
+                }
+            }
+        }
+    }
     Ok(())
 }
 
@@ -199,6 +219,9 @@ fn toolkit_dirs<'a>(paths: &ManifestPaths<'_>, used: &Used<'a>) -> Vec<&'a Path>
             .iter()
             .chain(paths.includes)
             .chain(&paths.dirs_in_flags);
+        if named.any(|path| path.starts_with(dir)) || paths.env.root().starts_with(dir) {
+            continue;
+        }
         // Nor does one in the package, whose directories may be named only in the wrapper.
         if program.starts_with(paths.env.root())
             && Script::read(program).is_some()
@@ -206,10 +229,7 @@ fn toolkit_dirs<'a>(paths: &ManifestPaths<'_>, used: &Used<'a>) -> Vec<&'a Path>
         {
             continue;
         }
-        let holds_named = named.any(|path| path.starts_with(dir));
-        if !holds_named && !paths.env.root().starts_with(dir) {
-            dirs.push(dir);
-        }
+        dirs.push(dir);
     }
     dirs
 }

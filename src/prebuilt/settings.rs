@@ -65,7 +65,9 @@ fn is_absolute_path(mut text: &str) -> bool {
     if text.starts_with('-') {
         text = text.trim_start_matches(|c: char| c == '-' || c.is_ascii_alphabetic());
     }
-    text.len() > 1 && text.starts_with('/') || text.get(1..3) == Some(":\\")
+    let is_unix_path = text.len() > 1 && text.starts_with('/');
+    let has_drive_letter = text.get(1..3) == Some(":\\");
+    is_unix_path || has_drive_letter
 }
 
 pub(crate) fn describe_change(then: &[Setting], now: &[Setting]) -> Option<String> {
@@ -79,6 +81,7 @@ pub(crate) fn describe_change(then: &[Setting], now: &[Setting]) -> Option<Strin
         return None;
     }
     let added = now.iter().find(|setting| !then.contains(setting));
+    // One that went is shown beside one that came only if both are of the same setter.
     let removed = then
         .iter()
         .find(|setting| !now.contains(setting) && added.is_none_or(|(name, _)| *name == setting.0));

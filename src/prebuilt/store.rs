@@ -32,26 +32,28 @@ impl Folder {
         }
         fs::write(&self.manifest_path, manifest.to_text())?;
 
-        let named = |manifest: &Manifest| -> Vec<_> {
-            manifest
-                .files
-                .iter()
-                .map(|(file, digest)| self.stored_path(file, digest))
-                .collect()
+        let current = self.stored_paths(&manifest);
+        let previous = match &self.manifest {
+            Some(previous) => self.stored_paths(previous),
+            None => Vec::new(),
         };
-        let (current, previous) = (
-            named(&manifest),
-            self.manifest.as_ref().map(named).unwrap_or_default(),
-        );
-        for file in fs::entries(&self.objects)
-            .into_iter()
-            .filter(|file| !current.contains(file))
-        {
+        for file in fs::entries(&self.objects) {
+            if current.contains(&file) {
+                continue;
+            }
+            // Any other file is the user's.
             if previous.contains(&file) || was_left_by_an_update(&file) {
                 std::fs::remove_file(&file).map_err(Error::io("remove", &file))?;
             }
         }
         Ok(current)
+    }
+
+    fn stored_paths(&self, manifest: &Manifest) -> Vec<PathBuf> {
+        let files = manifest.files.iter();
+        files
+            .map(|(file, digest)| self.stored_path(file, digest))
+            .collect()
     }
 }
 
@@ -71,7 +73,7 @@ impl Manifest {
         writer.comment(
             "Written by `KERNELSMITH_PREBUILT=update cargo build`. Do not edit or merge by hand.",
         );
-        for (name, value) in self.settings.iter() {
+        for (name, value) in &self.settings {
             writer.line(&["setting", name, value]);
         }
         let mut unset = Vec::new();
@@ -85,10 +87,10 @@ impl Manifest {
         if let Some(sign) = self.char_sign {
             writer.line(&["char", sign.name()]);
         }
-        for text in self.request.iter() {
+        for text in &self.request {
             writer.line(&["request", text]);
         }
-        for (path, digest) in self.inputs.iter() {
+        for (path, digest) in &self.inputs {
             writer.line(&["input", path, digest]);
         }
         for (path, digest) in &self.installed {
@@ -100,17 +102,17 @@ impl Manifest {
         if self.any_name {
             writer.line(&["any-name"]);
         }
-        for path in self.searched.iter() {
+        for path in &self.searched {
             writer.line(&["search", path]);
         }
-        for path in self.namesakes.iter() {
+        for path in &self.namesakes {
             writer.line(&["namesake", path]);
         }
         writer.list(&["installed-names"], &self.installed_names);
         for path in &self.installed_namesakes {
             writer.line(&["installed-namesake", path]);
         }
-        for (path, digest) in self.files.iter() {
+        for (path, digest) in &self.files {
             writer.line(&["file", &fs::with_slashes(path), digest]);
         }
         writing::write_product(&mut writer, &self.product);
