@@ -88,9 +88,9 @@ impl Walk<'_> {
             }
             if self.files.len() > MAX_FILES {
                 return Err(Error::input(format!(
-                    "the folder holds more than {MAX_FILES} files, which is the limit"
+                    "the directory holds more than {MAX_FILES} files, which is the limit"
                 ))
-                .help("give the kernel's sources and headers folders of their own"));
+                .help("give the kernel's sources and headers directories of their own"));
             }
         }
         Ok(())

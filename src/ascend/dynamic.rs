@@ -73,7 +73,7 @@ impl Copies {
 
     fn add(&mut self, env: &BuildEnv, file: &Path, place: &Path) -> Result<()> {
         let cause = match fs::without_climbs(place) {
-            None => "its `#include` climbs too many folders".into(),
+            None => "its `#include` climbs too many directories".into(),
             Some(place) => {
                 let bytes = fs::read(file)?;
                 if *self.0.entry(place.clone()).or_insert_with(|| bytes.clone()) == bytes {

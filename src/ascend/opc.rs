@@ -372,7 +372,7 @@ fn pass_includes(cx: &Context<'_>, step: &mut Step, includes: &[PathBuf]) -> Res
     let dirs = [includes.to_vec(), cx.env.var_paths("CPATH")].concat();
     if let Some(dir) = dirs.iter().find(|dir| dir.to_string_lossy().contains(':')) {
         return Err(Error::input(format!(
-            "the include folder {} has a `:` in its path",
+            "the include directory {} has a `:` in its path",
             dir.display()
         ))
         .help("rename it"));

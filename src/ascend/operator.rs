@@ -57,7 +57,7 @@ impl Operator {
                     "{} holds no aic-<soc>-ops-info.ini",
                     cx.env.show(&path)
                 ))
-                .help("give `op` the folder that CANN's op_build wrote, or one ini"));
+                .help("give `op` the directory that CANN's op_build wrote, or one ini"));
             }
             Ok(socs)
         })
@@ -193,7 +193,7 @@ fn choose_source(
                 soc.short,
                 cx.env.show(&beside_main)
             ))
-            .help("`kernel_dir` and `kernel_file` start from the folder of the builder's source")
+            .help("`kernel_dir` and `kernel_file` start from the directory of the builder's source")
         })?;
     Ok((fs::tidy(found), path))
 }

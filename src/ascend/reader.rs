@@ -314,7 +314,7 @@ pub(super) fn read_foreign(cx: &Context<'_>, file: &Path) -> Result<ObjectInfo> 
             "{} does not say which SoC it is for",
             cx.env.show(file)
         ))
-        .help("put it in a folder named after the SoC, such as `ascend910b`, or call `arch`"));
+        .help("put it in a directory named after the SoC, such as `ascend910b`, or call `arch`"));
     };
     read_compiled(cx, file, soc, "")
 }

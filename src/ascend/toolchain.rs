@@ -295,7 +295,7 @@ impl<'a> Cann<'a> {
         );
         step.help_on(
             "'cstdint' file not found",
-            "install g++, or put the host's C++ header folders in CPLUS_INCLUDE_PATH",
+            "install g++, or put the host's C++ header directories in CPLUS_INCLUDE_PATH",
         );
         step.help_on(
             "does not support",

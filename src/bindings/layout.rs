@@ -156,7 +156,7 @@ fn evaluate(generated: &Generated, mut candidates: Vec<Fact>) -> Result<Vec<Fact
             let headline = "could not work out the layout of the bound structs";
             return Err(Error::new(ErrorKind::ToolFailed, headline)
                 .detail(diagnostics)
-                .help("give the header's include folders and defines to the builder"));
+                .help("give the header's include directories and defines to the builder"));
         }
     }
 }

@@ -60,7 +60,7 @@ fn error_of_panic(message: String) -> Error {
     Error::new(ErrorKind::ToolchainMissing, headline)
         .detail(cause)
         .help(format!(
-            "install it{hint}, or name its folder in LIBCLANG_PATH"
+            "install it{hint}, or name its directory in LIBCLANG_PATH"
         ))
 }
 

@@ -14,7 +14,7 @@ const INCLUDE: &str = "runtime/src";
 pub(super) struct Args {
     /// C, OpenCL C or HIP sources [default: IREE's device library]
     sources: Vec<PathBuf>,
-    /// The IREE tree [default: the one around the current folder]
+    /// The IREE tree [default: the one around the current directory]
     #[arg(long, value_name = "DIR")]
     repo_root: Option<PathBuf>,
     /// IREE's build tree, for generated headers [default: $IREE_BINARY_DIR]
@@ -32,7 +32,7 @@ pub(super) struct Args {
     /// Build a named chip as it is, not as its generic target
     #[arg(long)]
     no_fold: bool,
-    /// A folder with the LLVM tools; may be repeated
+    /// A directory with the LLVM tools; may be repeated
     #[arg(long, value_name = "DIR")]
     tool_dir: Vec<PathBuf>,
     /// A ROCm installation; may be repeated
@@ -50,7 +50,7 @@ pub(super) struct Args {
     /// The llvm-objcopy to use
     #[arg(long, value_name = "PROGRAM")]
     llvm_objcopy: Option<PathBuf>,
-    /// The folder of clang's own headers
+    /// The directory of clang's own headers
     #[arg(long, value_name = "DIR")]
     clang_resource_include: Option<PathBuf>,
     /// Keep only the kernels' descriptors as symbols, which suits HSA but not HIP (the default)
@@ -132,7 +132,7 @@ fn builder(args: &Args) -> Result<AmdgpuBuild> {
         .clone()
         .or_else(|| env.var_path("IREE_BINARY_DIR"))
     {
-        // A build tree has this folder only once something was generated into it.
+        // A build tree has this directory only once something was generated into it.
         build.includes(Some(tree.join(INCLUDE)).filter(|dir| dir.is_dir() || !tree.is_dir()));
     }
     if args.all_targets {

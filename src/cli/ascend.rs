@@ -34,16 +34,16 @@ pub(super) struct Args {
     /// Options for the compiler, split at blanks and semicolons
     #[arg(short, long, value_name = "LIST", allow_hyphen_values = true)]
     compile_options: Vec<String>,
-    /// opc's debug items; dump_cce keeps the work folder <Op>_<soc> in the current folder
+    /// opc's debug items; dump_cce keeps the work directory <Op>_<soc> in the current directory
     #[arg(short, long, value_name = "LIST", allow_hyphen_values = true)]
     debug_config: Vec<String>,
-    /// The op-info ini, or the folder that holds one for each SoC
+    /// The op-info ini, or the directory that holds one for each SoC
     #[arg(short = 'i', long, value_name = "PATH")]
     config_ini: PathBuf,
     /// The tiling library
     #[arg(short, long, value_name = "FILE")]
     tiling_lib: Option<String>,
-    /// Where <soc>/<opFile>/<bin>.o and .json go [default: the current folder]
+    /// Where <soc>/<opFile>/<bin>.o and .json go [default: the current directory]
     #[arg(short, long, value_name = "DIR")]
     output_path: Option<String>,
     /// (-dy) Where the adapter <opFile>.py goes
@@ -61,7 +61,7 @@ pub(super) struct Args {
     /// (-tn) Takes each SoC's source from NAME_custom_source_files.ini, if that exists
     #[arg(long, value_name = "NAME")]
     target_name: Option<String>,
-    /// The folder of that file; without -tn, every such file in it is read [default: the ini's]
+    /// The directory of that file; without -tn, every such file in it is read [default: the ini's]
     #[arg(short, long, value_name = "DIR")]
     auto_gen_path: Option<String>,
     /// Print each command that runs, and why

@@ -13,7 +13,7 @@ pub(super) struct Args {
 
 #[derive(clap::Subcommand)]
 enum Action {
-    /// Print the cache's folder
+    /// Print the cache's directory
     Place,
     /// Print the bytes that it takes
     Size,
@@ -32,8 +32,9 @@ pub(super) fn run(args: &Args) -> Result<String> {
         dir,
         limit,
     } = CacheSettings::read(&Setup::default().env()?)?;
-    let dir = dir
-        .ok_or_else(|| Error::input("there is no home folder").help("set KERNELSMITH_CACHE_DIR"))?;
+    let dir = dir.ok_or_else(|| {
+        Error::input("there is no home directory").help("set KERNELSMITH_CACHE_DIR")
+    })?;
     let cache = Cache::new(&dir, limit);
     let trim = |target: u64| match (cache.size(), cache.trim(target)) {
         (before, left) if left <= target => Ok(format!(

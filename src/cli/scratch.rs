@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use crate::pipeline::Kernels;
 use crate::util::fs;
 
-/// A build folder that lasts for one command, so that the output folder gets only the outputs.
+/// A build directory that lasts for one command, so that the output directory gets only the outputs.
 /// The cache is what makes the next run quick.
 pub(super) struct Scratch(pub PathBuf);
 

@@ -30,7 +30,7 @@ pub(super) fn decide(tree: &Tree<'_>, state: &State) -> Result<Decision> {
     }
     let setup = gpu::setup(tree)?;
     if state.configure.toolchain != toolchain_key(tree, &setup, &state.configure.compilers) {
-        let reason = "its compiler, generator or source folder is not that of its build tree";
+        let reason = "its compiler, generator or source directory is not that of its build tree";
         return Ok(Decision::StartOver(reason.into()));
     }
     let changes: Vec<_> = state

@@ -43,9 +43,9 @@ pub(super) fn emit_metadata(env: &BuildEnv, runtime: &Runtime, prefix: &Path) ->
     }
     let includes = std::env::join_paths(includes).map_err(|cause| {
         Error::input(format!(
-            "the include folders cannot be passed to dependants: {cause}"
+            "the include directories cannot be passed to dependants: {cause}"
         ))
-        .help("rename the folder")
+        .help("rename the directory")
     })?;
     let values = [
         ("root", root.display().to_string()),

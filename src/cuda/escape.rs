@@ -83,7 +83,7 @@ pub(super) fn check_path(path: &Path) -> Result<()> {
 
 fn unusable_path(path: &str, character: char) -> Error {
     let headline = format!("nvcc cannot take the path {path:?}, because of its {character:?}");
-    Error::input(headline).help("rename the file or folder")
+    Error::input(headline).help("rename the file or directory")
 }
 
 /// The value of `-I`, `-isystem` or `-include`.

@@ -30,7 +30,7 @@ impl<'a> Engine<'a> {
             cache.finish(env);
         } else if !graph.steps.is_empty() && CacheSettings::read(env)?.enabled {
             env.warn(
-                "there is no home folder for the kernel cache: set KERNELSMITH_CACHE_DIR, or \
+                "there is no home directory for the kernel cache: set KERNELSMITH_CACHE_DIR, or \
                  KERNELSMITH_CACHE=off",
             );
         }

@@ -34,7 +34,7 @@ impl Results<'_> {
     /// Puts the outputs of a result that still holds in place, or says why there is none.
     pub fn look_up(&self, proof: Proof<'_>) -> Result<Entry, Reason> {
         if self.step.kept_scratch().is_some() {
-            return Err("its work folder is to be kept".into());
+            return Err("its work directory is to be kept".into());
         }
         if let Some(reason) = &self.key.why_uncacheable {
             return Err(reason.clone());

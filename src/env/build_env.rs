@@ -75,7 +75,7 @@ impl BuildEnv {
         }
         let root = fs::tidy(&std::path::absolute(&dir).map_err(Error::io("find", &dir))?);
         if !root.is_dir() {
-            let message = format!("the root folder {} does not exist", root.display());
+            let message = format!("the root directory {} does not exist", root.display());
             return Err(Error::input(message));
         }
         fs::utf8(&root)?;

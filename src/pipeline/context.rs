@@ -82,7 +82,10 @@ impl<'a> Context<'a> {
         for dir in dirs {
             self.env.watch(fs::utf8(dir)?);
             if !dir.is_dir() {
-                let headline = format!("the include folder {} does not exist", self.env.show(dir));
+                let headline = format!(
+                    "the include directory {} does not exist",
+                    self.env.show(dir)
+                );
                 return Err(Error::input(headline).help(self.env.root_hint()));
             }
         }

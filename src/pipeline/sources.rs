@@ -40,7 +40,7 @@ pub(super) fn expand(env: &BuildEnv, listed: &[Listed], what: &str) -> Result<Ve
 fn not_a_file(env: &BuildEnv, written: &Path, what: &str) -> Error {
     let is_dir = env.absolute(written).is_dir();
     let problem = if is_dir {
-        "is a folder"
+        "is a directory"
     } else {
         "does not exist"
     };
@@ -62,8 +62,8 @@ fn matches_of(env: &BuildEnv, written: &Path) -> Result<Vec<PathBuf>> {
     env.watch(&dir);
     if !env.can_watch(&dir) {
         env.warn(format!(
-            "new files that match `{shown}` go unnoticed, since Cargo cannot watch a folder that holds `target`: \
-             move the sources into a folder of their own"
+            "new files that match `{shown}` go unnoticed, since Cargo cannot watch a directory that holds `target`: \
+             move the sources into a directory of their own"
         ));
     }
     let patterns =

@@ -109,7 +109,8 @@ impl Llvm {
                 "the headers of LLVM {version}, which a Python pass in {} needs",
                 fs::file_name(loader)
             );
-            let advice = format!("install them{hint}, or name their folder in {INCLUDE_VARIABLE}");
+            let advice =
+                format!("install them{hint}, or name their directory in {INCLUDE_VARIABLE}");
             let error = search.not_found(&what, &advice);
             return Err(match named {
                 Some(_) => error

@@ -42,7 +42,7 @@ fn transform(
         || output.real_path().ok() == input.real_path().ok()
     {
         return Err(Error::input(format!(
-            "{} is a folder, or is the input",
+            "{} is a directory, or is the input",
             env.show(&output)
         ))
         .help("give `transform` the name of another file to write"));

@@ -70,7 +70,7 @@ impl DeviceLibs {
                     "{origin} names {}, which has no ocml.bc",
                     dir.display()
                 ))
-                .help("name ROCm's folder `amdgcn/bitcode`"));
+                .help("name ROCm's directory `amdgcn/bitcode`"));
             }
             None => Self::places(env, toolchain)
                 .into_iter()

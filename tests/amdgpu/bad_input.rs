@@ -20,7 +20,7 @@ fn mistakes_in_the_settings_need_no_compiler_to_be_seen() {
             new().file("k/b.c").clone(),
             "the source k/b.c does not exist",
         ),
-        (new().file("k").clone(), "the source k is a folder"),
+        (new().file("k").clone(), "the source k is a directory"),
         (new().file("k/*.c").clone(), "to `files`"),
         (
             new().files(["k/*.cl"]).clone(),
@@ -129,7 +129,7 @@ fn wrong_variables_folders_and_empty_objects_are_named() {
             .add(saxpy().include("inc"))
             .compile()
             .unwrap_err(),
-        &["the include folder inc does not exist"],
+        &["the include directory inc does not exist"],
     );
     let error = project
         .kernels()

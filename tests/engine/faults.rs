@@ -159,7 +159,7 @@ fn no_home_or_an_unusable_cache_folder_is_a_warning() {
         .env("XDG_CACHE_HOME", "");
     assert_has(
         succeeds(project.as_build_script(&script).env_remove("HOME")),
-        &["warning=there is no home folder"],
+        &["warning=there is no home directory"],
     );
     assert_eq!(compiled(&project), "a b c");
     assert_has(

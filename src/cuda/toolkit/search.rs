@@ -23,7 +23,7 @@ const USUAL_ROOTS: &[&str] = if cfg!(windows) {
 /// Below a root. conda on Windows has the second.
 const PROGRAM_DIRS: [&str; 2] = ["bin", "Library/bin"];
 const INSTALL: &str = "install the CUDA toolkit, as with `pip install \"cuda-toolkit[nvcc,cudart,cccl,crt,nvvm]\"`, \
-                       or set CUDA_HOME to its folder";
+                       or set CUDA_HOME to its directory";
 
 pub(super) struct FoundNvcc {
     pub program: PathBuf,
@@ -105,7 +105,7 @@ fn search(settings: &ToolkitSettings<'_>, env: &BuildEnv) -> Result<FoundNvcc> {
     usual.extend(USUAL_ROOTS.iter().map(PathBuf::from));
     for pattern in usual {
         if let Some(program) = in_newest_root(env, &pattern, &mut search) {
-            return Ok(FoundNvcc::new(program, "the usual folders"));
+            return Ok(FoundNvcc::new(program, "the usual directories"));
         }
     }
 

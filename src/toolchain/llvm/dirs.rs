@@ -89,7 +89,7 @@ impl Dirs {
         {
             dirs.add_rocm(root.into(), "hipcc on PATH");
         }
-        dirs.add_rocm("/opt/rocm".into(), "ROCm's usual folder");
+        dirs.add_rocm("/opt/rocm".into(), "ROCm's usual directory");
         Ok(dirs)
     }
 

@@ -143,7 +143,7 @@ impl Toolchain {
         });
         if let Some(dir) = resource_include.as_ref().filter(|dir| !dir.is_dir()) {
             return Err(Error::input(format!(
-                "the folder of clang's own headers, {}, does not exist",
+                "the directory of clang's own headers, {}, does not exist",
                 dir.display()
             ))
             .help(format!(
