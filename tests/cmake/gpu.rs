@@ -1,8 +1,9 @@
 //! Projects that enable CUDA or HIP.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use crate::support::amd_rig::{Gpu, rocm_root};
+use crate::support::light_cuda::light_cuda;
 use crate::support::*;
 use crate::*;
 
@@ -13,10 +14,6 @@ __global__ void k(int *p) { *p = twice(*p); }
 extern "C" int answer() { k<<<1, 1>>>(nullptr); int version; cudaRuntimeGetVersion(&version); return 42; }
 "#;
 const TWICE: &str = "__device__ int twice(int x) { return 2 * x; }\n";
-
-fn wheels() -> PathBuf {
-    required("KERNELSMITH_TEST_CUDA13")
-}
 
 fn cuda_project(toolkit: &Path, list: &str) -> Project {
     let mut project = Project::new();
@@ -56,7 +53,7 @@ fn links_and_runs(toolkit: &Path) {
 #[test]
 #[ignore = "needs CMake, Ninja and nvcc 13"]
 fn static_separable_and_shared_cuda_with_the_wheels() {
-    links_and_runs(&wheels());
+    links_and_runs(&light_cuda());
 }
 
 #[test]
@@ -68,7 +65,10 @@ fn static_separable_and_shared_cuda_with_conda() {
 #[test]
 #[ignore = "needs CMake, Ninja and nvcc 13"]
 fn the_default_architecture_is_warned_of_only_where_it_applies() {
-    let mut project = cuda_project(&wheels(), "project(p CUDA)\nadd_library(p STATIC one.cu)");
+    let mut project = cuda_project(
+        &light_cuda(),
+        "project(p CUDA)\nadd_library(p STATIC one.cu)",
+    );
     project.env("CUDA_COMPUTE_CAP", "");
     let both = r#"CMakeRuntime::new("open", "native").compile()?;
         CMakeRuntime::new("named", "native").define("CMAKE_CUDA_ARCHITECTURES", "80").compile()?;"#;
@@ -80,7 +80,10 @@ fn the_default_architecture_is_warned_of_only_where_it_applies() {
 #[test]
 #[ignore = "needs CMake, Ninja and nvcc 13"]
 fn the_builders_architectures_apply_unless_the_user_names_others() {
-    let mut project = cuda_project(&wheels(), "project(p CUDA)\nadd_library(p STATIC one.cu)");
+    let mut project = cuda_project(
+        &light_cuda(),
+        "project(p CUDA)\nadd_library(p STATIC one.cu)",
+    );
     project.write(
         "toolchain.cmake",
         "set(CMAKE_CUDA_ARCHITECTURES 90-real CACHE STRING \"\")",
@@ -88,7 +91,7 @@ fn the_builders_architectures_apply_unless_the_user_names_others() {
     let assert_holds = |builder: &mut CMakeRuntime, arch: &str| {
         let runtime = builder.link_target("p").compile().unwrap();
         let listed = succeeds(
-            std::process::Command::new(wheels().join("bin/cuobjdump"))
+            std::process::Command::new(light_cuda().join("bin/cuobjdump"))
                 .arg("-lelf")
                 .arg(&runtime.libraries()[0]),
         );
@@ -199,11 +202,11 @@ fn a_rocm_project_dispatches() {
 fn a_projects_default_architecture_beats_ours_but_not_the_users() {
     let list = "project(p CXX)\nfind_package(CUDAToolkit)\nif(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)\n\
         set(CMAKE_CUDA_ARCHITECTURES 86-real)\nendif()\nenable_language(CUDA)\nadd_library(p STATIC one.cu)";
-    let mut project = cuda_project(&wheels(), list);
+    let mut project = cuda_project(&light_cuda(), list);
     for (named, expected) in [("", "sm_86"), ("80", "sm_80")] {
         let mut builder = builder(project.env("CUDA_COMPUTE_CAP", named));
         let runtime = builder.link_target("p").compile().unwrap();
-        let mut cuobjdump = project.command(wheels().join("bin/cuobjdump"));
+        let mut cuobjdump = project.command(light_cuda().join("bin/cuobjdump"));
         let listed = succeeds(cuobjdump.arg("-lelf").arg(&runtime.libraries()[0]));
         assert_has(listed, &[expected]);
     }
@@ -215,13 +218,20 @@ fn a_projects_default_architecture_beats_ours_but_not_the_users() {
 fn a_library_of_the_wheels_is_found_and_another_checkout_compiles_nothing() {
     let list = "project(p CXX CUDA)\nfind_package(CUDAToolkit REQUIRED)\nadd_library(p STATIC a.cu)\n\
         target_link_libraries(p PRIVATE CUDA::cublas)";
-    let mut project = cuda_project(&wheels(), list);
+    let mut project = cuda_project(&light_cuda(), list);
     // The real wheel is half a gigabyte. These have its names.
     let root = project.home.path().join("site/nvidia/cu13");
-    crate::toolkit::install(&wheels(), &root, &project.home.path().join("stages.log"));
+    crate::toolkit::install(
+        &light_cuda(),
+        &root,
+        &project.home.path().join("stages.log"),
+    );
     std::fs::remove_file(root.join("lib")).unwrap();
     std::fs::create_dir(root.join("lib")).unwrap();
-    for entry in std::fs::read_dir(wheels().join("lib")).unwrap().flatten() {
+    for entry in std::fs::read_dir(light_cuda().join("lib"))
+        .unwrap()
+        .flatten()
+    {
         os::symlink(entry.path(), root.join("lib").join(entry.file_name())).unwrap();
     }
     project.write("blas.c", "int blas(void) { return 42; }");

@@ -19,7 +19,7 @@ fn entries(fatbin: &Path) -> Vec<String> {
 #[track_caller]
 fn assert_as_plain_nvcc(project: &Project, flags: &str) {
     let words: Vec<_> = flags.split_whitespace().collect();
-    let mut plain = project.command(wheels().join("bin/nvcc"));
+    let mut plain = project.command(light_cuda().join("bin/nvcc"));
     succeeds(plain.args(&words).args(["-fatbin", "k.cu"]));
     let mut ops = CudaExt::new("ops");
     let artifacts = build(project, ops.file("k.cu").flags(words));

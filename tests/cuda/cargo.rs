@@ -1,6 +1,7 @@
 //! Real crates through real `cargo`.
 
 use crate::local_names::stable_path_flags_in;
+use crate::support::light_cuda::use_beside_cudarc;
 use crate::support::{assert_has, copy_tree};
 use crate::*;
 
@@ -25,7 +26,7 @@ fn main() {
 #[test]
 #[ignore = "needs nvcc 13 and the sources of candle-kernels"]
 fn candle_kernels_equal_plain_nvccs_and_compile_once() {
-    let mut project = project();
+    let mut project = project_with(&wheels());
     copy_tree(
         &required("KERNELSMITH_TEST_CANDLE").join("src"),
         &project.path("kernels"),
@@ -158,7 +159,8 @@ fn a_crate_sees_the_toolkit_and_the_architectures() {
 #[test]
 #[ignore = "needs nvcc 13, and cudarc from the registry"]
 fn the_example_says_that_there_is_no_gpu() {
-    let mut project = project();
+    let mut project = bare_project();
+    use_beside_cudarc(&mut project);
     // A real driver then has none either. `tests/runtimes` has the launch.
     project.env("CUDA_VISIBLE_DEVICES", "-1");
     let text = succeeds(&mut project.make_example("cuda-launch").cargo("run -q"));

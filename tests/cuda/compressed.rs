@@ -50,7 +50,7 @@ fn assert_reads_like_plain(toolkit: &Path, ways_to_compress: &[&str]) {
 #[ignore = "needs nvcc 13"]
 fn zstd_and_lz4_are_read() {
     assert_reads_like_plain(
-        &wheels(),
+        &light_cuda(),
         &[
             "-Xfatbin=-compress-all",
             "-Xfatbin=-compress-all --compress-mode=speed",
@@ -96,7 +96,7 @@ fn sizes_over_the_limit_are_refused_before_anything_is_decompressed() {
     let project = bare_project();
     nvcc(
         &project,
-        &wheels(),
+        &light_cuda(),
         "-fatbin -arch=compute_80 saxpy.cu -o k.fatbin",
     );
     let mut bytes = std::fs::read(project.path("k.fatbin")).unwrap();

@@ -49,7 +49,7 @@ fn an_authors_limits_hold_on_a_first_build() {
         let body = format!(
             "case \"$*\" in *-MF*) mkdir '{0}' || exit 1; sleep 0.3; rmdir '{0}';; esac\nexec '{1}' \"$@\"",
             project.home.path().join("busy").display(),
-            wheels().join("bin/nvcc").display()
+            light_cuda().join("bin/nvcc").display()
         );
         let nvcc = project.script("nvcc", &body);
         project
@@ -70,7 +70,10 @@ fn an_authors_limits_hold_on_a_first_build() {
 #[ignore = "needs nvcc 13"]
 fn a_log_gets_a_line_of_progress() {
     let mut project = project();
-    let (go, real) = (project.home.path().join("go"), wheels().join("bin/nvcc"));
+    let (go, real) = (
+        project.home.path().join("go"),
+        light_cuda().join("bin/nvcc"),
+    );
     let body = format!(
         "case \"$*\" in *-MF*saxpy.cu*) until [ -e '{}' ]; do sleep 0.1; done;; esac\nexec '{}' \"$@\"",
         go.display(),

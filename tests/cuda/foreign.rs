@@ -15,7 +15,7 @@ fn project_of_objects() -> Project {
     for (name, args) in PLAIN_BUILDS {
         succeeds(
             project
-                .command(wheels().join("bin/nvcc"))
+                .command(light_cuda().join("bin/nvcc"))
                 .args(args.split(' '))
                 .args(["saxpy.cu", "-o", name]),
         );

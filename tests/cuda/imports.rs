@@ -89,7 +89,7 @@ fn colliding_cubins_become_statics_with_their_own_bytes() {
         );
         nvcc(
             &project,
-            &wheels(),
+            &light_cuda(),
             &format!("-cubin -arch=sm_90 k.cu -o {name}"),
         );
     }

@@ -48,12 +48,12 @@ fn imports_of_every_format_know_their_offsets_and_their_oldest_driver() {
     std::fs::create_dir(project.path("made")).unwrap();
     let compressed = "-fatbin -arch=sm_80 -Xfatbin=-compress-all";
     for (toolkit, flags, file) in [
-        (wheels(), "-cubin -arch=sm_80", "cubin.sm_80.cubin"),
-        (wheels(), "-cubin -arch=sm_90", "cubin.sm_90.cubin"),
-        (wheels(), "-ptx -arch=compute_80", "ptx.80.ptx"),
-        (wheels(), "-ptx -arch=compute_100", "ptx.100.ptx"),
-        (wheels(), compressed, "fatbin.fatbin"),
-        (wheels(), "-c -arch=sm_80", "host.o"),
+        (light_cuda(), "-cubin -arch=sm_80", "cubin.sm_80.cubin"),
+        (light_cuda(), "-cubin -arch=sm_90", "cubin.sm_90.cubin"),
+        (light_cuda(), "-ptx -arch=compute_80", "ptx.80.ptx"),
+        (light_cuda(), "-ptx -arch=compute_100", "ptx.100.ptx"),
+        (light_cuda(), compressed, "fatbin.fatbin"),
+        (light_cuda(), "-c -arch=sm_80", "host.o"),
         (conda(), "-cubin -arch=sm_80", "cubin12.cubin"),
         (conda(), compressed, "fatbin12.fatbin"),
     ] {
@@ -86,7 +86,7 @@ fn imports_of_every_format_know_their_offsets_and_their_oldest_driver() {
     for chip in ["sm_100", "sm_120"] {
         nvcc(
             &project,
-            &wheels(),
+            &light_cuda(),
             &format!("-cubin -arch={chip} made/ptx.100.ptx -o late.cubin"),
         );
         assert_has(

@@ -26,9 +26,9 @@ fn link_entries(from: &Path, to: &Path) {
 fn prefix(project: &Project, name: &str, dirs: &[&str]) -> PathBuf {
     let root = project.home.path().join(name);
     fs::create_dir_all(root.join("bin")).unwrap();
-    fs::copy(wheels().join("bin/nvcc"), root.join("bin/nvcc")).unwrap();
+    fs::copy(light_cuda().join("bin/nvcc"), root.join("bin/nvcc")).unwrap();
     for dir in ["bin", "nvvm"].iter().chain(dirs) {
-        link_entries(&wheels().join(dir), &root.join(dir));
+        link_entries(&light_cuda().join(dir), &root.join(dir));
     }
     root
 }
@@ -42,7 +42,7 @@ fn each_layout_that_plain_nvcc_links_in_gives_a_program() {
         "int answer(void); int main(void) { return answer() != 42; }",
     );
     project.make_crate(&[], BUILD, MAIN);
-    let [lib, include] = ["lib", "include"].map(|dir| wheels().join(dir).display().to_string());
+    let [lib, include] = ["lib", "include"].map(|dir| light_cuda().join(dir).display().to_string());
 
     let (bare, no_libraries) = (
         prefix(&project, "bare", &[]),
@@ -51,7 +51,7 @@ fn each_layout_that_plain_nvcc_links_in_gives_a_program() {
     let joined = project.home.path().join("joined");
     link_entries(&bare.join("bin"), &joined.join("bin"));
     for (name, dir) in [("nvvm", "nvvm"), ("include", "include"), ("lib64", "lib")] {
-        symlink(wheels().join(dir), joined.join(name)).unwrap();
+        symlink(light_cuda().join(dir), joined.join(name)).unwrap();
     }
     let wrapper = project.script(
         "wrapped/bin/nvcc",
@@ -79,7 +79,7 @@ fn each_layout_that_plain_nvcc_links_in_gives_a_program() {
 #[ignore = "needs nvcc 13"]
 fn a_library_with_only_a_versioned_name_links() {
     let project = project();
-    assert!(!wheels().join("lib/libcudart.so").exists());
+    assert!(!light_cuda().join("lib/libcudart.so").exists());
     let built = build(
         &project,
         ext(CudaOutput::SharedLib, &["saxpy.cu"], "80")

@@ -81,7 +81,7 @@ fn conda_rust_calls_a_static_library() {
 #[test]
 #[ignore = "needs nvcc 13 and apache-tvm-ffi"]
 fn python_loads_an_extension_through_tvm_ffi() {
-    let project = project();
+    let project = project_with(&wheels());
     let mut ext = CudaExt::new("ops");
     ext.output(CudaOutput::SharedLib)
         .file(fixture("cuda/extension.cu"))

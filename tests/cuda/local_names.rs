@@ -6,7 +6,9 @@ use std::path::Path;
 use kernelsmith::{Artifacts, CudaExt, CudaOutput};
 
 use crate::support::*;
-use crate::{build, commands, conda, ext, newest, nvcc, project, project_with, text_of, wheels};
+use crate::{
+    build, commands, conda, ext, light_cuda, newest, nvcc, project, project_with, text_of,
+};
 
 const LOCAL_NAMES: &str = "
     template <int N> static __device__ int sum(int x) { __shared__ int s[N]; s[x] = x; __syncthreads(); return s[0]; }
@@ -60,8 +62,8 @@ fn a_library_is_the_same_in_two_checkouts(toolkit: &Path, device_link: bool) {
 #[test]
 #[ignore = "needs nvcc 13"]
 fn with_nvcc_13_0_a_library_is_the_same_in_two_checkouts() {
-    a_library_is_the_same_in_two_checkouts(&wheels(), false);
-    a_library_is_the_same_in_two_checkouts(&wheels(), true);
+    a_library_is_the_same_in_two_checkouts(&light_cuda(), false);
+    a_library_is_the_same_in_two_checkouts(&light_cuda(), true);
 }
 
 #[test]
@@ -89,11 +91,15 @@ fn but_for_the_hash_the_code_is_that_of_plain_nvcc_and_a_wrapper_changes_nothing
     project.write("a.cu", LOCAL_NAMES);
     let ptx = ext(CudaOutput::Ptx, &["a.cu"], "80");
     let ours = text_of(&build(&project, &ptx));
-    nvcc(&project, &wheels(), "-O3 -arch=sm_80 -ptx a.cu -o ../plain");
+    nvcc(
+        &project,
+        &light_cuda(),
+        "-O3 -arch=sm_80 -ptx a.cu -o ../plain",
+    );
     let plain = fs::read_to_string(project.path("../plain")).unwrap();
     assert_eq!(without_hash(&ours).0, without_hash(&plain).0);
 
-    project.env("NVCC", project.spy("nvcc", &wheels().join("bin/nvcc")));
+    project.env("NVCC", project.spy("nvcc", &light_cuda().join("bin/nvcc")));
     assert_eq!(text_of(&build(&project, &ptx)), ours);
 }
 

@@ -35,6 +35,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use kernelsmith::{Artifacts, CudaExt, CudaOutput};
+use support::light_cuda::light_cuda;
 use support::{Project, fixture, required, succeeds};
 
 /// What the person who runs the tests may have set, and that would choose for them.
@@ -79,8 +80,9 @@ fn project_with(toolkit: &Path) -> Project {
     project
 }
 
+/// For a test whose subject is not NVIDIA's headers.
 fn project() -> Project {
-    project_with(&wheels())
+    project_with(&light_cuda())
 }
 
 fn ext(output: CudaOutput, files: &[&str], archs: &str) -> CudaExt {

@@ -47,7 +47,7 @@ fn each_library_has_its_own_kernel(toolkit: &Path) {
 #[test]
 #[ignore = "needs nvcc 13"]
 fn templates_of_one_name_stay_apart() {
-    each_library_has_its_own_kernel(&wheels());
+    each_library_has_its_own_kernel(&light_cuda());
 }
 
 #[test]
@@ -115,7 +115,7 @@ fn two_major_releases_of_the_runtime_fail_the_link_and_are_named() {
 
     let main = r#"unsafe extern "C" { safe fn mine() -> bool; }
         fn main() { println!("{} {}", mine(), dependency::theirs()); }"#;
-    let mut program = crate_with_library(&wheels(), "mine", "", main);
+    let mut program = crate_with_library(&light_cuda(), "mine", "", main);
     let manifest = std::fs::read_to_string(program.path("Cargo.toml")).unwrap();
     let entry = format!(
         "\n[dependencies.dependency]\npackage = {:?}\npath = {:?}\n",

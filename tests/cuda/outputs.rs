@@ -160,7 +160,7 @@ fn check_facts(toolkit: &Path) {
 #[test]
 #[ignore = "needs nvcc 13"]
 fn kernel_facts_agree_with_cuobjdump() {
-    check_facts(&wheels());
+    check_facts(&light_cuda());
 }
 
 #[test]
@@ -207,7 +207,7 @@ fn each_output_has_the_bytes_of_plain_nvcc() {
             panic!("{:?}", built.files())
         };
         assert!(
-            read(file).unwrap() == plain_nvcc(&project, &wheels(), &format!("{args} saxpy.cu")),
+            read(file).unwrap() == plain_nvcc(&project, &light_cuda(), &format!("{args} saxpy.cu")),
             "{args}"
         );
         for object in &built.module("saxpy").unwrap().objects {

@@ -25,7 +25,7 @@ fn port(name: &str, keep: &[&str], main_rs: &str) -> Project {
     .unwrap();
     assert!(script.lines().count() < 35);
 
-    let mut project = crate::project();
+    let mut project = crate::project_with(&crate::wheels());
     copy_tree(source.as_ref(), &project.root);
     for file in files_below(&project.root) {
         let name = file.file_name().unwrap().to_str().unwrap();

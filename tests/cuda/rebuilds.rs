@@ -33,7 +33,7 @@ fn a_killed_compiler_keeps_finished_files_and_a_header_edit_compiles_its_readers
     let ext = six_files(&project);
     let (marks, nvcc) = (
         project.home.path().display().to_string(),
-        wheels().join("bin/nvcc"),
+        light_cuda().join("bin/nvcc"),
     );
     // Kills itself on the fourth compile, and notes when two run at once.
     let body = format!(
@@ -117,7 +117,7 @@ fn conda_behind_an_unchanged_wrapper_recompiles() {
         &format!("exec '{}/bin/nvcc' \"$@\"", link.display()),
     );
     project.env("NVCC", wrapper);
-    for (toolkit, release) in [(wheels(), "13.0"), (conda(), "12.9")] {
+    for (toolkit, release) in [(light_cuda(), "13.0"), (conda(), "12.9")] {
         let _ = std::fs::remove_file(&link);
         crate::support::os::symlink(toolkit, &link).unwrap();
         let built = build(&project, &ptx(&["saxpy.cu"]));

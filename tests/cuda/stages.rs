@@ -7,7 +7,7 @@ use kernelsmith::{CudaExt, CudaOutput, Launchers};
 
 use crate::local_names::stable_path_flags;
 use crate::support::*;
-use crate::toolkit;
+use crate::{conda, light_cuda, newest, toolkit, wheels};
 
 const SOURCE: &str = r#"#include "value.h"
 template <int N> __global__ void fill(int *p) { __shared__ int s[N]; s[0] = VALUE; __syncthreads(); *p = s[threadIdx.x]; }
@@ -22,21 +22,20 @@ struct Rig {
 }
 
 impl Rig {
-    fn new(variable: &str) -> Self {
+    fn new(real: &Path) -> Self {
         let mut project = Project::new();
         let (kit, log) = (
             project.home.path().join("kit"),
             project.home.path().join("stages"),
         );
-        let real = required(variable);
-        toolkit::install(&real, &kit, &log);
+        toolkit::install(real, &kit, &log);
         project.env("KERNELSMITH_NVCC", kit.join("bin/nvcc"));
         project
             .write("k/a.cu", SOURCE)
             .write("k/value.h", "#define VALUE 1\n");
         Self {
             project,
-            real,
+            real: real.to_owned(),
             kit,
             log,
         }
@@ -134,8 +133,8 @@ fn cubin() -> CudaExt {
         .clone()
 }
 
-fn each_edit_runs_only_its_own_stages(variable: &str) {
-    let rig = Rig::new(variable);
+fn each_edit_runs_only_its_own_stages(toolkit: &Path) {
+    let rig = Rig::new(toolkit);
     assert_eq!(rig.library(&["80"], &[]), ["cicc 80", "ptxas 80"]);
     rig.project.write(
         "k/value.h",
@@ -154,8 +153,8 @@ fn each_edit_runs_only_its_own_stages(variable: &str) {
     assert_eq!(rig.library(&["80"], &[]), ["cicc 80", "ptxas 80"]);
 }
 
-fn host_code_compiles_beside_ptxas(variable: &str) {
-    let mut rig = Rig::new(variable);
+fn host_code_compiles_beside_ptxas(toolkit: &Path) {
+    let mut rig = Rig::new(toolkit);
     rig.project.env("MAX_JOBS", "2").env("NUM_JOBS", "2");
     // `ptxas` waits for the host's assembly to appear beside its own output, and fails after a minute.
     let wait = r#"&& for out; do :; done && for _ in $(seq 600); do
@@ -185,28 +184,28 @@ fn host_code_compiles_beside_ptxas(variable: &str) {
 #[test]
 #[ignore = "needs nvcc 13.0 and LLVM 22"]
 fn with_nvcc_13_0() {
-    each_edit_runs_only_its_own_stages("KERNELSMITH_TEST_CUDA13");
-    host_code_compiles_beside_ptxas("KERNELSMITH_TEST_CUDA13");
+    each_edit_runs_only_its_own_stages(&light_cuda());
+    host_code_compiles_beside_ptxas(&light_cuda());
 }
 
 #[test]
 #[ignore = "needs nvcc 12.9 and LLVM 22"]
 fn with_conda_nvcc_12_9() {
-    each_edit_runs_only_its_own_stages("KERNELSMITH_TEST_CUDA12");
-    host_code_compiles_beside_ptxas("KERNELSMITH_TEST_CUDA12");
+    each_edit_runs_only_its_own_stages(&conda());
+    host_code_compiles_beside_ptxas(&conda());
 }
 
 #[test]
 #[ignore = "needs the newest nvcc and LLVM 22"]
 fn with_the_newest_nvcc() {
-    each_edit_runs_only_its_own_stages("KERNELSMITH_TEST_CUDA_NEWEST");
-    host_code_compiles_beside_ptxas("KERNELSMITH_TEST_CUDA_NEWEST");
+    each_edit_runs_only_its_own_stages(&newest());
+    host_code_compiles_beside_ptxas(&newest());
 }
 
 #[test]
 #[ignore = "needs nvcc 13.0, clang 19 and LLVM 22"]
 fn a_host_compile_that_cannot_start_early_still_gets_the_device_code() {
-    let rig = Rig::new("KERNELSMITH_TEST_CUDA13");
+    let rig = Rig::new(&wheels());
     for flag in ["-ccbin=clang++-19", "-Xcompiler=-g"] {
         assert_eq!(rig.library(&["80"], &[flag]).first().unwrap(), "cicc 80");
     }
@@ -215,7 +214,7 @@ fn a_host_compile_that_cannot_start_early_still_gets_the_device_code() {
 #[test]
 #[ignore = "needs nvcc 13.0 and LLVM 22"]
 fn code_that_reads_the_list_of_architectures_compiles_again_for_a_new_one() {
-    let rig = Rig::new("KERNELSMITH_TEST_CUDA13");
+    let rig = Rig::new(&light_cuda());
     rig.project.write(
         "k/value.h",
         "constexpr int archs[] = {__CUDA_ARCH_LIST__};\n#define VALUE sizeof(archs)\n",
@@ -227,7 +226,7 @@ fn code_that_reads_the_list_of_architectures_compiles_again_for_a_new_one() {
 #[test]
 #[ignore = "needs nvcc 13.0"]
 fn line_numbers_count_where_they_reach_the_output() {
-    let rig = Rig::new("KERNELSMITH_TEST_CUDA13");
+    let rig = Rig::new(&light_cuda());
     for (value, flag) in [
         ("__LINE__", "-DA"),
         ("__builtin_LINE()", "-DA"),
@@ -264,7 +263,7 @@ fn line_numbers_count_where_they_reach_the_output() {
 }
 
 /// An `assert` holds the path of its header. CUDA 13.0 has some in `cuda_fp8.h`, which most crates include.
-fn a_toolkits_path_counts_only_in_code_that_holds_it(variable: &str) {
+fn a_toolkits_path_counts_only_in_code_that_holds_it(toolkit: &Path) {
     let kernel = |value: &str| {
         format!(
             "#include <cuda_fp8.h>\n#include <checked.h>\n\
@@ -284,7 +283,7 @@ fn a_toolkits_path_counts_only_in_code_that_holds_it(variable: &str) {
         (&plain, &typed, false),
         (&asserting, &build, true),
     ] {
-        let mut rig = Rig::new(variable);
+        let mut rig = Rig::new(toolkit);
         fs::remove_file(rig.kit.join("include")).unwrap();
         succeeds(
             rig.project
@@ -322,19 +321,19 @@ fn a_toolkits_path_counts_only_in_code_that_holds_it(variable: &str) {
 #[test]
 #[ignore = "needs nvcc 13.0"]
 fn nvcc_13_0_may_move() {
-    a_toolkits_path_counts_only_in_code_that_holds_it("KERNELSMITH_TEST_CUDA13");
+    a_toolkits_path_counts_only_in_code_that_holds_it(&wheels());
 }
 
 #[test]
 #[ignore = "needs the newest nvcc"]
 fn the_newest_nvcc_may_move() {
-    a_toolkits_path_counts_only_in_code_that_holds_it("KERNELSMITH_TEST_CUDA_NEWEST");
+    a_toolkits_path_counts_only_in_code_that_holds_it(&newest());
 }
 
 #[test]
 #[ignore = "needs nvcc 13.0"]
 fn a_toolkit_is_its_bytes() {
-    let mut rig = Rig::new("KERNELSMITH_TEST_CUDA13");
+    let mut rig = Rig::new(&light_cuda());
     let first = fs::read(rig.build(&cubin()).1).unwrap();
 
     // A new runner: the same toolkit installed elsewhere, another checkout and another home.
@@ -364,7 +363,7 @@ fn a_toolkit_is_its_bytes() {
 #[test]
 #[ignore = "needs nvcc 13.0"]
 fn flags_count_wherever_they_come_from() {
-    let mut rig = Rig::new("KERNELSMITH_TEST_CUDA13");
+    let mut rig = Rig::new(&light_cuda());
     let usual = fs::read(rig.build(&cubin()).1).unwrap();
     rig.project.env("OCG_FLAGS", "-O0");
     assert!(fs::read(rig.build(&cubin()).1).unwrap() != usual);
@@ -386,7 +385,7 @@ fn flags_count_wherever_they_come_from() {
 #[test]
 #[ignore = "needs nvcc 13.0"]
 fn the_second_of_two_equal_pragma_once_headers_is_an_input() {
-    let rig = Rig::new("KERNELSMITH_TEST_CUDA13");
+    let rig = Rig::new(&light_cuda());
     let text = "#pragma once\n#undef VALUE\n#define VALUE 1\n";
     rig.project.write(
         "k/value.h",
@@ -403,7 +402,7 @@ fn the_second_of_two_equal_pragma_once_headers_is_an_input() {
 #[test]
 #[ignore = "needs nvcc 13.0"]
 fn one_files_architectures_compile_side_by_side() {
-    let mut rig = Rig::new("KERNELSMITH_TEST_CUDA13");
+    let mut rig = Rig::new(&light_cuda());
     // Each `cicc` waits for the other, and fails after a minute alone.
     let wait = format!(
         "&& for _ in $(seq 600); do [ $(grep -c cicc '{}') -gt 1 ] && exit; sleep 0.1; done; exit 1",

@@ -17,9 +17,9 @@ fn toolkit_with_profile_line(project: &Project, line: &str) -> PathBuf {
         "bin/cudafe++",
         "bin/ptxas",
     ] {
-        os::symlink(wheels().join(part), toolkit.join(part)).unwrap();
+        os::symlink(light_cuda().join(part), toolkit.join(part)).unwrap();
     }
-    let profile = std::fs::read_to_string(wheels().join("bin/nvcc.profile")).unwrap();
+    let profile = std::fs::read_to_string(light_cuda().join("bin/nvcc.profile")).unwrap();
     project.write(
         toolkit.join("bin/nvcc.profile"),
         format!("{profile}\n{line}\n"),
@@ -34,7 +34,7 @@ fn ptx(project: &Project, arch: &str) -> String {
 #[test]
 #[ignore = "needs nvcc 13"]
 fn variables_of_nvcc_and_of_its_stages_act_as_in_a_plain_run() {
-    let mut project = project();
+    let mut project = project_with(&wheels());
     project.write(
         "k.cu",
         "extern \"C\" __global__ void k(float *x) { *x = sinf(*x); }",
@@ -98,7 +98,7 @@ fn two_variables_that_act_only_together_are_found() {
     // No text that we read names them.
     let body = format!(
         "[ \"$(env | grep -c '^SITE_.=')\" = 2 ] && set -- -DVALUE=2222 \"$@\"\nexec '{}' \"$@\"",
-        wheels().join("bin/nvcc").display()
+        light_cuda().join("bin/nvcc").display()
     );
     let wrapper = project.script("nvcc", &body);
     project.write("k.cu", "__global__ void k(int *x) { *x = VALUE; }");

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
+use crate::support::light_cuda::light_cuda;
 use crate::support::*;
 use crate::{builder, clean_object, object, three_kernels};
 
@@ -204,7 +205,7 @@ fn conda_a_second_machine_gets_nvccs_results_too_and_no_stale_one() {
     let redis = Server::redis();
     let mut first = Project::new();
     first
-        .env("CUDA_HOME", required("KERNELSMITH_TEST_CUDA13"))
+        .env("CUDA_HOME", light_cuda())
         .write("inc/value.h", "#define VALUE 1\n");
     first.write(
         "k/k.cu",

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
 
+use crate::support::light_cuda::light_cuda;
 use crate::support::*;
 use crate::toolkit::{make_old, repoint};
 
@@ -29,9 +30,7 @@ fn project() -> Project {
 fn no_shared_directory_is_watched_and_path_only_if_it_chose_the_compiler() {
     let mut project = project();
     project.write("k/b.cu", "__global__ void k() {}");
-    project
-        .env("CUDA_HOME", required("KERNELSMITH_TEST_CUDA13"))
-        .env("NVCC", "");
+    project.env("CUDA_HOME", light_cuda()).env("NVCC", "");
     project.build_rs(
         r#"AmdgpuBuild::new("k").file("k/a.c").arch("gfx90a").compile()?;
         if std::env::var("ONLY_AMD").is_err() {
@@ -134,10 +133,7 @@ fn a_launcher_that_fails_is_left_out() {
 fn a_launchers_server_keeps_its_temporary_directory() {
     let mut project = Project::new();
     project.write("k/a.cu", "__global__ void k() {}");
-    project.env(
-        "KERNELSMITH_NVCC",
-        required("KERNELSMITH_TEST_CUDA13").join("bin/nvcc"),
-    );
+    project.env("KERNELSMITH_NVCC", light_cuda().join("bin/nvcc"));
     project.env(
         "KERNELSMITH_LAUNCHER",
         project.script(

@@ -84,7 +84,6 @@ fn clean_object(project: &Project, build: &AmdgpuBuild) -> Vec<u8> {
 }
 
 /// A count that a variable can raise for a long run.
-#[allow(clippy::disallowed_methods)]
-fn count(variable: &str, default: u64) -> u64 {
-    std::env::var(variable).map_or(default, |text| text.parse().unwrap())
+fn count(name: &str, default: u64) -> u64 {
+    variable(name).map_or(default, |text| text.parse().unwrap())
 }

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use kernelsmith::{AmdgpuBuild, CudaExt, CudaOutput, Kernels};
 
+use crate::support::light_cuda::light_cuda;
 use crate::support::*;
 use crate::toolkit::repoint;
 
@@ -45,7 +46,7 @@ fn project() -> Project {
     let mut project = Project::new();
     project
         .env("KERNELSMITH_CLANG", "clang-22")
-        .env("CUDA_HOME", required("KERNELSMITH_TEST_CUDA13"));
+        .env("CUDA_HOME", light_cuda());
     project
 }
 
@@ -435,17 +436,16 @@ fn verbose_runs(
 fn the_toolkits_headers_leave_no_doubt_and_each_miss_says_why() {
     const HEADERS: &str = "#include <cuda_fp8.h>\n#include <cuda/std/limits>\n#include <cooperative_groups.h>\n\
                            #include <vector>\n#include \"v.h\"\n";
+    let toolkit = required("KERNELSMITH_TEST_CUDA13");
     let mut project = project();
     project
+        .env("CUDA_HOME", &toolkit)
         .write(
             "k/a.cu",
             format!("{HEADERS}__global__ void k(int *p) {{ *p = V; }}\n"),
         )
         .write("k/v.h", "#define V 1\n");
-    let nvcc = project.spy(
-        "nvcc",
-        &required("KERNELSMITH_TEST_CUDA13").join("bin/nvcc"),
-    );
+    let nvcc = project.spy("nvcc", &toolkit.join("bin/nvcc"));
     let outputs = verbose_runs(
         &mut project,
         r#"CudaExt::new("k").file("k/a.cu").arch("80").output(CudaOutput::Ptx).compile()?;"#,

@@ -4,6 +4,7 @@ use std::fs;
 
 use kernelsmith::{AmdgpuBuild, Artifacts, Builder, CudaExt, CudaOutput, ErrorKind, Result};
 
+use crate::support::light_cuda::light_cuda;
 use crate::support::*;
 
 const AMD_SOURCE: &str = "#include \"v.h\"\n[[clang::amdgpu_kernel]] void k(int *p) { *p = V; }\n";
@@ -16,7 +17,7 @@ const ARM: [(&str, &str); 2] = [X86[0], ("TARGET", "aarch64-unknown-linux-gnu")]
 
 fn project() -> Project {
     let mut project = Project::new();
-    project.env("CUDA_HOME", required("KERNELSMITH_TEST_CUDA13"));
+    project.env("CUDA_HOME", light_cuda());
     project.write("k.c", AMD_SOURCE).write("k.cu", CUDA_SOURCE);
     project
 }

@@ -3,16 +3,20 @@
 use std::fs;
 use std::path::PathBuf;
 
+use crate::support::light_cuda::light_cuda;
 use crate::support::*;
 
 /// A build script that runs `build` only outside Cargo, with the default features and with `prebuilt` alone.
 fn scripts(project: &Project, build: &str) -> [PathBuf; 2] {
     let build = format!(r#"if std::env::var_os("RUN").is_some() {{ {build} }}"#);
-    project.make_crate(&["prebuilt"], &build, "fn main() {}");
+    project.make_crate(&[], &build, "fn main() {}");
     let full = project.home.path().join("full");
     fs::rename(project.build_script(), &full).unwrap();
     let manifest = fs::read_to_string(project.path("Cargo.toml")).unwrap();
-    let light = manifest.replace(", features = [", ", default-features = false, features = [");
+    let light = manifest.replace(
+        ", features = []",
+        ", default-features = false, features = [\"prebuilt\"]",
+    );
     project.write("Cargo.toml", light);
     [full, project.build_script()]
 }
@@ -45,7 +49,7 @@ fn a_folder_of_the_first_release_matches_with_and_without_hsa_only() {
 #[ignore = "needs nvcc 13"]
 fn offsets_that_the_first_release_took_for_granted_are_unknown() {
     let mut project = Project::new();
-    project.env("CUDA_HOME", required("KERNELSMITH_TEST_CUDA13"));
+    project.env("CUDA_HOME", light_cuda());
     let source = "struct alignas(32) Wide { int n; };\n\
         extern \"C\" __global__ void k(int *p, Wide wide) { *p = wide.n; }\n";
     project.write("k.cu", source);

@@ -4,6 +4,7 @@ use std::fs;
 
 use kernelsmith::{AmdgpuBuild, Artifacts, CudaExt, CudaOutput, Result};
 
+use crate::support::light_cuda::light_cuda;
 use crate::support::*;
 
 const POINTER: &str = "version https://git-lfs.github.com/spec/v1\n\
@@ -134,7 +135,7 @@ fn headers_embedded_data_and_every_file_of_a_prebuilt_folder() {
 #[ignore = "needs nvcc 13"]
 fn headers_of_cuda_sources() {
     let mut project = Project::new();
-    project.env("NVCC", required("KERNELSMITH_TEST_CUDA13").join("bin/nvcc"));
+    project.env("NVCC", light_cuda().join("bin/nvcc"));
     project
         .write("k.cu", "#include \"table.h\"\n__global__ void k() {}\n")
         .write("table.h", POINTER);

@@ -1,5 +1,6 @@
 //! The signatures that release 37bd66e stored give working launchers with no toolchain.
 
+use crate::support::light_cuda::light_cuda;
 use crate::support::*;
 
 const BUILD: &str = r#"
@@ -100,7 +101,7 @@ fn a_compiler_overrules_a_stored_layout() {
             r#"CudaExt::new("ops").file("ops.cu").archs(["80", "90"]).output(CudaOutput::Ptx)
                 .launchers(Launchers::Raw).{kept}.compile()?;"#
         );
-        project.env("CUDA_HOME", required("KERNELSMITH_TEST_CUDA13"));
+        project.env("CUDA_HOME", light_cuda());
         project.make_crate(&[], &build, main);
         assert_has(
             succeeds(&mut project.cargo("run")),

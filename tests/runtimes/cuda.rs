@@ -1,10 +1,11 @@
 //! `examples/cuda-launch`, through cudarc, on the stand-in NVIDIA driver.
 
 use crate::nvidia_rig::NvidiaRig;
+use crate::support::light_cuda::use_beside_cudarc;
 use crate::support::os::symlink;
 use crate::support::{Project, REPO, assert_has, fails, required, succeeds};
 
-/// The example, built by nvcc 13.0 for its default architectures.
+/// The example, to be built by nvcc 13.0 for its default architectures.
 fn example() -> Project {
     let mut project = Project::new();
     for name in [
@@ -15,8 +16,7 @@ fn example() -> Project {
     ] {
         project.env(name, "");
     }
-    project.env("CUDA_HOME", required("KERNELSMITH_TEST_CUDA13"));
-    succeeds(&mut project.make_example("cuda-launch").cargo("build"));
+    use_beside_cudarc(&mut project).make_example("cuda-launch");
     project
 }
 
@@ -111,18 +111,20 @@ pub fn code_block(page: &str, start: &str) -> String {
 #[test]
 #[ignore = "needs nvcc 13, and cudarc and ptoxide from the registry"]
 fn the_first_pages_of_the_manual_launch_their_kernel() {
-    let project = example();
-    let guide = "docs/getting-started.md";
-    for file in ["cuda/saxpy.cu", "build.rs", "src/main.rs"] {
-        project.write(file, code_block(guide, &format!("// {file}")));
+    for page in ["README.md", "docs/getting-started.md"] {
+        let project = example();
+        for file in ["cuda/saxpy.cu", "build.rs", "src/main.rs"] {
+            project.write(file, code_block(page, &format!("// {file}")));
+        }
+        let rig = NvidiaRig::new("12.0", "13.0");
+        assert_has(
+            succeeds(rig.attach(&mut project.cargo("run -q"))),
+            &["[12.0, 14.0, 16.0]"],
+        );
     }
-    let rig = NvidiaRig::new("12.0", "13.0");
-    assert_has(
-        succeeds(rig.attach(&mut project.cargo("run -q"))),
-        &["[12.0, 14.0, 16.0]"],
-    );
 }
 
+/// Cargo resolves this crate's dependencies anew, and so compiles them, kernelsmith and the rig once more.
 #[test]
 #[ignore = "needs nvcc 13, and cudarc and ptoxide from the registry"]
 fn the_readmes_own_commands_launch_its_kernel() {

@@ -4,7 +4,10 @@ use std::fs;
 
 use kernelsmith::{AmdgpuBuild, CudaExt, CudaOutput, Launchers};
 
-use crate::launchers::{cuda_project, cudarc_project, launchers_of, methods_in, with_calls};
+use crate::launchers::{
+    cuda_project, cudarc_project, launchers_of, methods_in, project_with_nvidias_headers,
+    with_calls,
+};
 use crate::nvidia_rig::NvidiaRig;
 use crate::support::*;
 
@@ -107,7 +110,7 @@ fn that_method_launches_on_each_chip() {
 #[test]
 #[ignore = "needs nvcc 13"]
 fn one_short_warning_tells_of_the_users_kernels() {
-    let project = cuda_project();
+    let project = project_with_nvidias_headers();
     let mut source = String::from(
         "#include <cub/device/device_scan.cuh>
         void scan(void *room, size_t &size, int *p) { cub::DeviceScan::ExclusiveSum(room, size, p, p, 8); }
@@ -150,7 +153,8 @@ fn any_name_compiles_in_edition_2018() {
     let lines = manifest
         .lines()
         .map(|line| match line.starts_with("edition") {
-            true => "edition = \"2018\"",
+            // That edition's own resolver would have Cargo compile every dependency once more.
+            true => "edition = \"2018\"\nresolver = \"2\"",
             false => line,
         });
     project
@@ -186,7 +190,7 @@ fn ggmls_binbcast_has_a_method_for_each_kernel() {
         .archs(["80", "90"])
         .output(CudaOutput::Ptx)
         .launchers(Launchers::Raw);
-    let project = cuda_project();
+    let project = project_with_nvidias_headers();
     let built = project.kernels().add(&build).compile().unwrap();
     let methods = methods_in(&launchers_of(&project, &build));
     for object in &built.module("binbcast").unwrap().objects {

@@ -5,6 +5,7 @@ use std::fs;
 use kernelsmith::{Budget, Builder, CudaExt, CudaOutput, Launchers};
 
 use crate::nvidia_rig::NvidiaRig;
+use crate::support::light_cuda::{light_cuda, use_beside_cudarc};
 use crate::support::*;
 
 const SAXPY: &str = r#"extern "C" __global__ void __launch_bounds__(256) saxpy(int n, float a, const float *x, float *y) { y[0] += a * n; }
@@ -17,9 +18,7 @@ const BUILD: &str = r#"CudaExt::new("gpu").file("cuda/ops.cu").archs(["80+PTX", 
 /// A crate with `cudarc` and `half`.
 pub fn cudarc_project() -> Project {
     let mut project = Project::new();
-    project
-        .env("CUDA_HOME", required("KERNELSMITH_TEST_CUDA13"))
-        .make_example("cuda-launch");
+    use_beside_cudarc(&mut project).make_example("cuda-launch");
     let manifest = fs::read_to_string(project.path("Cargo.toml")).unwrap();
     project.write(
         "Cargo.toml",
@@ -50,6 +49,13 @@ pub fn with_calls<'a>(project: &'a Project, calls: &str) -> &'a Project {
 }
 
 pub fn cuda_project() -> Project {
+    let mut project = Project::new();
+    project.env("CUDA_HOME", light_cuda());
+    project
+}
+
+/// For sources that need more than the headers of [`light_cuda`].
+pub fn project_with_nvidias_headers() -> Project {
     let mut project = Project::new();
     project.env("CUDA_HOME", required("KERNELSMITH_TEST_CUDA13"));
     project
@@ -166,7 +172,7 @@ fn the_same_rust_compiles_without_a_toolchain() {
         }
         project.clean();
         succeeds(project.cargo("check").env("DOCS_RS", "1"));
-        project.env("CUDA_HOME", "").path_without_compilers();
+        project.env("KERNELSMITH_NVCC", "").path_without_compilers();
         succeeds(&mut project.cargo("check"));
     }
 }
@@ -229,7 +235,7 @@ fn assert_kinds(project: &Project, builder: &str) {
 #[test]
 #[ignore = "needs nvcc 13"]
 fn nvcc_tells_each_kind_of_parameter() {
-    let project = cuda_project();
+    let project = project_with_nvidias_headers();
     for options in [
         r#"arch("80")"#,
         r#"archs(["80", "90"]).split_archs(false)"#,
@@ -259,16 +265,24 @@ fn the_newest_nvcc_does_too() {
     );
 }
 
-#[test]
-#[ignore = "needs clang 19 and 22, and ROCm"]
-fn rocm_clang_does_too() {
+fn assert_kinds_with_clang(clang: &str) {
     let mut project = Project::new();
-    for clang in ["clang-19", "clang-22"] {
-        project
-            .env("ROCM_PATH", amd_rig::rocm_root())
-            .env("CLANG", clang);
-        assert_kinds(&project, r#"AmdgpuBuild::new("kinds").arch("gfx942")"#);
-    }
+    project
+        .env("ROCM_PATH", amd_rig::rocm_root())
+        .env("CLANG", clang);
+    assert_kinds(&project, r#"AmdgpuBuild::new("kinds").arch("gfx942")"#);
+}
+
+#[test]
+#[ignore = "needs clang 22, and ROCm"]
+fn rocm_clang_does_too() {
+    assert_kinds_with_clang("clang-22");
+}
+
+#[test]
+#[ignore = "needs clang 19, and ROCm"]
+fn rocm_an_older_clang_does_too() {
+    assert_kinds_with_clang("clang-19");
 }
 
 #[test]
@@ -365,7 +379,7 @@ fn instances_go_to_the_source_that_has_the_template() {
 #[test]
 #[ignore = "needs nvcc 13 and candle's kernels"]
 fn candles_kernels_that_macros_make_have_launchers() {
-    let project = cuda_project();
+    let project = project_with_nvidias_headers();
     let mut build = CudaExt::new("candle");
     build.files(
         ["affine.cu", "fill.cu"]

@@ -4,6 +4,7 @@
 #![allow(dead_code, clippy::disallowed_methods)]
 
 pub mod amd_rig;
+pub mod light_cuda;
 pub mod os;
 
 use std::ffi::{OsStr, OsString};
@@ -21,6 +22,10 @@ pub fn required(variable: &str) -> PathBuf {
     std::env::var_os(variable)
         .unwrap_or_else(|| panic!("{variable} is not set: run scripts/test"))
         .into()
+}
+
+pub fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok()
 }
 
 /// The seed of a random test: `KERNELSMITH_TEST_SEED`, or else one that changes with the commit.

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use super::Model;
 use super::state::{COMMON, FOLDERS, SYSTEM};
+use crate::support::light_cuda::light_cuda;
 use crate::support::*;
 use crate::toolkit::{self, replace_with_old_script};
 
@@ -75,7 +76,7 @@ fn install_clang(kit: &Path, log: &Path, release: usize) {
 }
 
 fn install_cuda(kit: &Path, log: &Path, release: usize) {
-    let real = required("KERNELSMITH_TEST_CUDA13");
+    let real = light_cuda();
     if !kit.exists() {
         toolkit::install(&real, kit, log);
         toolkit::write_stage(&real, kit, "nvvm/bin/cicc", log, RACE);
