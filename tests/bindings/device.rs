@@ -1,5 +1,6 @@
 //! A header that the host and a device share, and the check of its layouts by the device's compiler.
 
+use crate::support::light_cuda::light_cuda;
 use crate::support::*;
 use crate::*;
 
@@ -90,10 +91,7 @@ fn clang_checks_each_field_for_amd() {
 #[ignore = "needs nvcc 13 and libclang"]
 fn nvcc_checks_each_field_for_cuda() {
     let mut project = project_for("cuda", &["a.cu"]);
-    assert_checks_layouts(
-        project.env("CUDA_HOME", required("KERNELSMITH_TEST_CUDA13")),
-        "for sm_80",
-    );
+    assert_checks_layouts(project.env("CUDA_HOME", light_cuda()), "for sm_80");
 
     project.write(
         "include/shared.h",

@@ -1,34 +1,25 @@
 //! Tests of the feature `bindgen`.
 //!
-//! bindgen reads the variables of its process, so each test runs the build script in `fixtures/bindings`.
+//! bindgen reads the variables of its process, so each test starts this program again to run `build_script`.
 #![cfg(feature = "bindgen")]
 
 #[path = "../support/mod.rs"]
 mod support;
 
+mod build_script;
 mod device;
+mod manual;
 mod runtime;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::OnceLock;
 
 use support::*;
 
 fn script(project: &Project) -> Command {
-    static SCRIPT: OnceLock<PathBuf> = OnceLock::new();
-    let script = SCRIPT.get_or_init(|| {
-        let (project, kept) = (
-            Project::new(),
-            Path::new(env!("CARGO_TARGET_TMPDIR")).join("bindings-script"),
-        );
-        project
-            .make_crate(&["bindgen"], "", "fn main() {}")
-            .write("build.rs", read(&fixture("bindings/build.rs")));
-        succeeds(Command::new("mv").arg(project.build_script()).arg(&kept));
-        kept
-    });
-    project.as_build_script(script)
+    let mut command = project.as_build_script(std::env::current_exe().unwrap());
+    command.args("--exact build_script::main --ignored --nocapture --quiet".split(' '));
+    command
 }
 
 #[track_caller]

@@ -7,7 +7,6 @@ mod support;
 mod amdgpu;
 mod commands;
 mod installed;
-mod manual;
 
 /// The command with these blank-separated arguments.
 fn kernelsmith(project: &support::Project, args: &str) -> std::process::Command {

@@ -90,12 +90,10 @@ fn a_packagers_flags_link_and_nothing_is_added_unasked() {
         .write("native/CMakeLists.txt", format!("{WITH_C}{list}"))
         .write("native/a.c", "int plain_answer(void) { return 42; }");
     spy_on_compiles(&mut project);
-    project.env("CFLAGS", "-O2 -flto=auto -fstack-protector-strong");
-    project.make_crate(
-        &[],
-        r#"CMakeRuntime::new("rt", "native").link_target("plain").compile()?;"#,
-        CALLS_PLAIN,
-    );
+    // Set for Cargo, it would rebuild dependencies under the other tests.
+    let build = r#"unsafe { std::env::set_var("CFLAGS", "-O2 -flto=auto -fstack-protector-strong") };
+        CMakeRuntime::new("rt", "native").link_target("plain").compile()?;"#;
+    project.make_crate(&[], build, CALLS_PLAIN);
     assert_has(succeeds(&mut project.cargo("run")), &["answer 42"]);
     assert!(!project.take_calls("a.c")[0].contains(" -w "));
     assert_has(

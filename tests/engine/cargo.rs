@@ -10,6 +10,13 @@ fn main() {
     println!("{:?} {}", code.kernels().iter().map(|kernel| kernel.name()).collect::<Vec<_>>(), code.toolchain());
 }"#;
 
+/// Builds with optimisation, in another `OUT_DIR`. `--release` would also compile kernelsmith once more.
+fn build_optimised(project: &Project) {
+    let profile = format!("profile.dev.package.{}.opt-level=3", project.name);
+    let mut cargo = project.cargo("build -v --config");
+    assert_has(succeeds(cargo.arg(profile)), &["build-script-build`"]);
+}
+
 fn build(project: &Project) -> String {
     succeeds(&mut project.cargo("build"));
     compiled(project)
@@ -33,7 +40,9 @@ fn work_is_done_once() {
     project.clean();
     assert!(project.build_reruns_script());
     assert!(!project.build_reruns_script());
-    succeeds(&mut project.cargo("build --release"));
+    build_optimised(&project);
+    let mut release = project.as_build_script(project.build_script());
+    succeeds(release.env("PROFILE", "release").env("OPT_LEVEL", "3"));
     assert_has(
         succeeds(&mut project.second_checkout().cargo("run")),
         &[r#"["a", "b", "c"]"#],
@@ -115,7 +124,7 @@ fn sources_beside_target_and_generated_headers_work_and_settle() {
     project.write("target/more", "");
     assert!(!project.build_reruns_script());
     project.take_calls("");
-    succeeds(&mut project.cargo("build --release"));
+    build_optimised(&project);
     assert_eq!(project.take_calls("-emit-llvm"), [""; 0]);
     project.write("top.c", kernel("edited", "", "0"));
     assert_has(succeeds(&mut project.cargo("run")), &[r#"["edited"]"#]);

@@ -4,13 +4,16 @@ use std::fs;
 use std::path::Path;
 
 use crate::support::*;
+use crate::{generated, script};
 
 const BUILD: &str = r#"
     let blit = AmdgpuBuild::new("blit").file("k/blit.c").clone();
     Kernels::new("gpu").add(&blit).compile()?;
     CudaExt::new("kernels").file("k/affine.cu").output(CudaOutput::Ptx).compile()?;
     AscendKernel::new("add").file("k/add.cpp").arch("ascend910b").compile()?;
-    CMakeRuntime::new("rt", "k").version_module("version_info.json").compile()?.bindings("k/api.h")?;"#;
+    CMakeRuntime::new("rt", "k").version_module("version_info.json").compile()?;
+    let out = std::env::var("OUT_DIR").unwrap();
+    std::fs::copy("api.rs", format!("{out}/kernelsmith/rt.bindings.rs")).unwrap();"#;
 
 /// What comes before a snippet's first blank line are items, and the rest are statements.
 fn as_module((index, snippet): (usize, &str)) -> String {
@@ -39,8 +42,11 @@ fn snippets_that_use_generated_code_compile() {
     ["blit.c", "affine.cu", "add.cpp", "api.h"]
         .iter()
         .for_each(|name| _ = project.write(format!("k/{name}"), ""));
+    // The bindings are made here, so that Cargo need not compile bindgen for the crate.
+    succeeds(script(&project).envs([("CASE", "cmake"), ("HEADER", "k/api.h"), ("DOCS_RS", "1")]));
+    fs::copy(generated(&project), project.path("api.rs")).unwrap();
     project.make_crate(
-        &["bindgen"],
+        &[],
         BUILD,
         &format!("#![allow(unused)]\n{modules}fn main() {{}}"),
     );
