@@ -8,6 +8,7 @@ use sha2::{Digest, Sha256};
 
 use crate::stand_in::{FLOAT16, FLOAT32, INI, SOURCE, StandIn, add, stems};
 use crate::support::assert_has;
+use crate::support::damage::cut_or_flipped;
 
 fn remove_toolkit(project: &mut StandIn) {
     let home = project.home.path().to_owned();
@@ -177,22 +178,13 @@ fn damage_is_an_error_and_never_a_panic() {
             .collect::<String>()
     };
     let mut random = fastrand::Rng::with_seed(7);
-    let mut damage = |bytes: &[u8]| {
-        let (mut bytes, at) = (bytes.to_vec(), random.usize(..bytes.len()));
-        if random.bool() {
-            bytes.truncate(at)
-        } else {
-            bytes[at] ^= random.u8(1..)
-        }
-        bytes
-    };
     let mut refused = [0; 3];
     for round in 0..300 {
-        let damaged = damage(&bytes);
+        let damaged = cut_or_flipped(&bytes, &mut random);
         // The third kind has a matching hash, so that the damage reaches the ELF reader.
         let (bytes, json) = match round % 3 {
             0 => (damaged, json.clone().into_bytes()),
-            1 => (bytes.clone(), damage(json.as_bytes())),
+            1 => (bytes.clone(), cut_or_flipped(json.as_bytes(), &mut random)),
             _ => (
                 damaged.clone(),
                 json.replace(&sha256(&bytes), &sha256(&damaged))

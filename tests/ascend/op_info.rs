@@ -7,6 +7,7 @@ use kernelsmith::{ErrorKind, Result};
 use serde_json::{Value, json};
 
 use crate::stand_in::{FLOAT16, FLOAT32, INI};
+use crate::support::damage::mutator::mutated;
 use crate::support::{assert_has, fixture};
 
 fn variants(text: impl AsRef<[u8]>, op_type: &str) -> Result<Vec<Variant>> {
@@ -257,16 +258,10 @@ fn input_past_a_limit_is_refused() {
 #[test]
 fn a_damaged_file_gives_an_error_or_valid_json() {
     let mut random = fastrand::Rng::with_seed(5);
-    let (clean, mut read) = (
-        clean() + "input0.for_bin_dtype=float16,float16\nattr.list=n\nattr_n.type=int\n",
-        0,
-    );
+    let clean = clean() + "input0.for_bin_dtype=float16,float16\nattr.list=n\nattr_n.type=int\n";
+    let mut read = 0;
     for _ in 0..1000 {
-        let mut bytes = clean.clone().into_bytes();
-        for _ in 0..random.usize(1..4) {
-            let at = random.usize(..bytes.len());
-            bytes[at] = *random.choice(b"\n=,.[]#\"\\ 019\xff\xc3").unwrap();
-        }
+        let bytes = mutated(clean.as_bytes(), &mut random);
         for variant in variants(bytes, "AddCustom").into_iter().flatten() {
             let json: Value = serde_json::from_str(variant.param_json()).unwrap();
             assert_eq!(json["op_list"][0]["bin_filename"], variant.bin_name());

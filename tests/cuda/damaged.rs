@@ -3,35 +3,10 @@
 use kernelsmith::ErrorKind;
 
 use crate::support::assert_has;
+use crate::support::damage::{cut, mutator::mutated};
 use crate::*;
 
 const ROUNDS: usize = 300;
-
-/// Changes a few bytes, or writes a number that makes a bad length or offset. Half of the changes hit the headers.
-fn mutated(whole: &[u8], random: &mut fastrand::Rng) -> Vec<u8> {
-    let mut bytes = whole.to_vec();
-    for _ in 0..random.usize(1..8) {
-        let reach = if random.bool() { 300 } else { bytes.len() - 8 };
-        let at = random.usize(..reach);
-        if random.bool() {
-            bytes[at] = random
-                .choice([0, 0xff, 0x7f, b'9', b'(', b',', b'.', b'{', 4])
-                .unwrap();
-        } else {
-            let number = random
-                .choice([
-                    0,
-                    u64::MAX,
-                    i64::MAX as u64,
-                    u32::MAX.into(),
-                    whole.len() as u64,
-                ])
-                .unwrap();
-            bytes[at / 4 * 4..][..8].copy_from_slice(&number.to_le_bytes());
-        }
-    }
-    bytes
-}
 
 fn assert_survives_damage(toolkit: &Path, flags: &str) {
     let project = bare_project();
@@ -51,7 +26,7 @@ fn assert_survives_damage(toolkit: &Path, flags: &str) {
     for round in 0..ROUNDS {
         let is_cut = round % 5 == 0;
         let bytes = if is_cut {
-            whole[..random.usize(..whole.len())].to_vec()
+            cut(&whole, &mut random)
         } else {
             mutated(&whole, &mut random)
         };
@@ -82,7 +57,7 @@ fn plain_objects() {
         "-ptx -arch=compute_100",
         "-fatbin -arch=sm_80 --no-compress",
     ] {
-        assert_survives_damage(&wheels(), flags);
+        assert_survives_damage(&light_cuda(), flags);
     }
 }
 
@@ -91,7 +66,7 @@ fn plain_objects() {
 fn compressed_fatbins() {
     for mode in ["size", "speed"] {
         assert_survives_damage(
-            &wheels(),
+            &light_cuda(),
             &format!("-fatbin -arch=sm_80 -Xfatbin=-compress-all --compress-mode={mode}"),
         );
     }

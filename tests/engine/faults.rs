@@ -1,7 +1,7 @@
 //! Each fault ends in a right build or a clear error, and the next build is right.
 
+use std::collections::HashMap;
 use std::fs;
-
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Instant;
@@ -74,6 +74,7 @@ fn kill_nine_at_random_moments() {
 #[ignore = "needs LLVM 22"]
 fn eight_builds_at_once_share_one_cache_while_it_is_trimmed() {
     let (mut project, script) = scripted();
+    let mut clean_objects = HashMap::new();
     for (limit, values) in [
         ("1G", [7; 8]),
         ("40K", [1, 2, 3, 4, 1, 2, 3, 4]),
@@ -100,10 +101,11 @@ fn eight_builds_at_once_share_one_cache_while_it_is_trimmed() {
         if limit == "1G" {
             assert_eq!(compiled(&project), "a b", "only one of the eight compiles");
         }
-        for (one, other) in checkouts.iter().zip(&checkouts[4..]) {
-            assert!(
-                embedded(one) == clean_object(one, &builder()) && embedded(one) == embedded(other)
-            );
+        for (checkout, value) in checkouts.iter().zip(values) {
+            let expected = clean_objects
+                .entry(value)
+                .or_insert_with(|| clean_object(checkout, &builder()));
+            assert!(embedded(checkout) == *expected);
         }
     }
 }
@@ -121,15 +123,9 @@ fn every_cache_file_cut_or_with_a_flipped_byte() {
         .collect();
     assert!(files.len() > 15);
     for victims in files.chunks(1).chain([&files[..]]) {
-        for cut in [true, false] {
+        for damaged in [damage::cut, damage::flipped] {
             for file in victims {
-                let mut bytes = fs::read(file).unwrap();
-                let at = random.usize(..bytes.len().max(1));
-                match bytes.get_mut(at) {
-                    Some(byte) if !cut => *byte ^= 1 << random.u8(..8),
-                    _ => bytes.truncate(at),
-                }
-                fs::write(file, bytes).unwrap();
+                fs::write(file, damaged(&fs::read(file).unwrap(), &mut random)).unwrap();
             }
             assert!(
                 object(&project.second_checkout(), &builder()) == good,

@@ -203,12 +203,8 @@ fn damage_and_newer_formats_are_clear_errors() {
     let manifest = fs::read(project.path("prebuilt/k.manifest")).unwrap();
     let mut random = fastrand::Rng::with_seed(5);
     for _ in 0..300 {
-        let (mut bytes, at) = (manifest.clone(), random.usize(..manifest.len() - 1));
-        if random.bool() {
-            bytes.truncate(at)
-        } else {
-            bytes[at] ^= 1 << random.u8(..8)
-        }
+        // A manifest needs no newline at its end.
+        let bytes = damage::cut_or_flipped(manifest.trim_ascii_end(), &mut random);
         assert_eq!(
             with_mode(project.write("prebuilt/k.manifest", bytes), "", &builder())
                 .unwrap_err()

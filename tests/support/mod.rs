@@ -4,6 +4,7 @@
 #![allow(dead_code, clippy::disallowed_methods)]
 
 pub mod amd_rig;
+pub mod damage;
 pub mod light_cuda;
 pub mod os;
 

@@ -1,5 +1,7 @@
 //! Feeds a parser damaged copies of real input. `KERNELSMITH_TEST_FUZZ_SECONDS` makes a longer run with a new seed.
 
+mod mutator;
+
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -24,13 +26,13 @@ pub(crate) fn bytes(samples: &[Vec<u8>], parse: impl Fn(&[u8]) -> bool) {
         1
     };
     let end = Instant::now() + Duration::from_secs(seconds.unwrap_or(0));
-    let (mut random, mut rounds, mut taken) = (fastrand::Rng::with_seed(seed), 0, 0);
+    let mut random = fastrand::Rng::with_seed(seed);
+    let mut rounds = 0;
+    let mut taken = 0;
     println!("seed {seed}");
     while rounds < QUICK_ROUNDS || Instant::now() < end {
-        let mut input = random.choice(samples).unwrap().clone();
-        for _ in 0..random.usize(1..6) {
-            damage(&mut input, &mut random);
-        }
+        let sample = random.choice(samples).unwrap();
+        let input = mutator::mutated(sample, &mut random);
         rounds += 1;
         taken += usize::from(parse(&input));
     }
@@ -52,43 +54,4 @@ pub(crate) fn records(samples: &[Vec<u8>], parse: impl Fn(&str) -> bool) {
             digest(body.as_bytes())
         ))
     });
-}
-
-fn damage(input: &mut Vec<u8>, random: &mut fastrand::Rng) {
-    const PIECES: [&[u8]; 8] = [
-        &[0; 8],
-        &[0xff; 8],
-        &[0xff, 0xff, 0xff, 0x7f],
-        b"4294967295",
-        b"0",
-        b"((((",
-        b"\"\\",
-        "é".as_bytes(),
-    ];
-    // Headers are at the start.
-    let reach = if random.bool() {
-        input.len().min(256)
-    } else {
-        input.len()
-    };
-    let start = random.usize(..=reach);
-    let place = start..input.len().min(start + random.usize(..12));
-    let piece = match random.usize(..5) {
-        0 => Vec::new(),
-        1 => input
-            .iter()
-            .skip(random.usize(..=input.len()))
-            .take(random.usize(..60))
-            .copied()
-            .collect(),
-        2 => vec![random.u8(..)],
-        _ => random.choice(PIECES).unwrap().to_vec(),
-    };
-    // A change of length moves all that follows, which few binary formats survive.
-    let place = if random.usize(..4) == 0 {
-        place
-    } else {
-        start..input.len().min(start + piece.len())
-    };
-    input.splice(place, piece);
 }
