@@ -30,35 +30,43 @@ fn compile(project: &Project, build: &AmdgpuBuild) -> kernelsmith::Result<Artifa
     project.kernels().add(build).compile()
 }
 
-#[test]
-#[ignore = "needs clang 19 and 22, and ROCm"]
-fn kernels_equal_those_of_one_plain_command() {
+fn assert_equals_one_plain_command(clang: &str, file: &str) {
     let mut project = project();
-    for (clang, file) in [("clang-19", "scale.hip"), ("clang-22", "fill.cu")] {
-        let mut plain = project.env("CLANG", clang).command(clang);
-        plain.args("-x hip -O3 -fPIC -c --offload-arch=gfx942 --offload-arch=gfx1100 --no-offload-new-driver -save-temps".split(' '));
-        plain.args("-Xarch_host -D__AMDGCN_WAVEFRONT_SIZE=64 -Xarch_gfx942 -D__AMDGCN_WAVEFRONT_SIZE=64 -Xarch_gfx1100 -D__AMDGCN_WAVEFRONT_SIZE=32".split(' ').filter(|_| clang == "clang-22"));
-        succeeds(
-            plain
-                .arg(format!("--rocm-path={}", rocm_root().display()))
-                .arg(file),
-        );
+    let mut plain = project.env("CLANG", clang).command(clang);
+    plain.args("-x hip -O3 -fPIC -c --offload-arch=gfx942 --offload-arch=gfx1100 --no-offload-new-driver -save-temps".split(' '));
+    plain.args("-Xarch_host -D__AMDGCN_WAVEFRONT_SIZE=64 -Xarch_gfx942 -D__AMDGCN_WAVEFRONT_SIZE=64 -Xarch_gfx1100 -D__AMDGCN_WAVEFRONT_SIZE=32".split(' ').filter(|_| clang == "clang-22"));
+    succeeds(
+        plain
+            .arg(format!("--rocm-path={}", rocm_root().display()))
+            .arg(file),
+    );
 
-        // Only a shared library is a module, whose facts a build script can read.
-        let built = compile(
-            &project,
-            library(file)
-                .arch("gfx1100")
-                .output(AmdgpuOutput::SharedLib),
-        )
-        .unwrap();
-        assert_eq!(built.module("ops").unwrap().objects.len(), 2);
-        for object in built.module("ops").unwrap().objects.iter() {
-            let stem = file.split('.').next().unwrap();
-            let theirs = project.path(format!("{stem}-hip-amdgcn-amd-amdhsa-{}.out", object.arch));
-            assert_agrees_with_readelf(object, &theirs);
-        }
+    // Only a shared library is a module, whose facts a build script can read.
+    let built = compile(
+        &project,
+        library(file)
+            .arch("gfx1100")
+            .output(AmdgpuOutput::SharedLib),
+    )
+    .unwrap();
+    assert_eq!(built.module("ops").unwrap().objects.len(), 2);
+    for object in built.module("ops").unwrap().objects.iter() {
+        let stem = file.split('.').next().unwrap();
+        let theirs = project.path(format!("{stem}-hip-amdgcn-amd-amdhsa-{}.out", object.arch));
+        assert_agrees_with_readelf(object, &theirs);
     }
+}
+
+#[test]
+#[ignore = "needs clang 22 and ROCm"]
+fn kernels_equal_those_of_one_plain_command() {
+    assert_equals_one_plain_command("clang-22", "fill.cu");
+}
+
+#[test]
+#[ignore = "needs clang 19 and ROCm"]
+fn they_do_with_an_older_clang_too() {
+    assert_equals_one_plain_command("clang-19", "scale.hip");
 }
 
 #[test]

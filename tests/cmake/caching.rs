@@ -268,3 +268,15 @@ fn a_project_that_writes_its_sources_is_warned_of_or_copied() {
         &["left.txt changed", "copy_source(true)"],
     );
 }
+
+/// `scripts/test` gives the other tests the program that this script starts.
+#[test]
+#[ignore = "needs the wheels of CMake and Ninja"]
+fn the_wheels_python_script_serves_as_cmake() {
+    let mut project = project();
+    project.env("CMAKE", on_path("ninja").with_file_name("cmake"));
+    assert_eq!(run(&project, |builder| builder), ("42".into(), 3));
+    assert_eq!(run(&project, |builder| builder), ("42".into(), 0));
+    let other = second_checkout(&project);
+    assert_eq!(run(&other, |builder| builder), ("42".into(), 0));
+}

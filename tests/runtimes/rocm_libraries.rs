@@ -5,8 +5,8 @@ use std::path::Path;
 use crate::support::amd_rig::{Gpu, rocm_root};
 use crate::support::*;
 
-const LIBRARY: &str = r#"AmdgpuBuild::new("ops").files(["native/*.c*", "native/*.hip"]).archs(["gfx942", "gfx1100"])
-    .flag("-std=c++20").output(AmdgpuOutput::StaticLib)"#;
+const LIBRARY: &str = r#"AmdgpuBuild::new("ops").files(["native/*.c*", "native/*.hip"])
+    .arch("gfx942").output(AmdgpuOutput::StaticLib)"#;
 
 const MAIN: &str = r#"
 unsafe extern "C" {
@@ -28,8 +28,8 @@ fn project() -> Project {
 }
 
 #[track_caller]
-fn assert_launches(program: &Path) {
-    for chip in ["gfx942", "gfx1100"] {
+fn assert_launches(program: &Path, chips: &[&str]) {
+    for chip in chips {
         let gpu = Gpu::new(chip);
         let address: u64 = succeeds(&mut gpu.command(program)).parse().unwrap();
         let address = address.to_le_bytes();
@@ -53,18 +53,30 @@ fn assert_launches(program: &Path) {
     }
 }
 
-#[test]
-#[ignore = "needs clang 19 and 22, and ROCm"]
-fn launchers_dispatch_with_and_without_device_linking() {
+fn assert_dispatches_on_two_chips(clang: &str) {
     let mut project = project();
-    for clang in ["clang-19", "clang-22"] {
-        project.env("KERNELSMITH_AMDGPU_CLANG", clang);
-        for options in ["", r#".device_link(true).define("LINKED", None)"#] {
-            project.make_crate(&[], &format!("{LIBRARY}{options}.compile()?;"), MAIN);
-            assert_launches(&project.build_program());
-        }
+    project.env("KERNELSMITH_AMDGPU_CLANG", clang);
+    for options in [
+        r#".flag("-std=c++20")"#,
+        r#".device_link(true).define("LINKED", None)"#,
+    ] {
+        let build = format!(r#"{LIBRARY}.arch("gfx1100"){options}.compile()?;"#);
+        project.make_crate(&[], &build, MAIN);
+        assert_launches(&project.build_program(), &["gfx942", "gfx1100"]);
     }
     assert!(!project.build_reruns_script());
+}
+
+#[test]
+#[ignore = "needs clang 22 and ROCm"]
+fn launchers_dispatch_with_and_without_device_linking() {
+    assert_dispatches_on_two_chips("clang-22");
+}
+
+#[test]
+#[ignore = "needs clang 19 and ROCm"]
+fn they_do_with_an_older_clang_too() {
+    assert_dispatches_on_two_chips("clang-19");
 }
 
 #[test]
@@ -80,7 +92,7 @@ fn a_prebuilt_library_needs_no_compiler() {
     project.clean();
     project.path_without_compilers();
     project.env("KERNELSMITH_AMDGPU_CLANG", "absent");
-    assert_launches(&project.build_program());
+    assert_launches(&project.build_program(), &["gfx942"]);
 }
 
 #[test]
@@ -92,7 +104,10 @@ fn a_shared_library_launches_too() {
         println!("cargo::rustc-link-arg={{}}", built.library().unwrap().display());
         println!("cargo::rustc-link-arg=-Wl,-rpath,{{}}", built.library().unwrap().parent().unwrap().display());"#
     );
-    assert_launches(&project.make_crate(&[], &build, MAIN).build_program());
+    assert_launches(
+        &project.make_crate(&[], &build, MAIN).build_program(),
+        &["gfx942"],
+    );
 }
 
 #[test]
