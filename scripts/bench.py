@@ -274,9 +274,9 @@ def library(folder: Path, rounds: int) -> Iterator[Row]:
     source = ours.folder / "kernels/mmq_instance_q8_0.cu"
     ours.build()
 
-    def nvcc(archs: list[int], launcher: list[str]) -> Run:
+    def nvcc(archs: list[int], wrapper: list[str]) -> Run:
         codes = [f"-gencode=arch=compute_{arch},code=sm_{arch}" for arch in archs]
-        command = [*launcher, str(CUDA / "bin/nvcc"), *json.loads(NVCC_FLAGS), *codes, "-Xcompiler=-fPIC"]
+        command = [*wrapper, str(CUDA / "bin/nvcc"), *json.loads(NVCC_FLAGS), *codes, "-Xcompiler=-fPIC"]
         return run([*command, "-c", str(source), "-o", "plain.o"], ours.folder, sccache_env)
 
     def after_comment() -> Run:
@@ -330,10 +330,10 @@ def iree(folder: Path, rounds: int) -> Iterator[Row]:
 def hip(folder: Path, rounds: int) -> Iterator[Row]:
     rocm = os.environ["KERNELSMITH_TEST_ROCM"]
     ours, theirs = Crate(folder / "hip", us("amdgpu"), OUR_HIP), Crate(folder / "hip-cc", 'cc = "1"', THEIR_HIP)
-    source = (REPO / "fixtures/amdgpu/launchers/scale.hip").read_text()
+    source = (REPO / "fixtures/amdgpu/host-functions/scale.hip").read_text()
     for crate in ours, theirs:
         crate.env |= {"ROCM_PATH": rocm, "CLANG": "clang-19", "OPT_LEVEL": "3", "DEBUG": "false"}
-        shutil.copy(REPO / "fixtures/amdgpu/launchers/common.h", crate.folder)
+        shutil.copy(REPO / "fixtures/amdgpu/host-functions/common.h", crate.folder)
         for number in range(6):
             (crate.folder / f"k{number}.hip").write_text(source.replace("scale", f"scale{number}"))
         crate.build()
@@ -420,7 +420,7 @@ def scale(folder: Path, rounds: int) -> Iterator[Row]:
         crate.run_script()
         runs[steps] = [crate.run_script(keep_cache=True) for _ in range(3 * rounds)]
     note = memory_note(runs[2000])
-    yield Row("2,000 cached steps (in under 200 MB)", "200 cached steps", wall(runs[2000]), wall(runs[200]), 12, note)
+    yield Row("2,000 cached steps", "200 cached steps", wall(runs[2000]), wall(runs[200]), 12, note)
 
 
 def headers(folder: Path, rounds: int) -> Iterator[Row]:
@@ -438,7 +438,7 @@ def headers(folder: Path, rounds: int) -> Iterator[Row]:
         crate.env |= {"SOURCES": str(sources / "k.c"), "INCLUDE": str(sources)}
         crate.run_script()
         runs[count] = [crate.run_script(keep_cache=True, keep_out=True) for _ in range(3 * rounds)]
-    work = "a no-op with 5,000 headers in 500 directories (in under 200 MB)"
+    work = "a no-op with 5,000 headers in 500 directories"
     yield Row(work, "a tenth of each", wall(runs[5000]), wall(runs[500]), 12, memory_note(runs[5000]))
 
 

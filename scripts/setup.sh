@@ -236,11 +236,11 @@ need_test_tools() {
     command -v micromamba >/dev/null || return 0
     need_conda cuda12 'cuda-nvcc-tools=12.9' 'cuda-nvcc-impl=12.9' 'cuda-cudart-dev=12.9' 'cuda-cudart-static=12.9'
     need_conda rocm rocm-device-libs=6.4.3
-    need_conda launcher sccache redis-server
+    need_conda wrapper sccache redis-server
     need_amd_rig
     export KERNELSMITH_TEST_CUDA12=$TOOLS/cuda12
     export KERNELSMITH_TEST_DEVICE_LIBS=$TOOLS/rocm/lib/amdgcn/bitcode
-    export KERNELSMITH_TEST_LAUNCHER_BIN=$TOOLS/launcher/bin
+    export KERNELSMITH_TEST_WRAPPER_BIN=$TOOLS/wrapper/bin
 }
 
 # conda-forge has the standard library of each target for this release, which rustup may be unable to fetch.

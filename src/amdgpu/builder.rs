@@ -13,7 +13,7 @@ pub enum AmdgpuOutput {
     /// Device code alone, which the program embeds and loads with HIP or HSA.
     #[default]
     CodeObject,
-    /// An archive with host code and `<<<>>>` launchers, which Cargo links together with HIP.
+    /// An archive with host code and host functions that launch kernels, which Cargo links together with HIP.
     StaticLib,
     /// The same as a shared library, which is embedded.
     SharedLib,

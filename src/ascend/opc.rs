@@ -351,7 +351,7 @@ impl Planner<'_> {
                 .unkeyed_env
                 .push((name.into(), value.as_ref().into()));
         }
-        // A bare name stays, since opc's launcher would split a path at its spaces.
+        // A bare name stays, since opc's start script would split a path at its spaces.
         let python = match cx.env.var("HI_PYTHON") {
             Some(path) if path.contains('/') => cann.python()?.display().to_string(),
             name => name.unwrap_or_else(|| "python3".into()),

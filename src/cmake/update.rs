@@ -6,7 +6,7 @@ use super::built::Built;
 use super::cached::{Cached, Hit, Lookup};
 use super::configure::run::configure;
 use super::configure::tree::Tree;
-use super::configure::{gpu, launcher};
+use super::configure::{compiler_wrapper, gpu};
 use super::decide::{Decision, decide, outdated_by_configure};
 use super::file_api::Model;
 use super::settings::Settings;
@@ -216,7 +216,7 @@ impl Update<'_> {
         let result = run::build(tree, model, targets, &[])
             .and_then(|()| install::install(tree, model, self.settings));
 
-        launcher::warn_of_failure(tree);
+        compiler_wrapper::warn_of_failure(tree);
 
         // A build that failed may still have made objects, so its inputs are recorded before the error is returned.
         let mut files = BuildFiles::of_build(tree, model, targets);

@@ -46,7 +46,7 @@ impl DryRun {
     pub fn command(&self, env: &BuildEnv) -> Command {
         let mut command = env.tool_command(&self.nvcc);
         command.envs(env.variables_for(&self.nvcc));
-        // A wrapper may name these, and must not get the architectures that were taken out of them.
+        // A wrapper script may name these, and must not get the architectures that were taken out of them.
         command.env_remove(variables::PREPEND_FLAGS);
         command.env_remove(variables::APPEND_FLAGS);
         command.envs(&self.variables);
@@ -101,7 +101,7 @@ impl DryRun {
         self.memoize(session, &format!("variables {withheld:?}"), || {
             let wanted = stages_with(&withheld)?;
             let is_enough = |more: &Variables| stages_with(more).is_ok_and(|text| text == wanted);
-            // A wrapper that prints something new on each run would make every variable seem needed.
+            // A wrapper script that prints something new on each run would make every variable seem needed.
             if is_enough(&Variables::new()) || !is_enough(&withheld) {
                 return Ok(String::new());
             }

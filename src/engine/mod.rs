@@ -5,13 +5,13 @@
 
 pub(crate) mod arg;
 pub(crate) mod cache;
+pub(crate) mod compiler_wrapper;
 mod driver;
 mod executor;
 pub(crate) mod export;
 mod graph;
 mod hook;
 mod key;
-pub(crate) mod launcher;
 mod probe;
 mod process;
 mod render;

@@ -5,12 +5,12 @@ use std::path::Path;
 use std::process::Command;
 
 use super::arg::Arg;
+use super::compiler_wrapper::{COMPILER_WRAPPER_OFF, COMPILER_WRAPPER_SAFETY};
 use super::driver::Reason;
-use super::launcher::{LAUNCHER_OFF, LAUNCHER_SAFETY};
 use super::render::Renderer;
 use super::session::Session;
 use super::step::Step;
-use crate::env::is_launcher;
+use crate::env::resolves_to_compiler_wrapper;
 use crate::util::{fs, os, process};
 
 /// The environment variables that are part of a step's key. The step's own override the user's.
@@ -46,21 +46,21 @@ pub(super) fn command(session: &Session<'_>, renderer: Renderer<'_>, program: &P
     }
     command
         .current_dir(renderer.working_dir())
-        .envs(LAUNCHER_SAFETY);
+        .envs(COMPILER_WRAPPER_SAFETY);
     for (name, value) in &action.unkeyed_env {
         command.env(name, renderer.arg(value));
     }
     for (name, value) in keyed_variables(session, renderer.step) {
         command.env(name, renderer.arg(&value));
     }
-    if is_launcher(program) {
+    if resolves_to_compiler_wrapper(program) {
         keep_users_temp_dir(session, &mut command);
     }
     os::end_with_us(&mut command);
     command
 }
 
-/// A launcher may start a server, which keeps its environment after the scratch directory is gone.
+/// A compiler wrapper may start a server, which keeps its environment after the scratch directory is gone.
 pub(super) fn keep_users_temp_dir(session: &Session<'_>, command: &mut Command) {
     match session.env.untracked("TMPDIR") {
         Some(dir) => command.env("TMPDIR", dir),
@@ -68,14 +68,14 @@ pub(super) fn keep_users_temp_dir(session: &Session<'_>, command: &mut Command) 
     };
 }
 
-/// A command whose output we read, so that it must not be translated or come from a launcher's cache.
+/// A command whose output we read, so that it must not be translated or come from a compiler wrapper's cache.
 pub(super) fn query_command(
     session: &Session<'_>,
     renderer: Renderer<'_>,
     program: &Path,
 ) -> Command {
     let mut command = command(session, renderer, program);
-    command.env("LANGUAGE", "C").envs(LAUNCHER_OFF);
+    command.env("LANGUAGE", "C").envs(COMPILER_WRAPPER_OFF);
     command
 }
 

@@ -13,7 +13,7 @@ use super::hook::Hook;
 
 /// Turns a compiler's command into the commands of its preprocessor and of its later stages.
 pub(crate) trait Splitter: Debug + Send + Sync {
-    fn split(&self, run: &PlannedRun<'_>, has_launcher: bool) -> Result<Stages, Reason>;
+    fn split(&self, run: &PlannedRun<'_>, has_wrapper: bool) -> Result<Stages, Reason>;
 }
 
 #[derive(Default)]

@@ -6,7 +6,7 @@ use super::build_env::BuildEnv;
 use crate::Result;
 use crate::util::fs;
 
-const LAUNCHERS: [&str; 6] = [
+const COMPILER_WRAPPERS: [&str; 6] = [
     "ccache",
     "sccache",
     "distcc",
@@ -26,15 +26,15 @@ pub(crate) fn spellings(name: &str, target: &str, is_cross: bool) -> [String; 4]
 }
 
 /// Whether a program, by its name, is one that goes in front of a compiler.
-pub(crate) fn is_compiler_launcher(program: &Path) -> bool {
-    LAUNCHERS.contains(&fs::file_name(program).trim_end_matches(".exe"))
+pub(crate) fn is_compiler_wrapper(program: &Path) -> bool {
+    COMPILER_WRAPPERS.contains(&fs::file_name(program).trim_end_matches(".exe"))
 }
 
 /// What a variable such as `CC="ccache gcc -m32"` holds.
 #[derive(Debug)]
 pub(crate) struct ToolWords {
     words: Vec<String>,
-    /// Of the compiler among the words: 1 after a launcher, and otherwise 0.
+    /// Of the compiler among the words: 1 after a compiler wrapper, and otherwise 0.
     program_index: usize,
 }
 
@@ -51,15 +51,15 @@ impl ToolWords {
         if words.is_empty() {
             return Ok(None);
         }
-        let has_launcher = words.len() > 1 && is_compiler_launcher(words[0].as_ref());
+        let has_wrapper = words.len() > 1 && is_compiler_wrapper(words[0].as_ref());
         Ok(Some(Self {
             words,
-            program_index: usize::from(has_launcher),
+            program_index: usize::from(has_wrapper),
         }))
     }
 
     #[cfg(feature = "cmake")]
-    pub fn launcher(&self) -> Option<&str> {
+    pub fn compiler_wrapper(&self) -> Option<&str> {
         self.words[..self.program_index].first().map(String::as_str)
     }
 

@@ -28,4 +28,6 @@ mod watch_tools;
 mod wrappers;
 
 #[cfg(feature = "_build")]
-pub(crate) use {script::Script, search::Search, wrappers::is_launcher, wrappers::is_wrapper};
+pub(crate) use {
+    script::Script, search::Search, wrappers::is_wrapper, wrappers::resolves_to_compiler_wrapper,
+};

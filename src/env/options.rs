@@ -10,7 +10,7 @@ use crate::Result;
 pub(crate) struct Options {
     pub verbose: bool,
     pub no_progress: bool,
-    pub launcher: Option<PathBuf>,
+    pub compiler_wrapper: Option<PathBuf>,
 }
 
 impl Options {

@@ -18,7 +18,7 @@ const UNKEYED: [&str; 8] = [
     "LANG LANGUAGE LC_* LOCALE_ARCHIVE",
     // The jobserver.
     "CARGO_MAKEFLAGS MAKEFLAGS MFLAGS",
-    // Launchers, and how they reach their stores.
+    // Compiler wrappers, and how they reach their stores.
     "SCCACHE_* CCACHE_* DISTCC_* ICECC_* AWS_* ACTIONS_* GOOGLE_* AZURE_* ALIBABA_* SSL_CERT_*",
     "HTTP_PROXY HTTPS_PROXY NO_PROXY http_proxy https_proxy no_proxy",
     // What Windows needs in order to start a program.

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::cc_variables::is_compiler_launcher;
+use super::cc_variables::is_compiler_wrapper;
 use super::script::Script;
 use crate::util::fs::{self, RealPath};
 
@@ -43,12 +43,13 @@ impl Script {
     }
 }
 
+/// Whether a program is a compiler wrapper or a wrapper script, and so not the compiler itself.
 pub(crate) fn is_wrapper(program: &Path) -> bool {
-    is_launcher(program) || Script::read(program).is_some()
+    resolves_to_compiler_wrapper(program) || Script::read(program).is_some()
 }
 
 /// Whether a program is a link to ccache or the like. What it runs can change while it does not.
-pub(crate) fn is_launcher(program: &Path) -> bool {
+pub(crate) fn resolves_to_compiler_wrapper(program: &Path) -> bool {
     let real = program.real_path().unwrap_or_default();
-    is_compiler_launcher(&real) || real.file_stem() == Some("rustup".as_ref())
+    is_compiler_wrapper(&real) || real.file_stem() == Some("rustup".as_ref())
 }

@@ -77,7 +77,7 @@ impl HostTool {
         let Some(variable) = names.iter().find(|name| env.var_os(name).is_some()) else {
             return Ok(None);
         };
-        // A launcher is left out: nvcc cannot take one, and we have our own.
+        // A compiler wrapper is left out: nvcc cannot take one, and we have our own.
         let Some(words) = ToolWords::read(env, variable)? else {
             return Ok(None);
         };

@@ -148,8 +148,8 @@ impl<'a> Library<'a> {
     ) -> Result<Step> {
         let env = self.cx.env;
         let mut step = self.host_step(role, format!("compile {}", env.show(source)))?;
-        // A launcher would not see a file that the compiler's own arguments name.
-        step.action.use_launcher = step.inputs.files.is_empty();
+        // A compiler wrapper would not see a file that the compiler's own arguments name.
+        step.action.use_compiler_wrapper = step.inputs.files.is_empty();
         preprocessor(&mut step)?;
         self.add_host_flags(&mut step, role, own_flags, str::to_owned)?;
         tracking::key_preprocessor_variables(env, &mut step);

@@ -74,7 +74,9 @@ impl<'a> Context<'a> {
                 "`{}` is a library, so it takes neither `launchers` nor `instantiate`",
                 request.name
             ))
-            .help("leave `output` at its default, or write the launcher in the source"));
+            .help(
+                "leave `output` at its default, or write a host function that launches the kernel",
+            ));
         }
         Ok(())
     }

@@ -91,9 +91,9 @@ impl Kernels {
         self
     }
 
-    /// Puts a program such as `sccache` in front of each compile, whatever `KERNELSMITH_LAUNCHER` says.
-    pub fn launcher(&mut self, program: impl AsRef<Path>) -> &mut Self {
-        self.setup.options.launcher = Some(program.as_ref().into());
+    /// Puts a program such as `sccache` in front of each compile, whatever `KERNELSMITH_COMPILER_WRAPPER` says.
+    pub fn compiler_wrapper(&mut self, program: impl AsRef<Path>) -> &mut Self {
+        self.setup.options.compiler_wrapper = Some(program.as_ref().into());
         self
     }
 

@@ -124,7 +124,7 @@ pub(crate) fn record(
         installed_names.extend(names.filter(|name| is_plain_name(name)).cloned());
     }
     manifest.installed_names = installed_names.into_iter().collect();
-    // A wrapper that the project keeps can add flags. Any other program is a part of the toolchain.
+    // A wrapper script that the project keeps can add flags. Any other program is a part of the toolchain.
     for program in &used.programs {
         if let Some(script) = Script::read(program)
             && !origins.is_in_environment(program)

@@ -11,7 +11,7 @@ use super::scanner::PassInputs;
 use super::scripts::{INPUTS_VARIABLE, PROOF, PROOF_VARIABLE, TOOL_VARIABLE, require_loaded};
 use super::{Llvm, Loader, Plugin, PythonPass, Scripts};
 use crate::engine::arg::ArgPart;
-use crate::engine::launcher::LAUNCHER_OFF;
+use crate::engine::compiler_wrapper::COMPILER_WRAPPER_OFF;
 use crate::engine::scanner::{Findings, FinishedRun};
 use crate::engine::{Arg, Engine, Graph, Session, Step};
 use crate::env::BuildEnv;
@@ -19,8 +19,8 @@ use crate::inputs::{InputSet, depfile};
 use crate::util::{fs, panics, process};
 use crate::{Error, ErrorKind, Result};
 
-/// For the other launchers that `cc` takes from `RUSTC_WRAPPER`.
-const MORE_LAUNCHERS_OFF: [(&str, &str); 2] =
+/// For the other compiler wrappers that `cc` takes from `RUSTC_WRAPPER`.
+const MORE_WRAPPERS_OFF: [(&str, &str); 2] =
     [("CACHEPOT_RECACHE", "1"), ("BUILDCACHE_DISABLE", "1")];
 
 impl PythonPass {
@@ -77,7 +77,7 @@ fn compile(session: &Session<'_>, pass: &PythonPass, build: &cc::Build, name: &s
         .env(INPUTS_VARIABLE, &inputs)
         .env(PROOF_VARIABLE, scratch.join(PROOF))
         .env(TOOL_VARIABLE, "cc");
-    for (name, value) in LAUNCHER_OFF.iter().chain(&MORE_LAUNCHERS_OFF) {
+    for (name, value) in COMPILER_WRAPPER_OFF.iter().chain(&MORE_WRAPPERS_OFF) {
         build.env(name, value);
     }
 
@@ -132,7 +132,7 @@ fn watch_headers<'a>(
     let listing = scratch.join("headers.d");
     for source in sources {
         let mut command = compiler.to_command();
-        command.envs(LAUNCHER_OFF);
+        command.envs(COMPILER_WRAPPER_OFF);
         // A source that fails here has failed the build, and Cargo then reruns the script anyway.
         if process::output_of(command.args(["-w", "-M", "-MF"]).arg(&listing).arg(source)).is_ok() {
             let text = std::fs::read_to_string(&listing).unwrap_or_default();

@@ -131,8 +131,8 @@ impl Scripts {
             .files
             .extend(self.files.iter().chain(&plugin.package).cloned());
         step.inputs.search_dirs.extend(self.dirs.iter().cloned());
-        // A launcher sees neither the scripts nor their imports.
-        step.action.use_launcher = false;
+        // A compiler wrapper sees neither the scripts nor their imports.
+        step.action.use_compiler_wrapper = false;
 
         step.action
             .env

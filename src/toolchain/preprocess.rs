@@ -19,7 +19,7 @@ pub(crate) fn ask_compiler(step: &mut Step) {
 struct PreprocessFirst;
 
 impl Splitter for PreprocessFirst {
-    fn split(&self, run: &PlannedRun<'_>, _has_launcher: bool) -> Result<Stages, Reason> {
+    fn split(&self, run: &PlannedRun<'_>, _has_wrapper: bool) -> Result<Stages, Reason> {
         let mut args = run.args.to_vec();
         let option = args.iter().rposition(|arg| arg == "-o");
         let output = option.and_then(|option| args.get_mut(option + 1));

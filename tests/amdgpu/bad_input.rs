@@ -111,7 +111,7 @@ fn wrong_variables_folders_and_empty_objects_are_named() {
         ("MAX_JOBS", "0"),
         ("KERNELSMITH_CACHE", "maybe"),
         ("KERNELSMITH_CACHE_SIZE", "big"),
-        ("KERNELSMITH_LAUNCHER", "/nowhere"),
+        ("KERNELSMITH_COMPILER_WRAPPER", "/nowhere"),
     ] {
         assert_has(
             project

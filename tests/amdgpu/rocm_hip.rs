@@ -14,7 +14,7 @@ fn project() -> Project {
     project
         .env("ROCM_PATH", rocm_root())
         .env("CLANG", "clang-22");
-    copy_tree(&fixture("amdgpu/launchers"), &project.root);
+    copy_tree(&fixture("amdgpu/host-functions"), &project.root);
     project
 }
 

@@ -150,11 +150,11 @@ fn a_result_that_holds_a_path_stays_with_its_checkout() {
 
 #[test]
 #[ignore = "needs CMake and Ninja"]
-fn a_build_script_says_why_it_misses_and_does_without_a_launcher_that_fails() {
+fn a_build_script_says_why_it_misses_and_does_without_a_compiler_wrapper_that_fails() {
     let mut project = project();
-    let launcher = project.script("broken", "echo could not open input file; exit 2");
+    let wrapper = project.script("broken", "echo could not open input file; exit 2");
     project
-        .env("KERNELSMITH_LAUNCHER", launcher)
+        .env("KERNELSMITH_COMPILER_WRAPPER", wrapper)
         .env("KERNELSMITH_VERBOSE", "on");
     let build = r#"CMakeRuntime::new("rt", "native").link_target("plain").cache(true).compile()?;"#;
     let script = project.make_crate(&[], build, CALLS_PLAIN).build_script();
@@ -178,7 +178,7 @@ fn a_build_script_says_why_it_misses_and_does_without_a_launcher_that_fails() {
             "could not open input file",
         ],
     );
-    project.env("KERNELSMITH_LAUNCHER", "off");
+    project.env("KERNELSMITH_COMPILER_WRAPPER", "off");
     assert_has(run_script(&project), &["comes from the cache"]);
     project.write("native/.meta/version.rs", "50\n");
     assert_has(
@@ -218,7 +218,7 @@ fn make_starts_over_after_a_kill() {
         exec "$@""#);
     let home = project.home.path().to_owned();
     project
-        .env("KERNELSMITH_LAUNCHER", killer)
+        .env("KERNELSMITH_COMPILER_WRAPPER", killer)
         .env("KILL_ONCE", home.join("kill"));
     project.make_crate(&[], r#"CMakeRuntime::new("rt", "native").generator("Unix Makefiles").link_target("plain").cache(true).compile()?;"#, CALLS_PLAIN);
     let script = project.build_script();

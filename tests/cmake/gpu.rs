@@ -8,7 +8,7 @@ use crate::*;
 
 const BUILD: &str = r#"CMakeRuntime::new("rt", "native").link_target("p").cache(true).compile()?;"#;
 const MAIN: &str = r#"unsafe extern "C" { safe fn answer() -> i32; } fn main() { print!("answer {}", answer()); }"#;
-const LAUNCHER: &str = r#"__device__ int twice(int);
+const HOST_FUNCTION: &str = r#"__device__ int twice(int);
 __global__ void k(int *p) { *p = twice(*p); }
 extern "C" int answer() { k<<<1, 1>>>(nullptr); int version; cudaRuntimeGetVersion(&version); return 42; }
 "#;
@@ -24,9 +24,9 @@ fn cuda_project(toolkit: &Path, list: &str) -> Project {
         .env("CUDA_HOME", toolkit)
         .env("CUDA_COMPUTE_CAP", "89");
     project
-        .write("native/a.cu", LAUNCHER)
+        .write("native/a.cu", HOST_FUNCTION)
         .write("native/b.cu", TWICE)
-        .write("native/one.cu", format!("{TWICE}{LAUNCHER}"));
+        .write("native/one.cu", format!("{TWICE}{HOST_FUNCTION}"));
     project.write(
         "native/CMakeLists.txt",
         format!("cmake_minimum_required(VERSION 3.20)\n{list}\n"),
@@ -145,7 +145,7 @@ fn a_rocm_project_dispatches() {
         fn main() { assert_eq!(launch_scale(4096, 2.5, 170), 0); }"#;
     for (languages, clang) in [("HIP", ""), ("CXX HIP", "clang-22")] {
         let mut project = Project::new();
-        copy_tree(&fixture("amdgpu/launchers"), &project.path("native"));
+        copy_tree(&fixture("amdgpu/host-functions"), &project.path("native"));
         let list = format!(
             "cmake_minimum_required(VERSION 3.21)\nproject(p {languages})\nadd_library(p STATIC scale.hip)\n"
         );

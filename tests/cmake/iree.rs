@@ -9,10 +9,10 @@ fn the_example_builds_binds_and_calls_iree() {
     let mut project = Project::new();
     let iree = project.home.path().join("iree");
     copy_tree(&required("KERNELSMITH_TEST_IREE"), &iree);
-    let launcher = project.spy("launcher", &on_path("env"));
+    let wrapper = project.spy("wrapper", &on_path("env"));
     project
         .env("IREE_SOURCE_DIR", &iree)
-        .env("CMAKE_C_COMPILER_LAUNCHER", launcher)
+        .env("CMAKE_C_COMPILER_LAUNCHER", wrapper)
         .make_example("iree-runtime");
     let build_rs = std::fs::read_to_string(project.path("build.rs")).unwrap();
     assert!(build_rs.lines().count() < 55 && !build_rs.contains("rustc-link"));

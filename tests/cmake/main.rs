@@ -119,8 +119,8 @@ fn answer(builder: &mut CMakeRuntime) -> String {
 
 /// Logs each compile for `take_calls`.
 fn spy_on_compiles(project: &mut Project) {
-    let launcher = project.spy("launcher", &on_path("env"));
-    project.env("KERNELSMITH_LAUNCHER", launcher);
+    let wrapper = project.spy("wrapper", &on_path("env"));
+    project.env("KERNELSMITH_COMPILER_WRAPPER", wrapper);
 }
 
 /// The start of a project that needs no compiler, and so configures at once.

@@ -443,7 +443,7 @@ fn a_new_header_beside_a_source_that_lies_outside() {
 
 #[test]
 #[ignore = "needs CMake and Ninja"]
-fn a_launcher_of_the_projects_own() {
+fn a_compiler_wrapper_of_the_projects_own() {
     for code in [
         "set(CMAKE_C_COMPILER_LAUNCHER ${CMAKE_SOURCE_DIR}/wrap.sh)",
         r#"set_property(GLOBAL PROPERTY RULE_LAUNCH_COMPILE "\"${CMAKE_SOURCE_DIR}/wrap.sh\"")"#,

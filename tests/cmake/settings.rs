@@ -46,7 +46,7 @@ fn variables_become_defines_in_three_ways() {
 
 #[test]
 #[ignore = "needs CMake, Ninja and ccache"]
-fn a_launcher_in_cc_is_one_for_cmake_and_flags_reach_the_compiler() {
+fn a_compiler_wrapper_in_cc_is_one_for_cmake_and_flags_reach_the_compiler() {
     let mut project = project_with("plain");
     let ccache = project.spy("ccache", &on_path("ccache"));
     let folder = project.home.path().join("ccache");

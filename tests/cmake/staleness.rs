@@ -118,7 +118,7 @@ fn each_spelling_of_the_source_folder_is_the_same_project() {
         assert!(
             !calls
                 .iter()
-                .any(|call| call.starts_with("launcher") || call.contains(" -S ")),
+                .any(|call| call.starts_with("wrapper") || call.contains(" -S ")),
             "{calls:#?}"
         );
     }
@@ -212,7 +212,7 @@ fn an_older_file_and_a_header_that_hides_another_are_compiled() {
             .write("native/src/base.h", "#define BASE 23")
             .write("native/other/answer.c", "");
         assert_eq!(answer(&mut builder(&project)), "46");
-        assert_eq!(project.take_calls("launcher").len(), 1, "{generator}");
+        assert_eq!(project.take_calls("wrapper").len(), 1, "{generator}");
     }
 }
 

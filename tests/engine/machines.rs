@@ -117,11 +117,11 @@ fn a_variable_reaches_the_compiler_only_if_it_is_keyed() {
 
 #[test]
 #[ignore = "needs LLVM 22"]
-fn a_launcher_that_fails_is_left_out() {
+fn a_compiler_wrapper_that_fails_is_left_out() {
     let mut project = project();
     project.env(
-        "KERNELSMITH_LAUNCHER",
-        project.script("launcher", "echo no server; exit 2"),
+        "KERNELSMITH_COMPILER_WRAPPER",
+        project.script("wrapper", "echo no server; exit 2"),
     );
     assert_has(
         succeeds(&mut project.cargo("build")),
@@ -131,7 +131,7 @@ fn a_launcher_that_fails_is_left_out() {
 
 #[test]
 #[ignore = "needs nvcc 13"]
-fn a_launchers_server_keeps_its_temporary_directory() {
+fn a_compiler_wrappers_server_keeps_its_temporary_directory() {
     let mut project = Project::new();
     project.write("k/a.cu", "__global__ void k() {}");
     project.env(
@@ -139,9 +139,9 @@ fn a_launchers_server_keeps_its_temporary_directory() {
         required("KERNELSMITH_TEST_CUDA13").join("bin/nvcc"),
     );
     project.env(
-        "KERNELSMITH_LAUNCHER",
+        "KERNELSMITH_COMPILER_WRAPPER",
         project.script(
-            "launcher",
+            "wrapper",
             "printf %s \"${TMPDIR:-/tmp}\" >../seen\nexec \"$@\"",
         ),
     );

@@ -5,9 +5,9 @@
 mod support;
 
 mod cargo;
+mod compiler_wrappers;
 mod faults;
 mod inputs;
-mod launchers;
 mod machines;
 mod model;
 mod proof;
@@ -78,7 +78,7 @@ fn clean_object(project: &Project, build: &AmdgpuBuild) -> Vec<u8> {
         empty
             .env("KERNELSMITH_CACHE", "off")
             .env("KERNELSMITH_CLANG", "clang-22")
-            .env("KERNELSMITH_LAUNCHER", "off"),
+            .env("KERNELSMITH_COMPILER_WRAPPER", "off"),
         build,
     )
 }

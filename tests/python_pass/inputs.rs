@@ -147,9 +147,12 @@ fn old_bytecode_is_not_trusted() {
 
 #[test]
 #[ignore = "needs LLVM 22 with headers, and libpython"]
-fn a_variable_is_an_input_and_no_launcher_is_used() {
+fn a_variable_is_an_input_and_no_compiler_wrapper_is_used() {
     let mut project = project();
-    project.env("KERNELSMITH_LAUNCHER", project.script("launcher", "exit 1"));
+    project.env(
+        "KERNELSMITH_COMPILER_WRAPPER",
+        project.script("wrapper", "exit 1"),
+    );
     project.write(
         "pass.py",
         storing("import os", "int(os.environ['VALUE'], 0)"),

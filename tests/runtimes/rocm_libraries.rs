@@ -1,4 +1,4 @@
-//! Rust programs that call the launchers of a HIP library, through the real HIP.
+//! Rust programs that call the host functions of a HIP library, through the real HIP.
 
 use std::path::Path;
 
@@ -23,7 +23,7 @@ fn main() {
 fn project() -> Project {
     let mut project = Project::new();
     project.env("ROCM_PATH", rocm_root());
-    copy_tree(&fixture("amdgpu/launchers"), &project.path("native"));
+    copy_tree(&fixture("amdgpu/host-functions"), &project.path("native"));
     project
 }
 
@@ -55,7 +55,7 @@ fn assert_launches(program: &Path) {
 
 #[test]
 #[ignore = "needs clang 19 and 22, and ROCm"]
-fn launchers_dispatch_with_and_without_device_linking() {
+fn host_functions_dispatch_with_and_without_device_linking() {
     let mut project = project();
     for clang in ["clang-19", "clang-22"] {
         project.env("KERNELSMITH_AMDGPU_CLANG", clang);

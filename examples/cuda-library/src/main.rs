@@ -1,4 +1,4 @@
-//! Launches a kernel through its C++ launcher, and checks the result.
+//! Launches a kernel through a C++ host function, and checks the result.
 
 use std::ffi::{CStr, c_char, c_int};
 

@@ -28,7 +28,7 @@ impl Expected {
         if object.arch != self.target {
             let headline = format!("the object is for {}, not {}", object.arch, self.target);
             return Err(Error::object(headline)
-                .help("remove the flag or the compiler wrapper that changes the architecture"));
+                .help("remove the flag or the wrapper script that changes the architecture"));
         }
         if object.kernels.is_empty() {
             return Err(Error::object("the object has no kernel").help(

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::portable::Portable;
-use crate::cmake::configure::launcher;
+use crate::cmake::configure::compiler_wrapper;
 use crate::cmake::configure::tree::Tree;
 use crate::cmake::sources::written_at;
 use crate::cmake::state::Times;
@@ -56,8 +56,8 @@ pub(super) fn digests(tree: &Tree<'_>, roots: &PathRoots, files: &Times) -> Vec<
     for (name, path) in tree.cache_variable_paths(&CMAKES_OWN) {
         portable.add(&name, &path);
     }
-    for program in launcher::programs(tree) {
-        portable.add("LAUNCHER", &program);
+    for program in compiler_wrapper::programs(tree) {
+        portable.add("WRAPPER", &program);
     }
 
     let build_dir = tree.build_dir();
@@ -72,7 +72,7 @@ pub(super) fn digests(tree: &Tree<'_>, roots: &PathRoots, files: &Times) -> Vec<
         if is_left_out(relative) {
             continue;
         }
-        let text = without_launcher(portable.apply(contents_or_link(file)));
+        let text = without_wrapper(portable.apply(contents_or_link(file)));
         digests.push((fs::with_slashes(relative), digest(&text)));
     }
     digests.push((
@@ -90,7 +90,7 @@ pub(super) fn scripts_in_commands(tree: &Tree<'_>, files: &Times) -> BTreeSet<Pa
         let line = line.replace('}', "} ");
         words.extend(text::split_words(&line, cfg!(windows)).unwrap_or_default());
     }
-    let mut left_out = launcher::programs(tree);
+    let mut left_out = compiler_wrapper::programs(tree);
     for (_, path) in tree.cache_variable_paths(&CMAKES_OWN) {
         left_out.push(path);
     }
@@ -130,10 +130,10 @@ pub(super) fn contents_or_link(file: &Path) -> Vec<u8> {
     }
 }
 
-/// Takes the compiler launcher out of the commands, so that builds with and without sccache share a key.
-fn without_launcher(text: Vec<u8>) -> Vec<u8> {
-    let text = replace_bytes(&text, b"\"\0LAUNCHER\0\" ", b"");
-    let text = replace_bytes(&text, b"\0LAUNCHER\0 ", b"");
+/// Takes the compiler wrapper out of the commands, so that builds with and without sccache share a key.
+fn without_wrapper(text: Vec<u8>) -> Vec<u8> {
+    let text = replace_bytes(&text, b"\"\0WRAPPER\0\" ", b"");
+    let text = replace_bytes(&text, b"\0WRAPPER\0 ", b"");
     replace_bytes(&text, b"  LAUNCHER = \n", b"")
 }
 

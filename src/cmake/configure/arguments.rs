@@ -30,8 +30,8 @@ pub(in crate::cmake) struct Arguments {
     pub defines: BTreeMap<String, (String, String)>,
     /// Files that defines name, which the project may read while it is configured.
     pub files: Vec<PathBuf>,
-    /// The defines that hold a launcher which we chose, and which a compile may do without.
-    pub optional_launchers: Vec<String>,
+    /// The defines that hold a compiler wrapper which we chose, and which a compile may do without.
+    pub optional_wrappers: Vec<String>,
     /// The variables that only the configure gets, such as `CFLAGS`.
     pub configure_env: Vec<(String, OsString)>,
     /// What the compilers need whenever they run, such as MSVC's `INCLUDE`.
@@ -136,14 +136,14 @@ impl Arguments {
     }
 
     /// The programs that are put in front of the compilers.
-    pub fn launchers(&self) -> Vec<PathBuf> {
-        let mut launchers = Vec::new();
+    pub fn wrappers(&self) -> Vec<PathBuf> {
+        let mut wrappers = Vec::new();
         for (name, (_, value)) in &self.defines {
             if name.ends_with("_COMPILER_LAUNCHER") && Path::new(value).is_absolute() {
-                launchers.push(value.into());
+                wrappers.push(value.into());
             }
         }
-        launchers
+        wrappers
     }
 
     /// All that may change what the project's targets hold.

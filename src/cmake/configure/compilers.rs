@@ -6,7 +6,7 @@ use super::arguments::{Arguments, cmake_path};
 use crate::cmake::platform::{host_and_target, is_cross, names_for_target, var_for_target};
 use crate::cmake::settings::Settings;
 use crate::engine::Session;
-use crate::engine::launcher::find_launcher;
+use crate::engine::compiler_wrapper::find_compiler_wrapper;
 use crate::env::BuildEnv;
 use crate::env::cc_variables::ToolWords;
 use crate::util::text;
@@ -43,7 +43,7 @@ const READ_BY_CC: &str = "CC_SHELL_ESCAPED_FLAGS CROSS_COMPILE CC_KNOWN_WRAPPER_
 /// A compiler's command, with its programs found.
 #[derive(Debug, Default)]
 struct Compiler {
-    launcher: Option<PathBuf>,
+    wrapper: Option<PathBuf>,
     /// `None` leaves the choice to CMake, or to a toolchain file.
     program: Option<PathBuf>,
     flags: Vec<String>,
@@ -59,16 +59,16 @@ impl Compiler {
             return Ok(Self::default());
         };
         let find = |name: &str| env.named_program(name, &variable);
-        let launcher = words.launcher().map(find).transpose()?;
+        let wrapper = words.compiler_wrapper().map(find).transpose()?;
         Ok(Self {
-            launcher,
+            wrapper,
             program: Some(find(words.program())?),
             flags: words.args().to_vec(),
         })
     }
 }
 
-/// Sets the compilers, their flags and their launchers. `is_linked` says that rustc will link the results.
+/// Sets the compilers, their flags and their compiler wrappers. `is_linked` says that rustc will link the results.
 pub(in crate::cmake) fn choose(
     session: &Session<'_>,
     settings: &Settings,
@@ -102,10 +102,10 @@ pub(in crate::cmake) fn choose(
             let key = format!("CMAKE_{}_COMPILER", language.name);
             arguments.set_default(&key, &cmake_path(program)?);
         }
-        set_launcher(session, arguments, language.name, compiler.launcher)?;
+        set_compiler_wrapper(session, arguments, language.name, compiler.wrapper)?;
     }
-    set_launcher(session, arguments, "CUDA", None)?;
-    set_launcher(session, arguments, "HIP", None)
+    set_compiler_wrapper(session, arguments, "CUDA", None)?;
+    set_compiler_wrapper(session, arguments, "HIP", None)
 }
 
 /// The compiler that the user or else `cc` chooses. Adds the variables that it needs to `arguments`.
@@ -178,8 +178,8 @@ fn flags_from_environment(env: &BuildEnv, language: &Language, compiler: &Compil
     line
 }
 
-/// `named` is the launcher in front of the compiler in `CC` or `CXX`.
-fn set_launcher(
+/// `named` is the compiler wrapper in front of the compiler in `CC` or `CXX`.
+fn set_compiler_wrapper(
     session: &Session<'_>,
     arguments: &mut Arguments,
     language: &str,
@@ -189,17 +189,17 @@ fn set_launcher(
     if arguments.defines.contains_key(&key) {
         return Ok(());
     }
-    if let Some(launcher) = session.env.var(&key) {
-        arguments.set_default(&key, &launcher);
+    if let Some(wrapper) = session.env.var(&key) {
+        arguments.set_default(&key, &wrapper);
         return Ok(());
     }
-    let launcher = match named {
-        Some(launcher) => Some(launcher),
-        None => find_launcher(session)?,
+    let wrapper = match named {
+        Some(wrapper) => Some(wrapper),
+        None => find_compiler_wrapper(session)?,
     };
-    if let Some(launcher) = launcher {
-        arguments.set_default(&key, &cmake_path(&launcher)?);
-        arguments.optional_launchers.push(key);
+    if let Some(wrapper) = wrapper {
+        arguments.set_default(&key, &cmake_path(&wrapper)?);
+        arguments.optional_wrappers.push(key);
     }
     Ok(())
 }

@@ -2,11 +2,11 @@
 
 pub(super) mod arguments;
 pub(super) mod choose;
+pub(super) mod compiler_wrapper;
 mod compilers;
 mod cross;
 pub(super) mod gpu;
 mod inputs;
-pub(super) mod launcher;
 pub(super) mod run;
 mod toolchains;
 mod trace;

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use super::arguments::{GpuSetup, cmake_path};
 use super::trace::Trace;
 use super::tree::Tree;
-use super::{gpu, inputs, launcher, variables};
+use super::{compiler_wrapper, gpu, inputs, variables};
 use crate::Result;
 use crate::cmake::file_api::Model;
 use crate::cmake::sources;
@@ -107,7 +107,7 @@ fn command(tree: &Tree<'_>, setup: &GpuSetup) -> Result<Command> {
         .arg("-B")
         .arg(tree.build_dir());
     let mut arguments = setup.arguments.clone();
-    launcher::add_fallbacks(tree, &mut arguments)?;
+    compiler_wrapper::add_fallbacks(tree, &mut arguments)?;
     command.args(arguments.command_args());
     for (name, text, variable) in SCRIPTS {
         let script = tree.home.join(name);

@@ -12,7 +12,7 @@ use super::variables;
 use crate::cmake::file_api::Model;
 use crate::cmake::tools::{INSTALL_CMAKE, Tools};
 use crate::engine::Session;
-use crate::engine::launcher::LAUNCHER_SAFETY;
+use crate::engine::compiler_wrapper::COMPILER_WRAPPER_SAFETY;
 use crate::env::BuildEnv;
 use crate::inputs::DirSnapshot;
 use crate::util::{digest, fs, process};
@@ -208,7 +208,7 @@ impl<'a> Tree<'a> {
         // A project's generators would write `__pycache__` among its sources.
         command
             .env("PYTHONDONTWRITEBYTECODE", "1")
-            .envs(LAUNCHER_SAFETY)
+            .envs(COMPILER_WRAPPER_SAFETY)
             .envs(self.arguments.tool_env.iter().cloned());
         command
     }

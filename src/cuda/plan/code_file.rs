@@ -83,7 +83,7 @@ impl CodeFile {
         Ok(objects)
     }
 
-    /// An options file or a wrapper of nvcc can choose architectures behind our back.
+    /// An options file or a wrapper script can choose architectures behind our back.
     fn check_archs(&self, objects: &[ObjectInfo]) -> Result<()> {
         let made: BTreeSet<_> = objects.iter().map(|object| object.arch.clone()).collect();
         let planned: BTreeSet<_> = self
@@ -101,7 +101,7 @@ impl CodeFile {
             Vec::from_iter(planned).join(", ")
         );
         Err(Error::object(headline).help(
-            "move the option that sets an architecture from the options file or nvcc's wrapper \
+            "move the option that sets an architecture from the options file or nvcc's wrapper script \
              to `flag` or NVCC_APPEND_FLAGS",
         ))
     }

@@ -42,8 +42,8 @@ impl Planner<'_> {
     pub(super) fn compile_command(&self, source: &Source, targets: &[Target]) -> Result<Step> {
         let shown = self.cx.env.show(&source.path);
         let mut step = self.nvcc(format!("compile {shown} for {}", arch_names(targets)));
-        // A launcher does not key on the flags that nvcc takes from its environment.
-        step.action.use_launcher = self.env_flags.is_empty();
+        // A compiler wrapper does not key on the flags that nvcc takes from its environment.
+        step.action.use_compiler_wrapper = self.env_flags.is_empty();
         self.add_preprocessor_flags(&mut step, Compiler::Nvcc)?;
         step.arg(escape::host_flag(self.toolkit.platform.code_flag()));
 

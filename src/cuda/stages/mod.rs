@@ -39,8 +39,8 @@ impl Driver for NvccRun {
 }
 
 impl Splitter for NvccRun {
-    fn split(&self, run: &PlannedRun<'_>, has_launcher: bool) -> Result<Stages, Reason> {
-        let mut stages = match split::into_stages(run, has_launcher) {
+    fn split(&self, run: &PlannedRun<'_>, has_wrapper: bool) -> Result<Stages, Reason> {
+        let mut stages = match split::into_stages(run, has_wrapper) {
             Ok(stages) => stages,
             Err(reason) => return unsplit::preprocess_only(run, reason),
         };

@@ -12,9 +12,9 @@ use crate::env::is_wrapper;
 use crate::toolchain::preprocess::REPORTING_FLAGS;
 
 /// The error says why nvcc must run its stages itself.
-pub(super) fn into_stages(run: &PlannedRun<'_>, has_launcher: bool) -> Result<Stages, Reason> {
-    if has_launcher {
-        return Err("the launcher must see the whole compile".into());
+pub(super) fn into_stages(run: &PlannedRun<'_>, has_wrapper: bool) -> Result<Stages, Reason> {
+    if has_wrapper {
+        return Err("the compiler wrapper must see the whole compile".into());
     }
     if is_wrapper(run.program) {
         return Err(format!("{} is a wrapper", run.program.display()));

@@ -86,7 +86,7 @@ impl Installation {
             None => default_host_compiler(env, &layout, &platform),
         };
 
-        // A wrapper may reach nvcc through a link that can be switched.
+        // A wrapper script may reach nvcc through a link that can be switched.
         if let Some(dir) = layout.reported_bin_dir() {
             env.watch_list()
                 .add_tool(&dir.join(fs::file_name(&program)));

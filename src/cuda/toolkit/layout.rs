@@ -65,7 +65,7 @@ impl Layout {
             dirs.push(self.root().join("include"));
             dirs.push(self.root().join("include/cccl"));
         }
-        // A variable or a wrapper may add the directory of the runtime's headers.
+        // A variable or a wrapper script may add the directory of the runtime's headers.
         for command in self.dry_run.lines().filter(|line| line.contains(" -E ")) {
             for word in text::split_words(command, cfg!(windows)).unwrap_or_default() {
                 let dir = Path::new(word.trim_start_matches("-I"));

@@ -6,7 +6,7 @@ use std::process::Command;
 
 use super::attempt::{Attempt, Execution};
 use crate::Result;
-use crate::engine::launcher::LAUNCHER_OFF;
+use crate::engine::compiler_wrapper::COMPILER_WRAPPER_OFF;
 use crate::engine::process::{command, keep_users_temp_dir};
 use crate::engine::step::{FailureRule, ResponseFile};
 use crate::util::{fs, process, text};
@@ -18,8 +18,8 @@ const MAX_COMMAND_LENGTH: usize = 7000;
 /// Leaves the outputs in the scratch directory.
 pub(super) fn run(
     attempt: &Attempt<'_>,
-    launcher: Option<&Path>,
-    may_use_launcher: bool,
+    wrapper: Option<&Path>,
+    may_use_wrapper: bool,
 ) -> Result<Execution> {
     let action = &attempt.step.action;
     // Whatever failed stages have left must not pass for this run's work.
@@ -33,10 +33,10 @@ pub(super) fn run(
 
     let own = OwnCommand {
         attempt,
-        may_use_launcher: may_use_launcher && action.use_launcher,
+        may_use_wrapper: may_use_wrapper && action.use_compiler_wrapper,
     };
-    let finished = match launcher {
-        Some(launcher) if own.may_use_launcher => own.run_with_launcher(launcher)?,
+    let finished = match wrapper {
+        Some(wrapper) if own.may_use_wrapper => own.run_with_wrapper(wrapper)?,
         _ => own.run(None)?,
     };
     if finished.status.success() {
@@ -65,47 +65,47 @@ fn success(finished: process::Finished) -> Execution {
 
 struct OwnCommand<'a> {
     attempt: &'a Attempt<'a>,
-    may_use_launcher: bool,
+    may_use_wrapper: bool,
 }
 
 impl OwnCommand<'_> {
-    /// A launcher that cannot reach its server, or misreads a new compiler, must not fail the build.
-    fn run_with_launcher(&self, launcher: &Path) -> Result<process::Finished> {
-        let with_launcher = self.run(Some(launcher))?;
-        if with_launcher.status.success() {
-            return Ok(with_launcher);
+    /// A compiler wrapper that cannot reach its server, or misreads a new compiler, must not fail the build.
+    fn run_with_wrapper(&self, wrapper: &Path) -> Result<process::Finished> {
+        let with_wrapper = self.run(Some(wrapper))?;
+        if with_wrapper.status.success() {
+            return Ok(with_wrapper);
         }
         let alone = self.run(None)?;
         if alone.status.success() {
-            let launcher = launcher.display();
-            let output = text::first_lines(&with_launcher.output, 5);
+            let wrapper = wrapper.display();
+            let output = text::first_lines(&with_wrapper.output, 5);
             self.attempt.session.env.warn(format!(
-                "{launcher} failed where the compiler alone did not, so it was left out; \
-                 set KERNELSMITH_LAUNCHER=off to skip it:\n{output}"
+                "{wrapper} failed where the compiler alone did not, so it was left out; \
+                 set KERNELSMITH_COMPILER_WRAPPER=off to skip it:\n{output}"
             ));
         }
         Ok(alone)
     }
 
-    fn run(&self, launcher: Option<&Path>) -> Result<process::Finished> {
-        let mut command = self.command(launcher)?;
+    fn run(&self, wrapper: Option<&Path>) -> Result<process::Finished> {
+        let mut command = self.command(wrapper)?;
         process::run(&mut command).map_err(|error| self.attempt.about_step(error))
     }
 
-    fn command(&self, launcher: Option<&Path>) -> Result<Command> {
+    fn command(&self, wrapper: Option<&Path>) -> Result<Command> {
         let attempt = self.attempt;
         let words = command_line(attempt)?;
-        let program = launcher.unwrap_or(&attempt.step.action.tool.program);
+        let program = wrapper.unwrap_or(&attempt.step.action.tool.program);
         let mut command = command(attempt.session, attempt.renderer(), program);
-        if launcher.is_some() {
+        if wrapper.is_some() {
             command.args(&words);
             keep_users_temp_dir(attempt.session, &mut command);
         } else {
             command.args(&words[1..]);
         }
-        // The compiler itself can be a link to a launcher.
-        if !self.may_use_launcher {
-            command.envs(LAUNCHER_OFF);
+        // The compiler itself can be a link to a compiler wrapper.
+        if !self.may_use_wrapper {
+            command.envs(COMPILER_WRAPPER_OFF);
         }
         Ok(command)
     }

@@ -32,7 +32,7 @@ impl Preprocessing {
         attempt: &Attempt<'_>,
         splitter: &dyn Splitter,
         more_args: &[String],
-        has_launcher: bool,
+        has_wrapper: bool,
         ask_for_job: AskForJob<'_>,
     ) -> Result<Self, Reason> {
         let renderer = attempt.renderer();
@@ -44,7 +44,7 @@ impl Preprocessing {
                 scratch: &attempt.scratch,
                 ask: &|program, args| process::ask(attempt.session, renderer, program, args),
             },
-            has_launcher,
+            has_wrapper,
         )?;
         let finished = run_all(&stages.preprocess, ask_for_job, &|stage| {
             attempt.run_stage(&stages, stage)

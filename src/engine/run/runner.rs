@@ -35,7 +35,7 @@ pub(in crate::engine) struct Cost {
 pub(in crate::engine) fn run(
     results: &Results<'_>,
     why_missed: &str,
-    launcher: Option<&Path>,
+    wrapper: Option<&Path>,
     ask_for_job: AskForJob<'_>,
 ) -> Result<(Outcome, Cost)> {
     let session = results.session;
@@ -49,7 +49,7 @@ pub(in crate::engine) fn run(
         why_uncacheable: results.key.why_uncacheable.clone(),
         notes: Vec::new(),
     };
-    run.preprocess(&[], launcher.is_some());
+    run.preprocess(&[], wrapper.is_some());
     if let Some(entry) = run.look_up_by_preprocessed_text()? {
         let label = &attempt.step.label;
         session.verbose(format_args!(
@@ -58,7 +58,7 @@ pub(in crate::engine) fn run(
         return Ok((results.outcome(entry), Cost::default()));
     }
 
-    let execution = run.execute(launcher);
+    let execution = run.execute(wrapper);
     let time = clock.elapsed();
     // The further arguments may define macros, and so change which headers were read.
     if execution.as_ref().is_ok_and(|done| done.was_retried) {
@@ -112,13 +112,13 @@ struct Run<'a> {
 
 impl Run<'_> {
     /// Sets `preprocessing` and `why_uncacheable` anew.
-    fn preprocess(&mut self, more_args: &[String], has_launcher: bool) {
+    fn preprocess(&mut self, more_args: &[String], has_wrapper: bool) {
         let attempt = self.attempt;
         let Some(splitter) = attempt.step.action.splitter.as_deref() else {
             return;
         };
         self.preprocessing = None;
-        match Preprocessing::run(attempt, splitter, more_args, has_launcher, self.ask_for_job) {
+        match Preprocessing::run(attempt, splitter, more_args, has_wrapper, self.ask_for_job) {
             Ok(preprocessing) => {
                 let by_key = attempt.key.why_uncacheable.clone();
                 self.why_uncacheable = by_key.or(preprocessing.why_uncacheable());
@@ -156,14 +156,14 @@ impl Run<'_> {
     }
 
     /// Leaves the outputs in the scratch directory.
-    fn execute(&mut self, launcher: Option<&Path>) -> Result<Execution> {
+    fn execute(&mut self, wrapper: Option<&Path>) -> Result<Execution> {
         let attempt = self.attempt;
-        let may_use_launcher = self.may_use_launcher();
+        let may_use_wrapper = self.may_use_wrapper();
         let Some(preprocessing) = &self.preprocessing else {
-            // A failed preprocessor keeps the result out of our cache. A launcher may still be used,
+            // A failed preprocessor keeps the result out of our cache. A compiler wrapper may still be used,
             // since it runs a preprocessor of its own.
             let preprocessor_failed = attempt.step.action.splitter.is_some();
-            return own_command::run(attempt, launcher, may_use_launcher || preprocessor_failed);
+            return own_command::run(attempt, wrapper, may_use_wrapper || preprocessor_failed);
         };
 
         if let Some(note) = why_any_edit_counts(attempt, preprocessing) {
@@ -181,12 +181,12 @@ impl Run<'_> {
                 }
             }
         }
-        own_command::run(attempt, launcher, may_use_launcher)
+        own_command::run(attempt, wrapper, may_use_wrapper)
     }
 
     /// sccache and ccache have caches of their own, keyed only on the arguments and the
     /// preprocessed text. They would give a stale result for a step that depends on more.
-    fn may_use_launcher(&self) -> bool {
+    fn may_use_wrapper(&self) -> bool {
         let step = self.attempt.step;
         self.why_uncacheable.is_none()
             && !step.action.tool.reads_other_files

@@ -24,7 +24,7 @@ use crate::engine::run::parallel::{AskForJob, Borrower};
 use crate::engine::run::runner::{self, Cost};
 use crate::engine::session::Session;
 use crate::engine::step::{Outcome, Step};
-use crate::engine::{launcher, probe};
+use crate::engine::{compiler_wrapper, probe};
 use crate::util::text;
 use crate::{Error, ErrorKind, Result};
 
@@ -90,7 +90,7 @@ struct StepState {
 struct Scheduler<'a> {
     session: &'a Session<'a>,
     steps: &'a [Step],
-    launcher: Option<&'a Path>,
+    wrapper: Option<&'a Path>,
     events: Sender<Event>,
     states: Vec<StepState>,
     queue: Queue,
@@ -113,12 +113,12 @@ struct Scheduler<'a> {
 
 pub(in crate::engine) fn run(session: &Session<'_>, graph: &Graph) -> Result<Vec<Outcome>> {
     let queue = Queue::new(graph.dependants()?);
-    let launcher = launcher::find_launcher(session)?;
+    let wrapper = compiler_wrapper::find_compiler_wrapper(session)?;
     let (sender, events) = mpsc::channel();
     let mut scheduler = Scheduler {
         session,
         steps: &graph.steps,
-        launcher: launcher.as_deref(),
+        wrapper: wrapper.as_deref(),
         events: sender,
         states: graph.steps.iter().map(|_| StepState::default()).collect(),
         queue,
@@ -354,7 +354,7 @@ impl<'a> Scheduler<'a> {
         }
         self.states[index].started = Some(Instant::now());
 
-        let launcher = self.launcher;
+        let wrapper = self.wrapper;
         let events = self.events.clone();
         let work = move || {
             let ask_for_job = |borrower| drop(events.send(Event::WantsJob(index, borrower)));
@@ -365,7 +365,7 @@ impl<'a> Scheduler<'a> {
             };
             // After a panic with no event, the build would wait for ever.
             let result = catch_panic(step, || {
-                restore_or_run(&results, &reason, launcher, &ask_for_job)
+                restore_or_run(&results, &reason, wrapper, &ask_for_job)
             });
             // Both must be free by the time that the scheduler hears of the end.
             drop(claim);
@@ -429,14 +429,14 @@ impl StepState {
 fn restore_or_run(
     results: &Results<'_>,
     why_missed: &str,
-    launcher: Option<&Path>,
+    wrapper: Option<&Path>,
     ask_for_job: AskForJob<'_>,
 ) -> Result<(Outcome, Cost)> {
     // Another build may have made it since we looked.
     if let Ok(entry) = results.restore(Proof::Directories) {
         return Ok((results.outcome(entry), Cost::default()));
     }
-    let (outcome, cost) = runner::run(results, why_missed, launcher, ask_for_job)?;
+    let (outcome, cost) = runner::run(results, why_missed, wrapper, ask_for_job)?;
     if !cost.time.is_zero() {
         history::record_cost(results.session, results.step, cost);
     }

@@ -1,4 +1,4 @@
-//! Compiler launchers: real ccache, and real sccache with a Redis that two machines share.
+//! Compiler wrappers: real ccache, and real sccache with a Redis that two machines share.
 
 use std::io::{Read, Write};
 use std::net::{TcpListener, TcpStream};
@@ -10,7 +10,7 @@ use crate::support::*;
 use crate::{builder, clean_object, object, three_kernels};
 
 fn tool(name: &str) -> PathBuf {
-    required("KERNELSMITH_TEST_LAUNCHER_BIN").join(name)
+    required("KERNELSMITH_TEST_WRAPPER_BIN").join(name)
 }
 
 /// A process that listens on loopback and ends with the test.
@@ -114,7 +114,7 @@ fn sccache_count(machine: &Project, what: &str) -> u64 {
 }
 
 fn assert_sees_a_shadowing_header(project: &Project) {
-    // Launchers do not remember headers that are only a moment old.
+    // Compiler wrappers do not remember headers that are only a moment old.
     succeeds(
         project
             .command("find")
@@ -176,7 +176,7 @@ fn conda_sccache_does_not_make_us_stale() {
 
 #[test]
 #[ignore = "needs LLVM 22 and ccache"]
-fn ccache_does_not_make_us_stale_as_a_launcher_or_as_a_link() {
+fn ccache_does_not_make_us_stale_as_a_compiler_wrapper_or_as_a_link() {
     for as_link in [false, true] {
         let mut project = three_kernels();
         let (folder, link) = (
@@ -188,9 +188,10 @@ fn ccache_does_not_make_us_stale_as_a_launcher_or_as_a_link() {
             "KERNELSMITH_CLANG",
             if as_link { link } else { "clang-22".into() },
         );
-        assert_sees_a_shadowing_header(
-            project.env("KERNELSMITH_LAUNCHER", if as_link { "" } else { "ccache" }),
-        );
+        assert_sees_a_shadowing_header(project.env(
+            "KERNELSMITH_COMPILER_WRAPPER",
+            if as_link { "" } else { "ccache" },
+        ));
         assert_has(
             succeeds(project.command("ccache").arg("--print-stats")),
             &["\ncache_miss\t5\n"],
