@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use super::generate::Generated;
 use super::layout::Fact;
 use super::{Bindings, HeaderOptions, layout};
-use crate::engine::{Engine, Graph, Step};
+use crate::engine::{Engine, Graph, Session, Step};
 use crate::pipeline::{self, Backend, Context, Kernels};
 use crate::toolchain::flags::{self, Kind};
 use crate::util::{fs, text};
@@ -45,8 +45,10 @@ pub(crate) fn bind(
         )));
     }
     let out_dir = kernels.any_out_dir().or(request.out_dir.as_deref());
-    kernels.setup.run(out_dir, |session| {
-        let mut cx = pipeline::backend::context(session, backend)?;
+    kernels.setup.run(out_dir, |shared| {
+        let env = shared.env.with_overrides(&request.env);
+        let session = Session::new(&env, shared.roots.build_dir(), &kernels.setup.options)?;
+        let mut cx = pipeline::backend::context(&session, backend)?;
         replace_sources_with_checks(&mut cx, &request.name);
         let graph = compile_steps(&cx, backend)?;
         let header_options = HeaderOptions {
@@ -56,7 +58,7 @@ pub(crate) fn bind(
             for_device: true,
             implicit_header,
         };
-        bindings.write(session, &request.name, &header_options, |generated| {
+        bindings.write(&session, &request.name, &header_options, |generated| {
             check_layouts(&cx, &graph, generated)
         })
     })

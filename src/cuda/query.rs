@@ -58,7 +58,10 @@ impl Kernels {
     /// [`CudaExt::toolkit`], with the variables and directories that were set here.
     pub fn toolkit(&self, builder: &CudaExt) -> Result<Toolkit> {
         let out_dir = self.any_out_dir().or(builder.request.out_dir.as_deref());
-        self.setup
-            .run(out_dir, |session| builder.describe_toolkit(session))
+        self.setup.run(out_dir, |shared| {
+            let env = shared.env.with_overrides(&builder.request.env);
+            let session = Session::new(&env, shared.roots.build_dir(), &self.setup.options)?;
+            builder.describe_toolkit(&session)
+        })
     }
 }

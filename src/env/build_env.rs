@@ -1,10 +1,10 @@
 //! The environment as a value, so that tests and `Kernels::env` can replace it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::{OsStr, OsString};
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use super::directives::Directives;
 use super::watch::WatchList;
@@ -20,21 +20,23 @@ pub(crate) type Overrides = Vec<(OsString, OsString)>;
 pub(crate) struct BuildEnv {
     pub(super) vars: BTreeMap<OsString, OsString>,
     /// The names that the program set.
-    pub(super) overridden: Vec<String>,
+    pub(super) overridden: BTreeSet<String>,
+    /// The names that were read here. `directives` also has those of the other builders.
+    pub(super) read: Mutex<BTreeSet<String>>,
     /// The names that every tool inherits.
     #[cfg(feature = "_build")]
     pub(super) unkeyed: std::sync::OnceLock<Vec<String>>,
     root: PathBuf,
     cargo_out_dir: Option<PathBuf>,
-    pub(super) directives: Mutex<Directives>,
-    watched: Mutex<WatchList>,
+    directives: Arc<Mutex<Directives>>,
+    watched: Arc<Mutex<WatchList>>,
 }
 
 impl BuildEnv {
     pub fn from_process(overrides: &Overrides, root: Option<&Path>) -> Result<Self> {
         let mut env = Self::new(std::env::vars_os().chain(overrides.iter().cloned()), root)?;
         for (name, _) in overrides {
-            env.overridden.push(name.to_string_lossy().into());
+            env.overridden.insert(name.to_string_lossy().into());
         }
         Ok(env)
     }
@@ -66,8 +68,35 @@ impl BuildEnv {
             return Err(Error::input(message));
         }
         fs::utf8(&env.root)?;
-        env.watched = Mutex::new(WatchList::new(&env.root, env.cargo_out_dir()));
+        env.watched = Arc::new(Mutex::new(WatchList::new(&env.root, env.cargo_out_dir())));
         Ok(env)
+    }
+
+    /// The environment of a builder that sets variables of its own.
+    ///
+    /// It has the same directories, and what it has to tell Cargo is printed by this one's [`Self::run`].
+    pub fn with_overrides(&self, overrides: &Overrides) -> Self {
+        let mut env = Self {
+            vars: self.vars.clone(),
+            overridden: self.overridden.clone(),
+            root: self.root.clone(),
+            cargo_out_dir: self.cargo_out_dir.clone(),
+            directives: self.directives.clone(),
+            watched: self.watched.clone(),
+            ..Self::default()
+        };
+        for (name, value) in overrides {
+            env.vars.insert(variable_name(name.clone()), value.clone());
+            env.overridden.insert(name.to_string_lossy().into());
+        }
+        env.vars
+            .retain(|name, value| !names_missing_temp_dir(name, value));
+        env
+    }
+
+    /// Who set a variable counts too, since only those that the program set reach every tool.
+    pub fn has_same_variables(&self, other: &Self) -> bool {
+        self.vars == other.vars && self.overridden == other.overridden
     }
 
     /// Runs `work`, then tells Cargo what it read, whether it succeeded or not.
@@ -117,6 +146,7 @@ impl BuildEnv {
     /// A variable of the user's, which Cargo then watches.
     pub fn var_os(&self, name: &str) -> Option<&OsStr> {
         lock(&self.directives).variables.insert(name.to_owned());
+        lock(&self.read).insert(name.to_owned());
         self.untracked(name)
     }
 

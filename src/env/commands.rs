@@ -8,6 +8,11 @@ use super::build_env::{BuildEnv, variable_name};
 use super::tools::{NEVER_PASSED, Variables, is_in, is_unkeyed};
 use crate::util::lock;
 
+/// Whether a variable is one of ours or of Cargo's, which are not meant for a compiler.
+pub(crate) fn is_never_passed(name: &str) -> bool {
+    is_in(NEVER_PASSED, name)
+}
+
 impl BuildEnv {
     /// A command that starts in the root, with this build's environment variables.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
@@ -39,7 +44,7 @@ impl BuildEnv {
     }
 
     pub fn was_read(&self, name: &str) -> bool {
-        lock(&self.directives).variables.contains(name)
+        lock(&self.read).contains(name)
     }
 
     #[cfg(any(feature = "ascend", feature = "python-pass"))]
@@ -51,7 +56,7 @@ impl BuildEnv {
     pub fn variables_for_tools(&self) -> Variables {
         let mut variables = Variables::new();
         for name in &self.overridden {
-            if !is_unkeyed(name) && !is_in(NEVER_PASSED, name) && !self.was_read(name) {
+            if !is_unkeyed(name) && !is_never_passed(name) && !self.was_read(name) {
                 variables.extend(
                     self.cargo_var(name)
                         .map(|value| (name.clone(), value.into())),

@@ -29,5 +29,6 @@ mod wrappers;
 
 #[cfg(feature = "_build")]
 pub(crate) use {
-    script::Script, search::Search, wrappers::is_wrapper, wrappers::resolves_to_compiler_wrapper,
+    commands::is_never_passed, script::Script, search::Search, wrappers::is_wrapper,
+    wrappers::resolves_to_compiler_wrapper,
 };

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use super::compile::Steps;
+use super::environments::Environments;
 use super::unit::Unit;
 use super::{Builder, Erased, Listed, Setup, directives, leftovers, sources};
 use crate::engine::Session;
@@ -71,7 +72,9 @@ impl Kernels {
         self
     }
 
-    /// Sets a variable for this build and its tools. An empty value counts as unset.
+    /// Sets a variable for all builders and their tools, unless a builder's own `env` sets it too.
+    ///
+    /// An empty value counts as unset.
     pub fn env(&mut self, name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) -> &mut Self {
         self.setup
             .env
@@ -127,14 +130,22 @@ impl Kernels {
     fn build(&self, session: &Session<'_>) -> Result<Artifacts> {
         let env = session.env;
         let build_dir = session.roots.build_dir();
+        let environments = Environments::new(env, &self.builders);
+        let sessions = environments.sessions(build_dir, &self.setup.options)?;
         let mut units = Vec::new();
-        for builder in &self.builders {
-            units.push(Unit::prepare(session, &*builder.0)?);
+        for (builder, &index) in self.builders.iter().zip(&environments.of_builder) {
+            units.push(Unit::prepare(&sessions[index], &*builder.0)?);
         }
-        Steps::run_all(
-            session,
-            units.iter_mut().map(|unit| &mut unit.steps).collect(),
-        )?;
+        // One at a time, since a scheduler takes the scratch directory and the free memory for its own.
+        for (index, session) in sessions.iter().enumerate() {
+            let mut steps = Vec::new();
+            for (unit, &own_index) in units.iter_mut().zip(&environments.of_builder) {
+                if own_index == index {
+                    steps.push(&mut unit.steps);
+                }
+            }
+            Steps::run_all(session, steps)?;
+        }
 
         let mut parts = Vec::new();
         let mut launchers = Vec::new();

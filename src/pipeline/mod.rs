@@ -15,6 +15,7 @@ pub(crate) mod compile;
 pub(crate) mod compiler;
 mod context;
 mod directives;
+mod environments;
 #[cfg(feature = "_build")]
 mod export;
 mod gpu_setters;

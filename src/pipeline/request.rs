@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::env::JobLimits;
+use crate::env::{JobLimits, Overrides};
 use crate::product::budget::Requirements;
 use crate::util::text;
 
@@ -17,6 +17,8 @@ pub(crate) struct Request {
     pub flags: Vec<String>,
     pub archs: Vec<String>,
     pub default_archs: Vec<String>,
+    /// The builder's own environment variables.
+    pub env: Overrides,
     pub out_dir: Option<PathBuf>,
     pub prebuilt: Option<PathBuf>,
     pub skip_if_missing: bool,

@@ -126,6 +126,21 @@ macro_rules! kernel_builder {
                 self
             }
 
+            /// Sets a variable for this builder and its tools. An empty value counts as unset.
+            ///
+            /// It overrides [`Kernels::env`](crate::Kernels::env), and no other builder sees it. Builders whose
+            /// variables differ are compiled one after the other.
+            pub fn env(
+                &mut self,
+                name: impl AsRef<::std::ffi::OsStr>,
+                value: impl AsRef<::std::ffi::OsStr>,
+            ) -> &mut Self {
+                self.request
+                    .env
+                    .push((name.as_ref().into(), value.as_ref().into()));
+                self
+            }
+
             /// Also puts the output files in this directory. With it, the builder works outside Cargo too.
             ///
             /// Nothing is removed from it: `Artifacts::files` lists the current outputs. Outside Cargo, the

@@ -4,6 +4,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod builder_env;
 mod cargo;
 mod compiler_wrappers;
 mod faults;
