@@ -6,7 +6,7 @@ use super::builder::{AmdgpuBuild, AmdgpuOutput};
 use super::hip::{self, HipLibraries};
 use super::{archs, bzl};
 use crate::Result;
-use crate::env::{BuildEnv, Variables};
+use crate::env::{BuildEnv, EnvPrefix, Variables};
 use crate::library::link_flags::LinkFlags;
 use crate::library::platform::{Platform, char_sign};
 use crate::pipeline::archs::ArchVariables;
@@ -18,11 +18,22 @@ use crate::toolchain::settings::DeviceLibsSetting;
 /// The name of that setting in a prebuilt manifest.
 const HSA_ONLY: &str = "hsa_only";
 
+/// The ending of the variable with the user's flags for clang.
+pub(super) const EXTRA_FLAGS: &str = "EXTRA_AMDGPUFLAGS";
+
 impl AmdgpuBuild {
     /// The link flags of a library, and then HIP's runtime.
-    pub(super) fn all_link_flags<'a>(&self, env: &'a BuildEnv) -> LinkFlags<'a> {
-        let runtime = format!("-l{}", hip::RUNTIME);
-        LinkFlags::new(env, [&self.link_flags[..], &[runtime]].concat())
+    pub(super) fn all_link_flags<'a>(&self, env: &'a BuildEnv) -> Result<LinkFlags<'a>> {
+        let mut flags = self.gpu.library_link_flags(env)?;
+        flags.push(format!("-l{}", hip::RUNTIME));
+        Ok(LinkFlags::new(env, flags))
+    }
+}
+
+pub(super) fn arch_variables(env_prefix: &EnvPrefix) -> ArchVariables {
+    ArchVariables {
+        ours: env_prefix.variable("AMDGPU_ARCH_LIST"),
+        ecosystem: archs::ECOSYSTEM_VARIABLES.into(),
     }
 }
 
@@ -32,10 +43,7 @@ impl Backend for AmdgpuBuild {
     }
 
     fn arch_variables(&self) -> ArchVariables {
-        ArchVariables {
-            ours: "KERNELSMITH_AMDGPU_ARCH_LIST".into(),
-            ecosystem: archs::ECOSYSTEM_VARIABLES.into(),
-        }
+        arch_variables(&self.gpu.env_prefix)
     }
 
     fn more_sources(&self, env: &BuildEnv) -> Result<Vec<PathBuf>> {
@@ -62,7 +70,7 @@ impl Backend for AmdgpuBuild {
             (HSA_ONLY, "true", self.hsa_only && self.minimize),
             ("fold_to_generic", "true", self.fold_to_generic),
             ("bundle", "true", self.bundle),
-            ("device_link", "true", self.device_link),
+            ("device_link", "true", self.gpu.device_link),
             ("module_per_file", "true", self.module_per_file),
             ("keep_intermediates", "true", self.keep_intermediates),
             (
@@ -70,12 +78,15 @@ impl Backend for AmdgpuBuild {
                 "off",
                 self.device_libs == DeviceLibsSetting::Off,
             ),
+            ("python_headers", "true", self.gpu.python_headers),
+            ("tvm_ffi", "true", self.gpu.tvm_ffi),
         ];
         let set = switches
             .into_iter()
             .filter(|(.., is_set)| *is_set)
             .map(|(name, value, _)| (name, value));
         let link_flags = self
+            .gpu
             .link_flags
             .iter()
             .map(|flag| ("link_flag", flag.as_str()));
@@ -92,12 +103,18 @@ impl Backend for AmdgpuBuild {
             settings.push(("output".into(), format!("{:?}", self.output)));
             settings.push(("TARGET".into(), Platform::of(cx.env, true).triple));
         }
-        for flag in &self.host_flags {
+        for flag in &self.gpu.host_flags {
             settings.push(("host_flag".into(), flag.clone()));
         }
-        for (glob, flag) in &self.file_flags {
+        for (glob, flag) in &self.gpu.file_flags {
             settings.push(("file_flag".into(), format!("{glob} {flag}")));
         }
+        settings.extend(self.gpu.header_settings(cx.env));
+        let is_library = self.output.is_library();
+        settings.extend(
+            self.gpu
+                .variable_settings(cx.env, EXTRA_FLAGS, is_library)?,
+        );
         #[cfg(feature = "python-pass")]
         settings.extend(super::python::settings(self, cx));
         Ok(settings)
@@ -144,7 +161,7 @@ impl Backend for AmdgpuBuild {
     fn adopt(&self, cx: &Context<'_>, product: &mut Product) -> Result<()> {
         if self.output == AmdgpuOutput::StaticLib && !cx.env.is_docs_rs() {
             let hip = HipLibraries::below(&hip::roots(cx.env, &self.tools, None));
-            product.link_dirs = self.all_link_flags(cx.env).search_dirs(cx, &hip)?;
+            product.link_dirs = self.all_link_flags(cx.env)?.search_dirs(cx, &hip)?;
         }
         Ok(())
     }

@@ -24,6 +24,8 @@ impl Kernels {
         builder: &AmdgpuBuild,
         bindings: impl Into<Bindings>,
     ) -> Result<PathBuf> {
-        device::bind(self, builder, &bindings.into(), None, |_| Vec::new())
+        device::bind(self, builder, &bindings.into(), None, |cx| {
+            builder.gpu.system_include_dirs(cx.env)
+        })
     }
 }

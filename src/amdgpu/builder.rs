@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::pipeline::{Request, gpu_builder, kernel_builder};
+use crate::pipeline::{GpuSettings, Request, gpu_builder, kernel_builder};
 use crate::toolchain::settings::DeviceLibsSetting;
 use crate::toolchain::settings::ToolSettings;
 
@@ -38,14 +38,11 @@ impl AmdgpuOutput {
 #[derive(Clone, Debug)]
 pub struct AmdgpuBuild {
     pub(super) request: Request,
+    pub(super) gpu: GpuSettings,
     pub(super) output: AmdgpuOutput,
-    pub(super) device_link: bool,
-    pub(super) host_flags: Vec<String>,
-    pub(super) file_flags: Vec<(String, String)>,
     pub(super) tools: ToolSettings,
     pub(super) device_libs: DeviceLibsSetting,
     pub(super) source_lists: Vec<(PathBuf, String)>,
-    pub(super) link_flags: Vec<String>,
     pub(super) exported: Vec<String>,
     pub(super) minimize: bool,
     pub(super) hsa_only: bool,
@@ -62,14 +59,11 @@ impl AmdgpuBuild {
     pub fn new(name: impl AsRef<str>) -> Self {
         Self {
             request: Request::new(name.as_ref()),
+            gpu: GpuSettings::default(),
             output: AmdgpuOutput::default(),
-            device_link: false,
-            host_flags: Vec::new(),
-            file_flags: Vec::new(),
             tools: ToolSettings::default(),
             device_libs: DeviceLibsSetting::default(),
             source_lists: Vec::new(),
-            link_flags: Vec::new(),
             exported: Vec::new(),
             minimize: true,
             hsa_only: false,
@@ -138,12 +132,6 @@ impl AmdgpuBuild {
         self
     }
 
-    /// Passes one argument to lld.
-    pub fn link_flag(&mut self, text: impl AsRef<str>) -> &mut Self {
-        self.link_flags.push(text.as_ref().into());
-        self
-    }
-
     /// Puts each object's bitcode and unminimized form in a directory `OBJECT.work` beside it.
     pub fn keep_intermediates(&mut self, keep: bool) -> &mut Self {
         self.keep_intermediates = keep;
@@ -153,25 +141,6 @@ impl AmdgpuBuild {
     /// What to make. The default is code objects, which have no host code.
     pub fn output(&mut self, output: AmdgpuOutput) -> &mut Self {
         self.output = output;
-        self
-    }
-
-    /// Lets the device code of one file in a library call that of another, as `-fgpu-rdc` does.
-    pub fn device_link(&mut self, link: bool) -> &mut Self {
-        self.device_link = link;
-        self
-    }
-
-    /// Adds a flag for the C and C++ files of a library.
-    pub fn host_flag(&mut self, text: impl AsRef<str>) -> &mut Self {
-        self.host_flags.push(text.as_ref().into());
-        self
-    }
-
-    /// Adds a flag for the sources that the glob names.
-    pub fn file_flag(&mut self, glob: impl AsRef<str>, text: impl AsRef<str>) -> &mut Self {
-        self.file_flags
-            .push((glob.as_ref().into(), text.as_ref().into()));
         self
     }
 

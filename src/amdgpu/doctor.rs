@@ -5,6 +5,7 @@ use std::path::Path;
 use super::hip_install::Hip;
 use crate::Result;
 use crate::engine::Session;
+use crate::env::EnvPrefix;
 use crate::toolchain::llvm::{Found, Toolchain};
 use crate::toolchain::rocm::DeviceLibs;
 use crate::toolchain::settings::{DeviceLibsSetting, ToolSettings};
@@ -16,7 +17,7 @@ const LLVM_OF_ROCM: [((u32, u32), u32); 3] = [((6, 2), 18), ((6, 4), 19), ((7, 0
 /// The tools that a build would use, one on each line.
 pub(crate) fn doctor(session: &Session<'_>) -> Result<String> {
     let settings = ToolSettings::default();
-    let toolchain = Toolchain::find(session, &settings, true)?;
+    let toolchain = Toolchain::find(session, &settings, &EnvPrefix::default(), true)?;
     let mut lines = vec![
         describe_tool("clang", &toolchain.clang),
         describe_tool("lld", &toolchain.lld),

@@ -1,15 +1,17 @@
-//! What an [`AmdgpuBuild`] would compile a library with, for a CMake project that enables HIP.
+//! What an [`AmdgpuBuild`](super::AmdgpuBuild) would compile a library with, for a CMake project that enables HIP.
 
 use std::path::PathBuf;
 
 use super::plan::tools;
-use super::{AmdgpuBuild, AmdgpuOutput, targets, wanted};
+use super::{AmdgpuOutput, backend, targets, wanted};
+use crate::Result;
 use crate::engine::Session;
-use crate::pipeline::Context;
+use crate::env::{BuildEnv, EnvPrefix};
+use crate::pipeline::Request;
+use crate::pipeline::archs::ArchRequest;
 use crate::toolchain::llvm::Toolchain;
 use crate::toolchain::rocm::DeviceLibs;
 use crate::toolchain::settings::{DeviceLibsSetting, ToolSettings};
-use crate::{Result, pipeline};
 
 pub(crate) struct Rocm {
     pub clang: PathBuf,
@@ -28,23 +30,30 @@ pub(crate) struct Rocm {
 /// Targets are chosen only if needed, since choosing may give a warning.
 pub(crate) fn find(
     session: &Session<'_>,
-    name: &str,
     clang: Option<&str>,
     needs_targets: bool,
 ) -> Result<Rocm> {
     // The variables that name an `AmdgpuBuild`'s architectures serve here too.
-    let mut cx = pipeline::backend::context(session, &AmdgpuBuild::new(name))?;
+    let env_prefix = EnvPrefix::default();
+    let variables = backend::arch_variables(&env_prefix);
+    let mut archs = ArchRequest::choose(session.env, &Request::default(), &variables, &[]);
     let settings = ToolSettings {
         clang: clang.map(PathBuf::from),
         ..ToolSettings::default()
     };
-    let (toolchain, hip) = tools::find(session, &settings, AmdgpuOutput::StaticLib, false)?;
+    let (toolchain, hip) = tools::find(
+        session,
+        &settings,
+        &env_prefix,
+        AmdgpuOutput::StaticLib,
+        false,
+    )?;
     let Some((root, _)) = hip.headers.clone() else {
         return Err(hip.no_headers());
     };
     let libs = DeviceLibs::find(session.env, &DeviceLibsSetting::Search, &toolchain)?;
     let targets = if needs_targets {
-        Some(choose_targets(&mut cx, &toolchain))
+        Some(choose_targets(session.env, &mut archs, &toolchain))
     } else {
         None
     };
@@ -57,11 +66,15 @@ pub(crate) fn find(
         root,
         device_libs: libs.iter().flat_map(DeviceLibs::all_files).collect(),
         targets,
-        has_default_targets: cx.archs.texts.is_empty(),
+        has_default_targets: archs.texts.is_empty(),
     })
 }
 
-fn choose_targets(cx: &mut Context<'_>, toolchain: &Toolchain) -> Result<Vec<String>> {
-    wanted::expand_native(cx.env, toolchain, &mut cx.archs)?;
-    targets::resolve(cx, false, toolchain)
+fn choose_targets(
+    env: &BuildEnv,
+    archs: &mut ArchRequest,
+    toolchain: &Toolchain,
+) -> Result<Vec<String>> {
+    wanted::expand_native(env, toolchain, archs)?;
+    targets::resolve(env, archs, false, toolchain)
 }

@@ -2,7 +2,8 @@
 
 use super::archs::{FAMILIES, Selection, choose};
 use super::elf_flags;
-use crate::pipeline::Context;
+use crate::env::BuildEnv;
+use crate::pipeline::archs::ArchRequest;
 use crate::toolchain::llvm::Toolchain;
 use crate::util::text;
 use crate::{Error, Result};
@@ -12,16 +13,21 @@ pub(super) fn processor(target: &str) -> &str {
     target.split(':').next().unwrap_or(target)
 }
 
-pub(super) fn resolve(cx: &Context<'_>, fold: bool, toolchain: &Toolchain) -> Result<Vec<String>> {
+pub(super) fn resolve(
+    env: &BuildEnv,
+    archs: &ArchRequest,
+    fold: bool,
+    toolchain: &Toolchain,
+) -> Result<Vec<String>> {
     let has = |name: &str| toolchain.processors.iter().any(|known| known == name);
-    let Selection { targets, left_out } = choose(&cx.archs, fold, has)?;
+    let Selection { targets, left_out } = choose(archs, fold, has)?;
     let compiler = toolchain.name();
     if let Some(unknown) = targets
         .iter()
         .map(|target| processor(target))
         .find(|name| !has(name))
     {
-        let origin = &cx.archs.origin;
+        let origin = &archs.origin;
         if elf_flags::is_processor(unknown) {
             return Err(Error::input(format!(
                 "{origin} asks for `{unknown}`, which {compiler} cannot build"
@@ -51,7 +57,7 @@ pub(super) fn resolve(cx: &Context<'_>, fold: bool, toolchain: &Toolchain) -> Re
         .help("use LLVM 19 or later"));
     }
     if !left_out.is_empty() {
-        cx.env.warn(format!(
+        env.warn(format!(
             "{compiler} cannot build {}; left out",
             left_out.join(", ")
         ));

@@ -29,7 +29,7 @@ pub(super) fn archs(
     cx: &Context<'_>,
     toolchain: &Toolchain,
 ) -> Result<ArchRequest> {
-    for (_, flag) in &build.file_flags {
+    for (_, flag) in &build.gpu.file_flags {
         if archs_in_flag(flag).is_some() {
             return Err(Error::input(format!(
                 "file_flag() holds `{flag}`, but all files of a builder have the same targets"

@@ -124,13 +124,13 @@ impl FlagTargets {
             targets_of(ArchFlags::take(&cx.env.var_words(&variable)?, &variable).0)?;
         of_variables.extend(&of_nvcc);
 
-        cx.warn_of_idle_globs("file_flag", &build.request.name, &build.file_flags)?;
+        cx.warn_of_idle_globs("file_flag", &build.request.name, &build.gpu.file_flags)?;
         cx.warn_of_idle_globs("file_min_arch", &build.request.name, &build.file_min_archs)?;
         let mut by_source = Vec::new();
         for source in &cx.sources {
             let mut targets = Vec::new();
             if Language::of(cx, source)? == Language::Cuda {
-                let words = cx.values_for(&build.file_flags, source)?;
+                let words = cx.values_for(&build.gpu.file_flags, source)?;
                 targets = targets_of(ArchFlags::take(&words, FILE_FLAG).0)?;
             }
             by_source.push(targets);

@@ -16,15 +16,11 @@ use crate::{Error, Result};
 
 impl CudaExt {
     pub(super) fn all_link_flags<'a>(&self, env: &'a BuildEnv) -> Result<LinkFlags<'a>> {
-        let from_variable = env.var_words(&self.variable("EXTRA_LDFLAGS"))?;
-        Ok(LinkFlags::new(
-            env,
-            [from_variable, self.link_flags.clone()].concat(),
-        ))
+        Ok(LinkFlags::new(env, self.gpu.library_link_flags(env)?))
     }
 
     pub(super) fn has_module_per_file(&self) -> bool {
-        !self.output.is_library() && !self.device_link
+        !self.output.is_library() && !self.gpu.device_link
     }
 }
 
@@ -70,11 +66,11 @@ impl Backend for CudaExt {
         let is_library = self.output.is_library();
         let platform = Platform::of(cx.env, self.output.is_library());
         let switches = [
-            ("device_link", self.device_link),
+            ("device_link", self.gpu.device_link),
             ("unsplit_archs", !self.split_archs),
             ("shared_runtime", self.shared_runtime),
-            ("python_headers", self.python_headers),
-            ("tvm_ffi", self.tvm_ffi),
+            ("python_headers", self.gpu.python_headers),
+            ("tvm_ffi", self.gpu.tvm_ffi),
             ("cutlass", self.cutlass),
             ("crt-static", is_library && platform.static_crt),
         ];
@@ -94,34 +90,25 @@ impl Backend for CudaExt {
         if let Some(threads) = self.split_compile {
             add("split_compile", threads.to_string());
         }
-        if let Some(is_new) = self.cxx11_abi {
-            add("cxx11_abi", is_new.to_string());
+        for (name, value) in self.gpu.header_settings(cx.env) {
+            add(&name, value);
         }
-        for dir in &self.system_includes {
-            add("system_include", cx.env.show(&cx.env.absolute(dir)));
-        }
-        for flag in &self.host_flags {
+        for flag in &self.gpu.host_flags {
             add("host_flag", flag.clone());
         }
-        for flag in &self.link_flags {
+        for flag in &self.gpu.link_flags {
             add("link_flag", flag.clone());
         }
-        for (glob, flag) in &self.file_flags {
+        for (glob, flag) in &self.gpu.file_flags {
             add("file_flag", format!("{glob} {flag}"));
         }
         for (glob, arch) in &self.file_min_archs {
             add("file_min_arch", format!("{glob} {arch}"));
         }
-        let mut endings = vec!["EXTRA_CUDAFLAGS"];
-        if is_library {
-            endings.extend(["EXTRA_CFLAGS", "EXTRA_LDFLAGS"]);
-        }
-        for ending in endings {
-            let name = self.variable(ending);
-            for word in cx.env.var_words(&name)? {
-                add(&name, word);
-            }
-        }
+        settings.extend(
+            self.gpu
+                .variable_settings(cx.env, "EXTRA_CUDAFLAGS", is_library)?,
+        );
         Ok(settings)
     }
 

@@ -27,11 +27,9 @@ impl Kernels {
         bindings: impl Into<Bindings>,
     ) -> Result<PathBuf> {
         // The check compiles a file of its own, which the settings for single files do not name.
-        let for_all_files = CudaExt {
-            file_flags: Vec::new(),
-            file_min_archs: Vec::new(),
-            ..builder.clone()
-        };
+        let mut for_all_files = builder.clone();
+        for_all_files.gpu.file_flags.clear();
+        for_all_files.file_min_archs.clear();
         device::bind(
             self,
             &for_all_files,
@@ -50,8 +48,6 @@ fn system_include_path(builder: &CudaExt, cx: &Context<'_>) -> Vec<PathBuf> {
     {
         dirs = toolkit.include_dirs;
     }
-    for dir in &builder.system_includes {
-        dirs.push(cx.env.absolute(dir));
-    }
+    dirs.extend(builder.gpu.system_include_dirs(cx.env));
     dirs
 }

@@ -3,7 +3,7 @@
 use std::ops::{Bound, RangeBounds};
 use std::path::{Path, PathBuf};
 
-use crate::pipeline::{Request, gpu_builder, kernel_builder};
+use crate::pipeline::{GpuSettings, Request, gpu_builder, kernel_builder};
 
 /// What a [`CudaExt`] makes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -48,25 +48,15 @@ impl CudaOutput {
 #[derive(Clone, Debug)]
 pub struct CudaExt {
     pub(super) request: Request,
+    pub(super) gpu: GpuSettings,
     pub(super) output: CudaOutput,
     pub(super) nvcc: Option<PathBuf>,
     pub(super) cuda_root: Option<PathBuf>,
-    pub(super) env_prefix: String,
-    pub(super) system_includes: Vec<PathBuf>,
-    pub(super) host_flags: Vec<String>,
-    pub(super) link_flags: Vec<String>,
-    /// A glob and a flag.
-    pub(super) file_flags: Vec<(String, String)>,
     /// A glob and an architecture.
     pub(super) file_min_archs: Vec<(String, String)>,
-    pub(super) device_link: bool,
     pub(super) split_archs: bool,
     pub(super) split_compile: Option<u32>,
     pub(super) shared_runtime: bool,
-    pub(super) cxx11_abi: Option<bool>,
-    pub(super) python: Option<PathBuf>,
-    pub(super) python_headers: bool,
-    pub(super) tvm_ffi: bool,
     pub(super) cutlass: bool,
     pub(super) cutlass_versions: (Bound<Release>, Bound<Release>),
 }
@@ -76,23 +66,14 @@ impl CudaExt {
     pub fn new(name: impl AsRef<str>) -> Self {
         Self {
             request: Request::new(name.as_ref()),
+            gpu: GpuSettings::default(),
             output: CudaOutput::default(),
             nvcc: None,
             cuda_root: None,
-            env_prefix: "KERNELSMITH".into(),
-            system_includes: Vec::new(),
-            host_flags: Vec::new(),
-            link_flags: Vec::new(),
-            file_flags: Vec::new(),
             file_min_archs: Vec::new(),
-            device_link: false,
             split_archs: true,
             split_compile: None,
             shared_runtime: false,
-            cxx11_abi: None,
-            python: None,
-            python_headers: false,
-            tvm_ffi: false,
             cutlass: false,
             cutlass_versions: (Bound::Unbounded, Bound::Unbounded),
         }
@@ -116,54 +97,12 @@ impl CudaExt {
         self
     }
 
-    /// Reads `PREFIX_NVCC`, `PREFIX_CUDA_ARCH_LIST`, `PREFIX_EXTRA_CFLAGS`, `PREFIX_EXTRA_CUDAFLAGS` and
-    /// `PREFIX_EXTRA_LDFLAGS` in place of those that start with `KERNELSMITH`.
-    pub fn env_prefix(&mut self, prefix: impl AsRef<str>) -> &mut Self {
-        self.env_prefix = prefix.as_ref().trim_end_matches('_').into();
-        self
-    }
-
-    /// Adds a directory of headers whose warnings are not shown, such as CUTLASS's.
-    pub fn system_include(&mut self, dir: impl AsRef<Path>) -> &mut Self {
-        self.system_includes.push(dir.as_ref().into());
-        self
-    }
-
-    /// Passes one argument to the compiler of a library's C and C++ files.
-    ///
-    /// For the host code in `.cu` files, use `flag("-Xcompiler=…")`.
-    pub fn host_flag(&mut self, text: impl AsRef<str>) -> &mut Self {
-        self.host_flags.push(text.as_ref().into());
-        self
-    }
-
-    /// Passes one argument to the C++ compiler that links a shared library.
-    ///
-    /// For a static library, `-l` and `-L` become Cargo's link lines. The toolkit's libraries need no `-L`.
-    pub fn link_flag(&mut self, text: impl AsRef<str>) -> &mut Self {
-        self.link_flags.push(text.as_ref().into());
-        self
-    }
-
-    /// Passes one argument to the compiler of the files that a glob names, by the rule of [`Self::exclude`].
-    pub fn file_flag(&mut self, glob: impl AsRef<str>, text: impl AsRef<str>) -> &mut Self {
-        self.file_flags
-            .push((glob.as_ref().into(), text.as_ref().into()));
-        self
-    }
-
     /// Leaves out older architectures for the files that a glob names.
     ///
     /// `cfg(kernelsmith_cuda_file = "STEM")` is set for each file that is left with any.
     pub fn file_min_arch(&mut self, glob: impl AsRef<str>, arch: impl AsRef<str>) -> &mut Self {
         self.file_min_archs
             .push((glob.as_ref().into(), arch.as_ref().into()));
-        self
-    }
-
-    /// Lets device code call across files. The result is machine code only, and is one module.
-    pub fn device_link(&mut self, link: bool) -> &mut Self {
-        self.device_link = link;
         self
     }
 
@@ -190,30 +129,6 @@ impl CudaExt {
         self
     }
 
-    /// Sets `_GLIBCXX_USE_CXX11_ABI`, to match the program that loads an extension.
-    pub fn cxx11_abi(&mut self, new_abi: bool) -> &mut Self {
-        self.cxx11_abi = Some(new_abi);
-        self
-    }
-
-    /// Uses this Python for its headers, for TVM-FFI and to look for NVIDIA's wheels.
-    pub fn python(&mut self, program: impl AsRef<Path>) -> &mut Self {
-        self.python = Some(program.as_ref().into());
-        self
-    }
-
-    /// Offers `Python.h`, with the limited API of Python 3.9 unless the interpreter is free-threaded.
-    pub fn python_headers(&mut self, wanted: bool) -> &mut Self {
-        self.python_headers = wanted;
-        self
-    }
-
-    /// Offers the TVM-FFI and DLPack headers of Python's package `apache-tvm-ffi`.
-    pub fn tvm_ffi(&mut self, wanted: bool) -> &mut Self {
-        self.tvm_ffi = wanted;
-        self
-    }
-
     /// Adds CUTLASS's headers, which must be installed: nothing is downloaded.
     ///
     /// They are looked for in `CUTLASS_DIR`, a dependency's `DEP_CUTLASS_*`, `CONDA_PREFIX`, the wheel
@@ -234,12 +149,12 @@ impl CudaExt {
 
     /// Whether the output has no room for PTX.
     pub(super) fn needs_machine_code(&self) -> bool {
-        self.output == CudaOutput::Cubin || self.device_link
+        self.output == CudaOutput::Cubin || self.gpu.device_link
     }
 
     /// The full name of one of our variables.
     pub(super) fn variable(&self, ending: &str) -> String {
-        format!("{}_{ending}", self.env_prefix)
+        self.gpu.env_prefix.variable(ending)
     }
 }
 

@@ -4,8 +4,8 @@ use std::ops::{Bound, RangeBounds};
 use std::path::{Path, PathBuf};
 
 use super::CudaExt;
-use super::python::Python;
 use crate::env::{BuildEnv, Search};
+use crate::library::python::Python;
 use crate::util::{fs, text};
 use crate::{Error, Result};
 
@@ -64,7 +64,7 @@ fn find(build: &CudaExt, env: &BuildEnv) -> Result<PathBuf> {
 
     // Python is run only if the variables gave nothing.
     let mut roots = Vec::new();
-    if let Some(python) = Python::find(env, build.python.as_deref())? {
+    if let Some(python) = Python::find(env, build.gpu.python.as_deref())? {
         roots.extend(python.package_dirs().map(|dir| dir.join(IN_WHEEL)));
     }
     roots.extend(SYSTEM_ROOTS.map(PathBuf::from));

@@ -35,8 +35,6 @@ mod messages;
 #[cfg(feature = "cuda")]
 mod plan;
 #[cfg(feature = "cuda")]
-mod python;
-#[cfg(feature = "cuda")]
 pub(crate) mod reader;
 #[cfg(feature = "cuda")]
 mod scanners;

@@ -69,7 +69,7 @@ pub(super) fn choose(
 
     let mut sources = Vec::new();
     for (path, targets) in cx.sources.iter().zip(&choice.by_source) {
-        let file_flags = cx.values_for(&build.file_flags, path)?;
+        let file_flags = cx.values_for(&build.gpu.file_flags, path)?;
         let mut source = Source {
             path: path.clone(),
             language: Language::of(cx, path)?,
@@ -108,7 +108,7 @@ fn other_flags(build: &CudaExt, words: &[String], origin: &str) -> Result<Vec<St
         match option {
             "-rdc" | "--relocatable-device-code" | "-dc" | "--device-c" => {
                 let is_on = matches!(option, "-dc" | "--device-c") || flag.value == "true";
-                if is_on && !build.device_link {
+                if is_on && !build.gpu.device_link {
                     return Err(Error::input(format!(
                         "{origin} holds `{option}`, whose code must be device-linked"
                     ))

@@ -6,12 +6,14 @@ pub(crate) mod cache_settings;
 pub(crate) mod cc_variables;
 mod directives;
 mod options;
+mod prefix;
 mod script;
 mod tools;
 mod watch;
 
 pub(crate) use build_env::{BuildEnv, Overrides};
 pub(crate) use options::{JobLimits, Options};
+pub(crate) use prefix::EnvPrefix;
 pub(crate) use tools::Variables;
 pub(crate) use watch::is_shared;
 

@@ -10,4 +10,6 @@ pub(crate) mod host_tools;
 pub(crate) mod link_flags;
 pub(crate) mod platform;
 #[cfg(feature = "_build")]
+pub(crate) mod python;
+#[cfg(feature = "_build")]
 pub(crate) mod steps;

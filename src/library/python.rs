@@ -1,9 +1,10 @@
-//! What the active Python holds: NVIDIA's wheels, its own headers, and TVM-FFI.
+//! What the active Python holds, and what an extension of it is compiled and linked with.
 
 use std::path::{Path, PathBuf};
 
-use super::CudaExt;
+use crate::engine::{Arg, Step};
 use crate::env::{BuildEnv, Search};
+use crate::pipeline::{GpuSettings, Request};
 use crate::toolchain::python::PythonSearch;
 use crate::util::process;
 use crate::util::text::linux_hint;
@@ -30,7 +31,7 @@ for folder in spec and spec.submodule_search_locations or []: say("tvm-ffi", fol
 "#;
 
 #[derive(Debug)]
-pub(super) struct Python {
+pub(crate) struct Python {
     pub program: PathBuf,
     /// What [`DESCRIBE`] printed.
     description: String,
@@ -56,15 +57,11 @@ impl Python {
         }
     }
 
-    fn values<'a>(&'a self, key: &'a str) -> impl Iterator<Item = &'a str> {
+    /// What [`DESCRIBE`] printed under a key.
+    pub fn values<'a>(&'a self, key: &'a str) -> impl Iterator<Item = &'a str> {
         self.description
             .lines()
             .filter_map(move |line| line.strip_prefix(key)?.strip_prefix('='))
-    }
-
-    /// The directories that packages are imported from.
-    pub fn package_dirs(&self) -> impl Iterator<Item = &Path> {
-        self.values("path").map(Path::new)
     }
 
     /// The first directory under `key` that has `header`. `advice` says how to install it.
@@ -86,36 +83,63 @@ impl Python {
 
 /// What an extension is compiled with.
 #[derive(Debug, Default)]
-pub(super) struct ExtensionHeaders {
+pub(crate) struct ExtensionHeaders {
+    /// Each as `NAME=VALUE`.
     pub definitions: Vec<String>,
     /// The directory of `Python.h`.
     pub python: Option<PathBuf>,
     /// The package, whose `include` also holds DLPack.
-    pub tvm_ffi: Option<PathBuf>,
+    tvm_ffi: Option<PathBuf>,
 }
 
 impl ExtensionHeaders {
-    pub fn find(build: &CudaExt, env: &BuildEnv) -> Result<Self> {
+    pub fn find(settings: &GpuSettings, request: &Request, env: &BuildEnv) -> Result<Self> {
+        let mut headers = Self::of_python(settings, request, env)?;
+        if let Some(is_new_abi) = settings.cxx11_abi {
+            let definition = format!("_GLIBCXX_USE_CXX11_ABI={}", u8::from(is_new_abi));
+            headers.definitions.push(definition);
+        }
+        Ok(headers)
+    }
+
+    pub fn tvm_ffi_include_dir(&self) -> Option<PathBuf> {
+        Some(self.tvm_ffi.as_ref()?.join("include"))
+    }
+
+    /// A DLL cannot leave symbols to the loader, so it links TVM-FFI's import library.
+    pub fn import_library(&self) -> Option<PathBuf> {
+        Some(self.tvm_ffi.as_ref()?.join("lib/tvm_ffi.lib"))
+    }
+
+    /// Tells the link of a DLL where Python's own import library is.
+    pub fn add_import_library_dir(&self, link: &mut Step) {
+        if let Some(include_dir) = &self.python {
+            let libs = include_dir.with_file_name("libs");
+            link.arg(Arg::from("/LIBPATH:").then(Arg::path(libs)));
+        }
+    }
+
+    fn of_python(settings: &GpuSettings, request: &Request, env: &BuildEnv) -> Result<Self> {
         let mut headers = Self::default();
-        if !build.python_headers && !build.tvm_ffi {
+        if !settings.python_headers && !settings.tvm_ffi {
             return Ok(headers);
         }
-        let python = Python::find(env, build.python.as_deref())?.ok_or_else(no_python)?;
+        let python = Python::find(env, settings.python.as_deref())?.ok_or_else(no_python)?;
         env.watch_list().add_tool(&python.program);
-        if build.python_headers {
+        if settings.python_headers {
             let advice = format!(
                 "install its headers{}",
                 linux_hint("`apt install python3-dev`")
             );
             headers.python = Some(python.dir_with("include", "Python.h", &advice)?);
             // A free-threaded Python has no limited API, and the user's own choice of one wins.
-            let mut defines = build.request.defines.iter();
+            let mut defines = request.defines.iter();
             let is_defined = defines.any(|(name, _)| name == "Py_LIMITED_API");
             if !python.is_free_threaded() && !is_defined {
                 headers.definitions.push(LIMITED_API.into());
             }
         }
-        if build.tvm_ffi {
+        if settings.tvm_ffi {
             let advice = "run `pip install apache-tvm-ffi`";
             headers.tvm_ffi =
                 Some(python.dir_with("tvm-ffi", "include/tvm/ffi/c_api.h", advice)?);

@@ -28,7 +28,7 @@ impl ArchRequest {
     }
 
     /// The first list that names something. `inherited` are a prebuilt folder's.
-    pub(super) fn choose(
+    pub fn choose(
         env: &BuildEnv,
         request: &Request,
         variables: &ArchVariables,

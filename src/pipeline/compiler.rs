@@ -6,8 +6,10 @@ use std::path::{Path, PathBuf};
 use super::context::Context;
 use super::request::Request;
 use crate::engine::{Graph, Outcome};
+use crate::env::EnvPrefix;
 use crate::launchers::signatures::Signatures;
 use crate::product::{ModuleInfo, Product};
+use crate::util::text;
 use crate::{Error, ErrorKind, Result};
 
 /// The half of a backend that needs a toolchain, or reads its objects.
@@ -60,6 +62,16 @@ pub(crate) struct Described {
     pub planned: Product,
     pub graph: Graph,
     pub outcomes: Vec<Outcome>,
+}
+
+impl EnvPrefix {
+    pub fn check(&self) -> Result<()> {
+        if text::is_identifier(&self.0) {
+            return Ok(());
+        }
+        let headline = format!("env_prefix(): `{}` cannot start a variable's name", self.0);
+        Err(Error::input(headline))
+    }
 }
 
 impl Request {

@@ -1,8 +1,82 @@
 //! The setters that the two GPU builders share, beyond those of every builder.
 
+/// For a builder with the fields `request: Request` and `gpu: GpuSettings`.
 macro_rules! gpu_builder {
     ($builder:ty) => {
         impl $builder {
+            /// Reads variables that start with this prefix in place of `KERNELSMITH`.
+            ///
+            /// That holds for those that name the builder's tools and its architectures, such as `PREFIX_NVCC` or
+            /// `PREFIX_AMDGPU_ARCH_LIST`, and for the `PREFIX_EXTRA_` variables, which hold flags.
+            pub fn env_prefix(&mut self, prefix: impl AsRef<str>) -> &mut Self {
+                self.gpu.env_prefix = $crate::env::EnvPrefix::new(prefix.as_ref());
+                self
+            }
+
+            /// Adds a directory of headers whose warnings are not shown, such as a library's. It must exist.
+            pub fn system_include(&mut self, dir: impl AsRef<std::path::Path>) -> &mut Self {
+                self.gpu.system_includes.push(dir.as_ref().into());
+                self
+            }
+
+            /// Passes one argument to the compiler of a library's C and C++ files.
+            ///
+            /// For the host code in `.cu` and `.hip` files, use `flag`: with `-Xcompiler=…` for nvcc, or after
+            /// `-Xarch_host` for clang.
+            pub fn host_flag(&mut self, text: impl AsRef<str>) -> &mut Self {
+                self.gpu.host_flags.push(text.as_ref().into());
+                self
+            }
+
+            /// Passes one argument to the C++ compiler that links a shared library, or to lld for an AMD code object.
+            ///
+            /// For a static library, `-l` and `-L` become Cargo's link lines. The toolkit's libraries need no `-L`.
+            pub fn link_flag(&mut self, text: impl AsRef<str>) -> &mut Self {
+                self.gpu.link_flags.push(text.as_ref().into());
+                self
+            }
+
+            /// Passes one argument to the compiler of the files that a glob names, by the rule of [`Self::exclude`].
+            pub fn file_flag(&mut self, glob: impl AsRef<str>, text: impl AsRef<str>) -> &mut Self {
+                self.gpu
+                    .file_flags
+                    .push((glob.as_ref().into(), text.as_ref().into()));
+                self
+            }
+
+            /// Lets device code call across files, as nvcc's `-rdc` and clang's `-fgpu-rdc` do.
+            ///
+            /// For CUDA, the result is machine code only, and is one module. For AMD it applies to a library, since
+            /// the sources of a code object are linked in any case.
+            pub fn device_link(&mut self, link: bool) -> &mut Self {
+                self.gpu.device_link = link;
+                self
+            }
+
+            /// Sets `_GLIBCXX_USE_CXX11_ABI`, to match the program that loads an extension.
+            pub fn cxx11_abi(&mut self, new_abi: bool) -> &mut Self {
+                self.gpu.cxx11_abi = Some(new_abi);
+                self
+            }
+
+            /// Uses this Python for its headers and for TVM-FFI. `CudaExt` also looks among its wheels for NVIDIA's.
+            pub fn python(&mut self, program: impl AsRef<std::path::Path>) -> &mut Self {
+                self.gpu.python = Some(program.as_ref().into());
+                self
+            }
+
+            /// Offers `Python.h`, with the limited API of Python 3.9 unless the interpreter is free-threaded.
+            pub fn python_headers(&mut self, wanted: bool) -> &mut Self {
+                self.gpu.python_headers = wanted;
+                self
+            }
+
+            /// Offers the TVM-FFI and DLPack headers of Python's package `apache-tvm-ffi`.
+            pub fn tvm_ffi(&mut self, wanted: bool) -> &mut Self {
+                self.gpu.tvm_ffi = wanted;
+                self
+            }
+
             /// Makes it an error if nothing names an architecture and no GPU is found.
             ///
             /// Cargo hides a dependency's warnings, so its users would never learn of a default.

@@ -19,6 +19,7 @@ mod environments;
 #[cfg(feature = "_build")]
 mod export;
 mod gpu_setters;
+pub(crate) mod gpu_settings;
 mod kernels;
 mod leftovers;
 pub(crate) mod module_names;
@@ -36,6 +37,7 @@ pub(crate) use backend::Backend;
 pub use backend::{Builder, Erased};
 pub(crate) use context::Context;
 pub(crate) use gpu_setters::gpu_builder;
+pub(crate) use gpu_settings::GpuSettings;
 pub use kernels::Kernels;
 pub(crate) use request::{Listed, Request};
 pub(crate) use setters::kernel_builder;

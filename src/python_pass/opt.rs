@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::plugin::shared_dir;
 use super::{Llvm, Loader, Plugin, PythonPass, Scripts};
 use crate::engine::{Engine, Graph, Session, Step};
-use crate::env::Search;
+use crate::env::{EnvPrefix, Search};
 use crate::toolchain::llvm::Toolchain;
 use crate::toolchain::settings::ToolSettings;
 use crate::util::fs::RealPath;
@@ -93,7 +93,12 @@ fn find_opt(session: &Session<'_>, pass: &PythonPass) -> Result<PathBuf> {
     if let Some((program, _)) = env.program_from_vars(&[VARIABLE])? {
         return Ok(program);
     }
-    let bin = match Toolchain::find(session, &ToolSettings::default(), false) {
+    let bin = match Toolchain::find(
+        session,
+        &ToolSettings::default(),
+        &EnvPrefix::default(),
+        false,
+    ) {
         Ok(toolchain) => vec![toolchain.prefix.join("bin")],
         Err(error) if error.kind() == ErrorKind::ToolchainMissing => Vec::new(),
         Err(error) => return Err(error),

@@ -8,7 +8,7 @@ pub(crate) mod harmless;
 pub(crate) mod llvm;
 #[cfg(feature = "_build")]
 pub(crate) mod preprocess;
-#[cfg(any(feature = "ascend", feature = "cuda", feature = "python-pass"))]
+#[cfg(feature = "_build")]
 pub(crate) mod python;
 #[cfg(feature = "_build")]
 pub(crate) mod real_commands;

@@ -15,6 +15,7 @@ mod llvm_23;
 mod objects;
 mod per_file;
 mod rocm_hip;
+mod shared_setters;
 mod tables;
 mod targets;
 mod toolchains;

@@ -38,7 +38,7 @@ impl Planner<'_> {
         let mut step = self.compile_command(source, target, has_device_libs);
         step.arg("-c");
         // Only a library's files are finished code objects at once, as with hipcc.
-        if !self.build.output.is_library() || self.build.device_link {
+        if !self.build.output.is_library() || self.build.gpu.device_link {
             step.arg("-emit-llvm");
         }
         step.arg("-o").output_arg(output);
@@ -126,7 +126,7 @@ impl Planner<'_> {
         step.args(["--offload-device-only", "--no-gpu-bundle-output"]);
         // As with hipcc, a file stands alone unless it is linked with others.
         let is_linked = if build.output.is_library() {
-            build.device_link
+            build.gpu.device_link
         } else {
             !build.module_per_file
         };
@@ -165,14 +165,14 @@ impl Planner<'_> {
         }
         // The user could not do this with one `define`, since the size differs between targets.
         if self.toolchain.major >= 22 && !self.user_defines_wave_size() {
-            let size = rocm::wave_size(target, &self.build.request.flags);
+            let size = rocm::wave_size(target, &self.shared_flags);
             step.arg(format!("-D{WAVE_SIZE_MACRO}={size}"));
         }
     }
 
     fn user_defines_wave_size(&self) -> bool {
         let request = &self.build.request;
-        let mut settings = request.definitions().chain(request.flags.clone());
+        let mut settings = request.definitions().chain(self.shared_flags.clone());
         settings.any(|text| text.contains(WAVE_SIZE_MACRO))
     }
 
@@ -201,9 +201,7 @@ impl Planner<'_> {
         if let Some(dir) = &self.toolchain.resource_include {
             step.search_dir_arg("-isystem", dir);
         }
-        for dir in &self.cx.includes {
-            step.search_dir_arg("-I", dir);
-        }
+        self.add_include_path(step);
         // Keeps `__FILE__` in a generated header the same in every profile.
         if let Some(out_dir) = self.out_dir_with_generated_code() {
             let option = Arg::from("-ffile-prefix-map=");
@@ -215,7 +213,23 @@ impl Planner<'_> {
         tracking::key_variables(env, step, &CLANG_VARIABLES);
     }
 
+    pub(super) fn add_include_path(&self, step: &mut Step) {
+        for dir in &self.cx.includes {
+            step.search_dir_arg("-I", dir);
+        }
+        let headers = &self.extension_headers;
+        for dir in headers.python.iter().chain(&headers.tvm_ffi_include_dir()) {
+            step.arg("-isystem").arg(Arg::path(dir));
+        }
+        for dir in self.build.gpu.system_include_dirs(self.cx.env) {
+            step.search_dir_arg("-isystem", &dir);
+        }
+    }
+
     pub(super) fn add_defines(&self, step: &mut Step) {
+        for definition in &self.extension_headers.definitions {
+            step.arg(format!("-D{definition}"));
+        }
         for definition in self.build.request.definitions() {
             step.arg(format!("-D{definition}"));
         }
@@ -224,7 +238,13 @@ impl Planner<'_> {
     /// Cargo's `OUT_DIR`, if a source or an include directory lies in it.
     fn out_dir_with_generated_code(&self) -> Option<&Path> {
         let out_dir = self.cx.env.cargo_out_dir()?;
-        let mut inputs = self.cx.includes.iter().chain(&self.cx.sources);
+        let system_includes = self.build.gpu.system_include_dirs(self.cx.env);
+        let mut inputs = self
+            .cx
+            .includes
+            .iter()
+            .chain(&system_includes)
+            .chain(&self.cx.sources);
         if inputs.any(|path| path.starts_with(out_dir)) {
             Some(out_dir)
         } else {

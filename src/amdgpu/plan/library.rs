@@ -10,6 +10,7 @@ use crate::amdgpu::{AmdgpuOutput, reader};
 use crate::engine::scanner::MakeDepfile;
 use crate::engine::{Arg, Graph, Outcome, Step};
 use crate::library::host_tools::Role;
+use crate::library::link_flags::LinkFlags;
 use crate::library::steps::Library;
 use crate::pipeline::Context;
 use crate::pipeline::compiler::Plan;
@@ -43,12 +44,12 @@ impl Planner<'_> {
             archs: self.targets.clone(),
             ..Product::default()
         };
-        let link_flags = build.all_link_flags(cx.env);
+        let link_flags = build.all_link_flags(cx.env)?;
         let last_step = if is_static {
             library.add_link_lines(&mut product, &link_flags, &self.hip, Vec::new())?;
             library.archive(&host_objects)?
         } else {
-            library.link_shared(None, &host_objects, &link_flags, &self.hip)?
+            self.link_shared(&mut library, host_objects, &link_flags)?
         };
         graph.steps.push(last_step);
 
@@ -70,6 +71,23 @@ impl Planner<'_> {
             graph,
             read_back: Box::new(read_back),
         })
+    }
+
+    fn link_shared(
+        &self,
+        library: &mut Library<'_>,
+        mut files: Vec<PathBuf>,
+        flags: &LinkFlags<'_>,
+    ) -> Result<Step> {
+        let is_windows = library.platform.is_windows();
+        if is_windows {
+            files.extend(self.extension_headers.import_library());
+        }
+        let mut step = library.link_shared(None, &files, flags, &self.hip)?;
+        if is_windows {
+            self.extension_headers.add_import_library_dir(&mut step);
+        }
+        Ok(step)
     }
 
     /// Refuses what a library cannot hold. Unlike a code object, it needs all of HIP and the device libraries.
@@ -122,7 +140,7 @@ impl Planner<'_> {
 
             let files = self.add_device_compiles(graph, source, &object);
             // With `device_link`, one bundle holds the device code of all files.
-            let bundle = if build.device_link {
+            let bundle = if build.gpu.device_link {
                 None
             } else {
                 let name = cx.intermediate_name(&source.path);
@@ -135,7 +153,7 @@ impl Planner<'_> {
                 of_target.push(file);
             }
         }
-        if build.device_link && !hip_objects.is_empty() {
+        if build.gpu.device_link && !hip_objects.is_empty() {
             let object = self.add_device_link(graph, library, &mut device_files, &hip_objects)?;
             host_objects.push(object);
         }
@@ -149,9 +167,7 @@ impl Planner<'_> {
     fn add_c_settings(&self, step: &mut Step) {
         step.arg("-D__HIP_PLATFORM_AMD__");
         self.add_defines(step);
-        for dir in &self.cx.includes {
-            step.search_dir_arg("-I", dir);
-        }
+        self.add_include_path(step);
         // This option comes after the system's directories, since the root may be `/usr` or conda's.
         if let Some((root, _)) = &self.hip.headers {
             step.arg("-idirafter").arg(Arg::path(root.join("include")));
@@ -165,13 +181,17 @@ impl Planner<'_> {
         source: &SourceFile,
         host_object: &Path,
     ) -> Vec<PathBuf> {
-        let extension = if self.build.device_link { "bc" } else { "co" };
+        let extension = if self.build.gpu.device_link {
+            "bc"
+        } else {
+            "co"
+        };
         let mut files = Vec::new();
         for target in &self.targets {
             let file = host_object.with_file_name(format!("{}.{extension}", in_file_name(target)));
             // `check_library` has made sure of the device libraries.
             let mut step = self.compile(source, target, true, &file);
-            if !self.build.device_link {
+            if !self.build.gpu.device_link {
                 self.link_with_our_lld(&mut step);
             }
             graph.steps.push(step);

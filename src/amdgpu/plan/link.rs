@@ -31,7 +31,7 @@ impl Planner<'_> {
         step.args(["-flavor", "gnu", "-m", "elf64_amdgpu"]);
         step.arg(format!("-plugin-opt=mcpu={}", targets::processor(target)));
         step.args(LINK_FLAGS.split(' '));
-        if !has_debug_info(&build.request.flags) {
+        if !has_debug_info(&self.shared_flags) {
             step.arg("--strip-debug");
         }
         step.args(["--discard-all", "--discard-locals"]);
@@ -44,8 +44,8 @@ impl Planner<'_> {
         }
         let kernels = step.input(&lists.response_file);
         step.arg(Arg::from("@").then(kernels));
-        if !build.link_flags.is_empty() {
-            tracking::add_flags(cx.env, &mut step, &build.link_flags);
+        if !build.gpu.link_flags.is_empty() {
+            tracking::add_flags(cx.env, &mut step, &build.gpu.link_flags);
             // The user's flags may have lld read files that we do not know of.
             step.arg("--dependency-file").depfile_arg(LinkerDepfile);
         }

@@ -8,6 +8,7 @@ use super::tools;
 use crate::amdgpu::hip_install::Hip;
 use crate::amdgpu::{AmdgpuBuild, targets, wanted};
 use crate::env::Search;
+use crate::library::python::ExtensionHeaders;
 use crate::pipeline::Context;
 use crate::pipeline::compile::instances;
 use crate::toolchain::flags;
@@ -20,6 +21,10 @@ pub(super) struct Planner<'a> {
     pub cx: &'a Context<'a>,
     /// In the order of `cx.sources`.
     pub sources: Vec<SourceFile>,
+    /// The flags for clang that all files have: those of `flag`, and then the user's.
+    pub shared_flags: Vec<String>,
+    /// Those of `cxx11_abi`, `python_headers` and `tvm_ffi`.
+    pub extension_headers: ExtensionHeaders,
     pub toolchain: Toolchain,
     pub hip: Hip,
     pub device_libs: Option<DeviceLibs>,
@@ -40,14 +45,21 @@ impl<'a> Planner<'a> {
                 Error::input("`cudarc` cannot launch AMD code").help("choose `Launchers::Raw`")
             );
         }
-        let sources = sources::with_flags(build, cx, languages)?;
+        let env_prefix = &build.gpu.env_prefix;
+        env_prefix.check()?;
+        let extra_flags = sources::extra_flags(build, cx.env)?;
+        let sources = sources::with_flags(build, cx, languages, &extra_flags)?;
 
-        let (toolchain, hip) = tools::find(cx.session, &build.tools, build.output, build.minimize)?;
-        let with_archs = Context {
-            archs: wanted::archs(build, cx, &toolchain)?,
-            ..cx.clone()
-        };
-        let targets = targets::resolve(&with_archs, build.fold_to_generic, &toolchain)?;
+        let (toolchain, hip) = tools::find(
+            cx.session,
+            &build.tools,
+            env_prefix,
+            build.output,
+            build.minimize,
+        )?;
+        let archs = wanted::archs(build, cx, &toolchain)?;
+        let targets = targets::resolve(cx.env, &archs, build.fold_to_generic, &toolchain)?;
+        cx.check_includes(&build.gpu.system_include_dirs(cx.env))?;
         let device_libs = DeviceLibs::find(cx.env, &build.device_libs, &toolchain)?;
 
         let hip_sources: Vec<_> = sources
@@ -60,6 +72,8 @@ impl<'a> Planner<'a> {
             build,
             cx,
             sources,
+            shared_flags: [build.request.flags.clone(), extra_flags].concat(),
+            extension_headers: ExtensionHeaders::find(&build.gpu, &build.request, cx.env)?,
             toolchain,
             hip,
             device_libs,
@@ -69,7 +83,7 @@ impl<'a> Planner<'a> {
     }
 
     pub fn code_object_version(&self, target: &str) -> u32 {
-        let named = flags::last_value(&self.build.request.flags, "-mcode-object-version");
+        let named = flags::last_value(&self.shared_flags, "-mcode-object-version");
         if let Some(version) = named.and_then(|version| version.parse().ok()) {
             return version;
         }
@@ -92,11 +106,7 @@ impl<'a> Planner<'a> {
             return Ok(None);
         };
         let version = self.code_object_version(target);
-        libs.for_target(
-            targets::processor(target),
-            version,
-            &self.build.request.flags,
-        )
+        libs.for_target(targets::processor(target), version, &self.shared_flags)
     }
 
     pub fn no_device_libs(&self, target: &str) -> Error {

@@ -2,8 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::amdgpu::backend::EXTRA_FLAGS;
 use crate::amdgpu::{AmdgpuBuild, wanted};
-use crate::pipeline::Context;
+use crate::env::BuildEnv;
+use crate::pipeline::gpu_settings::EXTRA_CFLAGS;
+use crate::pipeline::{Backend, Context};
 use crate::toolchain::flags;
 use crate::{Error, Result};
 
@@ -27,7 +30,7 @@ const EXTENSIONS: [(&str, Language); 7] = [
 pub(super) struct SourceFile {
     pub path: PathBuf,
     pub language: Language,
-    /// Those of `flag`, `host_flag` and `file_flag`, in that order.
+    /// Those of `flag`, `host_flag` and `file_flag`, and then those of the `EXTRA_` variables.
     pub flags: Vec<String>,
 }
 
@@ -51,19 +54,36 @@ fn language(cx: &Context<'_>, path: &Path) -> Result<Language> {
     ))
 }
 
+/// The user's flags for clang.
+pub(super) fn extra_flags(build: &AmdgpuBuild, env: &BuildEnv) -> Result<Vec<String>> {
+    let variable = build.gpu.env_prefix.variable(EXTRA_FLAGS);
+    let flags = env.var_words(&variable)?;
+    for flag in &flags {
+        if wanted::archs_in_flag(flag).is_some() {
+            let help = format!(
+                "name the targets in {}",
+                Backend::arch_variables(build).ours
+            );
+            return Err(Error::input(format!("{variable} holds `{flag}`")).help(help));
+        }
+    }
+    Ok(flags)
+}
+
 /// Each of `cx.sources` with its language and its flags.
 pub(super) fn with_flags(
     build: &AmdgpuBuild,
     cx: &Context<'_>,
     languages: Vec<Language>,
+    extra_flags: &[String],
 ) -> Result<Vec<SourceFile>> {
-    cx.warn_of_idle_globs("file_flag", &build.request.name, &build.file_flags)?;
+    cx.warn_of_idle_globs("file_flag", &build.request.name, &build.gpu.file_flags)?;
     let mut sources = Vec::new();
     for (path, language) in cx.sources.iter().zip(languages) {
         sources.push(SourceFile {
             path: path.clone(),
             language,
-            flags: flags_of(build, cx, path, language)?,
+            flags: flags_of(build, cx, path, language, extra_flags)?,
         });
     }
     Ok(sources)
@@ -74,6 +94,7 @@ fn flags_of(
     cx: &Context<'_>,
     path: &Path,
     language: Language,
+    extra_flags: &[String],
 ) -> Result<Vec<String>> {
     let is_library = build.output.is_library();
     let mut flags = Vec::new();
@@ -87,10 +108,19 @@ fn flags_of(
     }
     // `host_flag` is for C and C++ files, even though C++ is compiled as HIP.
     let is_gpu_file = has_extension(path, "hip") || has_extension(path, "cu");
-    if is_library && !is_gpu_file {
-        flags.extend_from_slice(&build.host_flags);
+    let takes_host_flags = is_library && !is_gpu_file;
+    if takes_host_flags {
+        flags.extend_from_slice(&build.gpu.host_flags);
     }
-    flags.extend(cx.values_for(&build.file_flags, path)?);
+    flags.extend(cx.values_for(&build.gpu.file_flags, path)?);
+    // The user's flags come last, so that they override the build script's.
+    if !is_host_c {
+        flags.extend_from_slice(extra_flags);
+    }
+    if takes_host_flags {
+        let variable = build.gpu.env_prefix.variable(EXTRA_CFLAGS);
+        flags.extend(cx.env.var_words(&variable)?);
+    }
 
     // One builder may hold several languages, and clang refuses another language's `-std`.
     match language {

@@ -4,6 +4,7 @@ use crate::Result;
 use crate::amdgpu::AmdgpuOutput;
 use crate::amdgpu::hip_install::Hip;
 use crate::engine::{Arg, ResponseFile, Session, Step};
+use crate::env::EnvPrefix;
 use crate::library::steps::Library;
 use crate::toolchain::llvm::{Found, Toolchain};
 use crate::toolchain::settings::ToolSettings;
@@ -26,6 +27,7 @@ const LIBRARY_PATH_VARIABLE: &str = if cfg!(target_vendor = "apple") {
 pub(in crate::amdgpu) fn find(
     session: &Session<'_>,
     settings: &ToolSettings,
+    env_prefix: &EnvPrefix,
     output: AmdgpuOutput,
     minimize: bool,
 ) -> Result<(Toolchain, Hip)> {
@@ -39,7 +41,7 @@ pub(in crate::amdgpu) fn find(
     }
     // Only embedded code objects are minimized.
     let needs_objcopy = minimize && !output.is_library();
-    let toolchain = Toolchain::find(session, &settings, needs_objcopy)?;
+    let toolchain = Toolchain::find(session, &settings, env_prefix, needs_objcopy)?;
     // HIP may lie beside this clang, so the search for it comes last.
     let hip = Hip::find(session.env, &settings, Some(&toolchain.prefix));
     Ok((toolchain, hip))

@@ -57,7 +57,7 @@ impl<'a> Need<'a> {
                 Err(error) => error,
             }
         } else {
-            match amdgpu::for_cmake::find(session, name, compiler, self.needs_archs()) {
+            match amdgpu::for_cmake::find(session, compiler, self.needs_archs()) {
                 Ok(rocm) => return add_hip(self, rocm, setup),
                 Err(error) => error,
             }

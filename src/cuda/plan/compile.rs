@@ -69,7 +69,7 @@ impl Planner<'_> {
         if let Some(threads) = self.build.split_compile {
             step.arg(format!("--split-compile={threads}"));
         }
-        if self.build.device_link {
+        if self.build.gpu.device_link {
             step.arg("-rdc=true");
         }
         self.add_user_flags(&mut step, &source.flags)?;

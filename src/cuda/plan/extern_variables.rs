@@ -44,7 +44,7 @@ struct CheckedSource {
 impl Planner<'_> {
     /// Call this once all steps are planned.
     pub(super) fn extern_check(&mut self) -> Result<ExternCheck> {
-        if self.build.device_link {
+        if self.build.gpu.device_link {
             return Ok(ExternCheck::default());
         }
         for step in &mut self.graph.steps {

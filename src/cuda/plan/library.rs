@@ -9,11 +9,12 @@ use super::preprocessor::Compiler;
 use crate::cuda::stages::NvccRun;
 use crate::cuda::targets::{Language, Source};
 use crate::cuda::{CudaOutput, escape};
-use crate::engine::{Arg, Outcome, Step};
+use crate::engine::{Outcome, Step};
 use crate::library::host_tools::Role;
 use crate::library::steps::Library;
 use crate::pipeline::Context;
 use crate::pipeline::compiler::ReadBack;
+use crate::pipeline::gpu_settings::EXTRA_CFLAGS;
 use crate::product::Product;
 use crate::util::fs;
 use crate::{Format, ObjectInfo, Result};
@@ -31,7 +32,7 @@ impl Planner<'_> {
         let is_static = self.build.output == CudaOutput::StaticLib;
         let mut library = Library::new(self.cx, &self.build.request.name, is_static);
         let mut host_objects = self.compile_objects(&mut library)?;
-        if self.build.device_link && !host_objects.with_device_code.is_empty() {
+        if self.build.gpu.device_link && !host_objects.with_device_code.is_empty() {
             self.device_link_objects(&library, &mut host_objects)?;
         }
 
@@ -117,8 +118,8 @@ impl Planner<'_> {
             Language::C => (Role::C, "c"),
             _ => (Role::Cxx, "c++"),
         };
-        let extra = env.var_words(&self.build.variable("EXTRA_CFLAGS"))?;
-        let flags = [&self.build.host_flags[..], &source.flags, &extra].concat();
+        let extra = env.var_words(&self.build.variable(EXTRA_CFLAGS))?;
+        let flags = [&self.build.gpu.host_flags[..], &source.flags, &extra].concat();
 
         // cl writes no depfile, and nvcc writes one for it.
         if library.platform.is_windows() {
@@ -151,18 +152,14 @@ impl Planner<'_> {
         let is_windows = library.platform.is_windows();
         let runtimes = self.runtime_files()?;
         files.extend_from_slice(&runtimes);
-        // A DLL cannot leave symbols to the loader, so it links TVM-FFI's and Python's import libraries.
-        if is_windows && let Some(package) = &self.extension_headers.tvm_ffi {
-            files.push(package.join("lib/tvm_ffi.lib"));
+        if is_windows {
+            files.extend(self.extension_headers.import_library());
         }
         let flags = self.build.all_link_flags(self.cx.env)?;
         let mut step =
             library.link_shared(self.toolkit.ccbin.as_ref(), &files, &flags, self.toolkit)?;
         if is_windows {
-            if let Some(include_dir) = &self.extension_headers.python {
-                let libs = include_dir.with_file_name("libs");
-                step.arg(Arg::from("/LIBPATH:").then(Arg::path(libs)));
-            }
+            self.extension_headers.add_import_library_dir(&mut step);
         } else if self.build.shared_runtime
             && let Some(dir) = runtimes.last().and_then(|file| file.parent())
         {

@@ -19,7 +19,7 @@ impl Planner<'_> {
     /// The device runtime if it is needed, and then the CUDA runtime.
     pub(super) fn runtime_files(&self) -> Result<Vec<PathBuf>> {
         let mut files = Vec::new();
-        if self.build.device_link {
+        if self.build.gpu.device_link {
             let name = self.toolkit.platform.static_library("cudadevrt");
             files.push(self.watched_library(&[name])?);
         }

@@ -47,7 +47,7 @@ struct LinkInputs {
 impl Planner<'_> {
     pub(super) fn modules(&mut self, mut product: Product) -> Result<ReadBack> {
         let mut modules = Vec::new();
-        if self.build.device_link {
+        if self.build.gpu.device_link {
             let name = self.build.request.name.clone();
             let files = self.linked_module(&name)?;
             modules.push(Module { name, files });

@@ -6,10 +6,10 @@ use std::sync::Arc;
 
 use super::resolved::Resolved;
 use crate::cuda::builder::CudaExt;
-use crate::cuda::python::ExtensionHeaders;
 use crate::cuda::targets::Selection;
 use crate::cuda::toolkit::Installation;
 use crate::engine::{Graph, Tool};
+use crate::library::python::ExtensionHeaders;
 use crate::pipeline::{Context, module_names};
 
 pub(super) struct Planner<'a> {

@@ -20,7 +20,7 @@ impl Planner<'_> {
         step.args(self.preprocessor_flags(compiler)?);
         let search_dirs = &mut step.inputs.search_dirs;
         search_dirs.extend_from_slice(&self.cx.includes);
-        search_dirs.extend(self.users_system_includes());
+        search_dirs.extend(self.build.gpu.system_include_dirs(self.cx.env));
         Ok(())
     }
 
@@ -45,16 +45,13 @@ impl Planner<'_> {
     /// Each as `NAME` or `NAME=VALUE`.
     fn definitions(&self) -> Vec<String> {
         let mut definitions = self.extension_headers.definitions.clone();
-        if let Some(is_new_abi) = self.build.cxx11_abi {
-            definitions.push(format!("_GLIBCXX_USE_CXX11_ABI={}", u8::from(is_new_abi)));
-        }
         definitions.extend(self.build.request.definitions());
         definitions
     }
 
     /// The directories of `-isystem`, in the order in which they are searched.
     fn system_include_path(&self, compiler: Compiler) -> Result<Vec<PathBuf>> {
-        let users_dirs = self.users_system_includes();
+        let users_dirs = self.build.gpu.system_include_dirs(self.cx.env);
         self.cx.check_includes(&users_dirs)?;
 
         let mut dirs = Vec::new();
@@ -65,18 +62,11 @@ impl Planner<'_> {
                 dirs.push(dir.clone());
             }
         }
-        if let Some(package) = &self.extension_headers.tvm_ffi {
-            dirs.push(package.join("include"));
-        }
+        dirs.extend(self.extension_headers.tvm_ffi_include_dir());
         dirs.extend(users_dirs);
         // CUTLASS's.
         dirs.extend_from_slice(&self.graph.library_dirs);
         Ok(dirs)
-    }
-
-    fn users_system_includes(&self) -> Vec<PathBuf> {
-        let dirs = self.build.system_includes.iter();
-        dirs.map(|dir| self.cx.env.absolute(dir)).collect()
     }
 
     fn dir_arg(&self, dir: &Path, compiler: Compiler) -> Result<Arg> {

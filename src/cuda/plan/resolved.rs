@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use crate::cuda::cfgs::{CFG_AT_LEAST, CFG_FILE, CFG_VERSION};
-use crate::cuda::python::ExtensionHeaders;
 use crate::cuda::targets::{self, Selection};
 use crate::cuda::toolkit::Installation;
 use crate::cuda::{CudaExt, CudaOutput, cutlass, escape, variables};
+use crate::library::python::ExtensionHeaders;
 use crate::pipeline::compile::instances;
 use crate::pipeline::{Backend, Context, module_names};
 use crate::product::Product;
@@ -28,7 +28,7 @@ impl Resolved {
     pub fn find(build: &CudaExt, cx: &Context<'_>) -> Result<Self> {
         // Only for its errors: a mistake in the sources is reported even where there is no toolkit.
         build.module_names(cx)?;
-        if build.device_link && build.output == CudaOutput::Ptx {
+        if build.gpu.device_link && build.output == CudaOutput::Ptx {
             return Err(Error::input(
                 "device linking makes machine code, so it cannot give `CudaOutput::Ptx`",
             )
@@ -62,7 +62,7 @@ impl Resolved {
             toolkit,
             selection,
             env_flags,
-            extension_headers: ExtensionHeaders::find(build, cx.env)?,
+            extension_headers: ExtensionHeaders::find(&build.gpu, &build.request, cx.env)?,
             instances: instances::plan(cx, &build.request, &sources)?,
             cutlass_dirs: cutlass::include_dirs(build, cx.env)?,
         })

@@ -59,12 +59,7 @@ impl Installation {
 
     pub fn find_with(settings: &ToolkitSettings<'_>, session: &Session<'_>) -> Result<Self> {
         let env = session.env;
-        if !text::is_identifier(settings.env_prefix) {
-            return Err(Error::input(format!(
-                "env_prefix(): `{}` cannot start a variable's name",
-                settings.env_prefix
-            )));
-        }
+        settings.env_prefix.check()?;
         let found = search::find_nvcc(settings, env)?;
         env.watch_list().add_tool(&found.program);
         let program = path_to_call(found.program);
@@ -269,7 +264,7 @@ fn choose_ccbin(
     flags.extend(
         session
             .env
-            .var_words(&settings.variable("EXTRA_CUDAFLAGS"))?,
+            .var_words(&settings.env_prefix.variable("EXTRA_CUDAFLAGS"))?,
     );
     let ccbin = ccbin::choose(session, platform, &flags)?;
     if let Some(compiler) = &ccbin {

@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use super::settings::ToolkitSettings;
-use crate::cuda::python::Python;
 use crate::env::{BuildEnv, Search};
+use crate::library::python::Python;
 use crate::util::fs;
 use crate::{Error, ErrorKind, Result};
 
@@ -40,6 +40,13 @@ impl FoundNvcc {
     }
 }
 
+impl Python {
+    /// The directories that packages are imported from.
+    pub fn package_dirs(&self) -> impl Iterator<Item = &Path> {
+        self.values("path").map(Path::new)
+    }
+}
+
 pub(super) fn find_nvcc(settings: &ToolkitSettings<'_>, env: &BuildEnv) -> Result<FoundNvcc> {
     match named_by_user(settings, env)? {
         Some(found) => Ok(found),
@@ -57,7 +64,7 @@ fn named_by_user(settings: &ToolkitSettings<'_>, env: &BuildEnv) -> Result<Optio
     if let Some(root) = settings.cuda_root {
         return in_named_root(env, &env.absolute(root), "cuda_root()").map(Some);
     }
-    let our_variable = settings.variable("NVCC");
+    let our_variable = settings.env_prefix.variable("NVCC");
     if let Some((program, variable)) = env.program_from_vars(&[&our_variable, "NVCC"])? {
         env.watch_path_if_searched(None, &[variable]);
         return Ok(Some(FoundNvcc::new(program, variable)));
@@ -91,7 +98,7 @@ fn search(settings: &ToolkitSettings<'_>, env: &BuildEnv) -> Result<FoundNvcc> {
     let mut search = Search::default();
     search.looked(format!(
         "{}, NVCC, {} (not set)",
-        settings.variable("NVCC"),
+        settings.env_prefix.variable("NVCC"),
         ROOT_VARIABLES.join(", ")
     ));
 

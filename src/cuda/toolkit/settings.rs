@@ -3,14 +3,16 @@
 use std::path::Path;
 
 use crate::cuda::CudaExt;
+use crate::env::EnvPrefix;
 
-#[derive(Debug)]
+/// With the default, the environment alone chooses.
+#[derive(Debug, Default)]
 pub(in crate::cuda) struct ToolkitSettings<'a> {
     pub nvcc: Option<&'a Path>,
     pub cuda_root: Option<&'a Path>,
     /// The interpreter among whose wheels nvcc is looked for.
     pub python: Option<&'a Path>,
-    pub env_prefix: &'a str,
+    pub env_prefix: EnvPrefix,
     /// The flags for nvcc, which may name a host compiler.
     pub flags: &'a [String],
     /// A library has host code, which is compiled for Cargo's target.
@@ -22,29 +24,10 @@ impl<'a> ToolkitSettings<'a> {
         Self {
             nvcc: build.nvcc.as_deref(),
             cuda_root: build.cuda_root.as_deref(),
-            python: build.python.as_deref(),
-            env_prefix: &build.env_prefix,
+            python: build.gpu.python.as_deref(),
+            env_prefix: build.gpu.env_prefix.clone(),
             flags: &build.request.flags,
             is_library: build.output.is_library(),
-        }
-    }
-
-    /// The full name of one of our variables.
-    pub fn variable(&self, ending: &str) -> String {
-        format!("{}_{ending}", self.env_prefix)
-    }
-}
-
-/// With these, the environment alone chooses.
-impl Default for ToolkitSettings<'_> {
-    fn default() -> Self {
-        Self {
-            nvcc: None,
-            cuda_root: None,
-            python: None,
-            env_prefix: "KERNELSMITH",
-            flags: &[],
-            is_library: false,
         }
     }
 }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use super::dirs::Dirs;
 use super::install::{libraries, major, prefix_of, real_clang, version_after};
 use crate::engine::{Session, Tool};
-use crate::env::{BuildEnv, Search};
+use crate::env::{BuildEnv, EnvPrefix, Search};
 use crate::toolchain::settings::ToolSettings;
 use crate::util::fs::RealPath;
 use crate::util::{fs, process};
@@ -18,16 +18,18 @@ pub(crate) const TRIPLE: &str = "amdgcn-amd-amdhsa";
 /// The first with generic targets.
 const OLDEST_GOOD_LLVM: u32 = 19;
 
-fn install_advice(role: &Role) -> String {
+fn install_advice(role: &Role, env_prefix: &EnvPrefix) -> String {
     let hint = linux_hint("`apt install clang-22 lld-22 llvm-22`");
     format!(
         "install LLVM 19 or later{hint} or ROCm, or name the tool in {}",
-        role.variables[0]
+        env_prefix.variable(role.ending)
     )
 }
 
 struct Role {
     setter: &'static str,
+    /// Of our own variable, which comes before those of other tools.
+    ending: &'static str,
     variables: &'static [&'static str],
     names: &'static [&'static str],
     /// What Rust ships in its place.
@@ -36,8 +38,8 @@ struct Role {
 
 const CLANG: Role = Role {
     setter: "clang()",
+    ending: "CLANG",
     variables: &[
-        "KERNELSMITH_CLANG",
         "IREE_HAL_AMDGPU_DEVICE_TOOLCHAIN_CLANG_BINARY",
         "IREE_CLANG_BINARY",
         "CLANG",
@@ -47,8 +49,8 @@ const CLANG: Role = Role {
 };
 const LLD: Role = Role {
     setter: "lld()",
+    ending: "LLD",
     variables: &[
-        "KERNELSMITH_LLD",
         "IREE_HAL_AMDGPU_DEVICE_TOOLCHAIN_LLD_BINARY",
         "IREE_LLD_BINARY",
         "LLD",
@@ -59,8 +61,8 @@ const LLD: Role = Role {
 };
 const OBJCOPY: Role = Role {
     setter: "objcopy()",
+    ending: "OBJCOPY",
     variables: &[
-        "KERNELSMITH_OBJCOPY",
         "IREE_HAL_AMDGPU_DEVICE_TOOLCHAIN_LLVM_OBJCOPY_BINARY",
         "IREE_LLVM_OBJCOPY_BINARY",
         "LLVM_OBJCOPY",
@@ -108,12 +110,14 @@ impl Toolchain {
     pub fn find(
         session: &Session<'_>,
         settings: &ToolSettings,
+        env_prefix: &EnvPrefix,
         needs_objcopy: bool,
     ) -> Result<Self> {
         let env = session.env;
         let finder = Finder {
             session,
             env,
+            env_prefix,
             dirs: Dirs::new(env, settings)?,
         };
         let clang = finder.clang(settings.clang.as_deref(), settings.newest_clang)?;
@@ -171,30 +175,29 @@ impl Toolchain {
 struct Finder<'a> {
     session: &'a Session<'a>,
     env: &'a BuildEnv,
+    env_prefix: &'a EnvPrefix,
     dirs: Dirs,
 }
 
 impl Finder<'_> {
-    fn named(
-        &self,
-        role: &Role,
-        setting: Option<&Path>,
-    ) -> Result<Option<(PathBuf, &'static str)>> {
-        match setting {
-            Some(program) => Ok(Some((
-                self.env.named_program(program, role.setter)?,
-                role.setter,
-            ))),
-            None => self.env.program_from_vars(role.variables),
+    /// The program that the user named, and the setter or variable that named it.
+    fn named(&self, role: &Role, setting: Option<&Path>) -> Result<Option<(PathBuf, String)>> {
+        if let Some(program) = setting {
+            let program = self.env.named_program(program, role.setter)?;
+            return Ok(Some((program, role.setter.into())));
         }
+        let ours = self.env_prefix.variable(role.ending);
+        let variables = [&[ours.as_str()], role.variables].concat();
+        let named = self.env.program_from_vars(&variables)?;
+        Ok(named.map(|(program, variable)| (program, variable.into())))
     }
 
     fn clang(&self, setting: Option<&Path>, newest: Option<u32>) -> Result<Clang> {
         if let Some((program, origin)) = self.named(&CLANG, setting)? {
-            self.env.watch_path_if_searched(setting, CLANG.variables);
+            self.env.watch_path_if_searched(setting, &[&origin]);
             return self
-                .examine_clang(&program, origin)
-                .map_err(|error| error.about(origin));
+                .examine_clang(&program, &origin)
+                .map_err(|error| error.about(&origin));
         }
         let mut search = Search::default();
         let fitting = OLDEST_GOOD_LLVM..=newest.unwrap_or(u32::MAX);
@@ -215,7 +218,7 @@ impl Finder<'_> {
         second_best.ok_or_else(|| {
             search.not_found(
                 "a clang that compiles for AMD GPUs",
-                &install_advice(&CLANG),
+                &install_advice(&CLANG, self.env_prefix),
             )
         })
     }
@@ -308,7 +311,7 @@ impl Finder<'_> {
             })
         };
         if let Some((program, origin)) = self.named(role, setting)? {
-            return accept(&program, origin).map_err(|error: Error| error.about(origin));
+            return accept(&program, &origin).map_err(|error: Error| error.about(&origin));
         }
         // clang would answer the same, but asking it takes a process.
         let bin = [clang.prefix.join("bin")];
@@ -355,7 +358,7 @@ impl Finder<'_> {
             "an {} to go with clang {}",
             role.names[0], clang.found.version
         );
-        Err(search.not_found(&what, &install_advice(role)))
+        Err(search.not_found(&what, &install_advice(role, self.env_prefix)))
     }
 
     /// A program in `SYSROOT/lib/rustlib/HOST/bin`, and the directory of the libraries that it needs.
