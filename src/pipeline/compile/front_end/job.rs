@@ -102,7 +102,7 @@ impl<'a> Job<'a> {
             0,
             format!("-DKERNELSMITH_SIGNATURES={READER_REVISION}").into(),
         );
-        step.action.use_compiler_wrapper = false;
+        step.action.use_launcher = false;
         step.action.is_quiet = true;
         step.for_editors = None;
         step.caching.drops_debug_paths = true;
