@@ -2,7 +2,8 @@
 
 use super::archs::{FAMILIES, Selection, choose};
 use super::elf_flags;
-use crate::pipeline::Context;
+use crate::env::BuildEnv;
+use crate::pipeline::archs::ArchRequest;
 use crate::toolchain::llvm::Toolchain;
 use crate::util::text;
 use crate::{Error, Result};
@@ -12,12 +13,17 @@ pub(super) fn processor(target: &str) -> &str {
     target.split(':').next().unwrap_or(target)
 }
 
-pub(super) fn resolve(cx: &Context<'_>, fold: bool, toolchain: &Toolchain) -> Result<Vec<String>> {
+pub(super) fn resolve(
+    env: &BuildEnv,
+    archs: &ArchRequest,
+    fold: bool,
+    toolchain: &Toolchain,
+) -> Result<Vec<String>> {
     let has = |name: &str| toolchain.processors.iter().any(|known| known == name);
-    let Selection { targets, left_out } = choose(&cx.archs, fold, has)?;
+    let Selection { targets, left_out } = choose(archs, fold, has)?;
     for target in &targets {
         if !has(processor(target)) {
-            return Err(unknown(processor(target), &cx.archs.origin, toolchain));
+            return Err(unknown(processor(target), &archs.origin, toolchain));
         }
     }
     let compiler = toolchain.name();
@@ -27,7 +33,7 @@ pub(super) fn resolve(cx: &Context<'_>, fold: bool, toolchain: &Toolchain) -> Re
         return Err(Error::input(headline).help("use LLVM 19 or later"));
     }
     if !left_out.is_empty() {
-        cx.env
+        env
             .warn(format!("{compiler} cannot build {left_out}; left out"));
     }
     Ok(targets)

@@ -155,7 +155,7 @@ fn find_header(header: &Path, dirs: &[PathBuf]) -> Result<PathBuf> {
     let headline = format!("could not find the header {}", header.display());
     Err(Error::input(headline)
         .detail(looked_in)
-        .help("give its path from one of these folders"))
+        .help("give its path from one of these directories"))
 }
 
 impl<P: AsRef<Path>> From<P> for Bindings {

@@ -41,7 +41,7 @@ pub(crate) struct Action {
     pub inherits_env: bool,
     /// For a tool that litters its directory. It then gets absolute paths. Any other runs in the package.
     pub runs_in_scratch: bool,
-    /// Whether a launcher such as sccache may run it. That is only right when the preprocessor
+    /// Whether a compiler wrapper such as sccache may run it. That is only right when the preprocessor
     /// sees all that the tool reads.
     pub use_launcher: bool,
     /// Does the command's work in this process. The command is then only for dry runs and exports.

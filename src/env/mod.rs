@@ -6,12 +6,14 @@ pub(crate) mod cache_settings;
 pub(crate) mod cc_variables;
 mod directives;
 mod options;
+mod prefix;
 mod script;
 mod tools;
 mod watch;
 
 pub(crate) use build_env::{BuildEnv, Overrides};
 pub(crate) use options::{JobLimits, Options};
+pub(crate) use prefix::EnvPrefix;
 pub(crate) use tools::Variables;
 pub(crate) use watch::is_shared;
 
@@ -28,4 +30,7 @@ mod watch_tools;
 mod wrappers;
 
 #[cfg(feature = "_build")]
-pub(crate) use {script::Script, search::Search, wrappers::is_launcher, wrappers::is_wrapper};
+pub(crate) use {
+    commands::is_never_passed, script::Script, search::Search, wrappers::is_wrapper,
+    wrappers::resolves_to_compiler_wrapper,
+};

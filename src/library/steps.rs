@@ -148,7 +148,7 @@ impl<'a> Library<'a> {
     ) -> Result<Step> {
         let env = self.cx.env;
         let mut step = self.host_step(role, format!("compile {}", env.show(source)))?;
-        // A launcher would not see a file that the compiler's own arguments name.
+        // A compiler wrapper would not see a file that the compiler's own arguments name.
         step.action.use_launcher = step.inputs.files.is_empty();
         preprocessor(&mut step)?;
         self.add_host_flags(&mut step, role, own_flags, str::to_owned)?;

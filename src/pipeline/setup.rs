@@ -36,7 +36,7 @@ impl Setup {
                 (None, Some(out)) => env.absolute(out).join(".kernelsmith"),
                 (None, None) => {
                     return Err(Error::input(
-                        "there is no folder to build in, since this is not a build script",
+                        "there is no directory to build in, since this is not a build script",
                     )
                     .help("call `out_dir`"));
                 }

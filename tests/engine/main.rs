@@ -4,10 +4,11 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod builder_env;
 mod cargo;
+mod compiler_wrappers;
 mod faults;
 mod inputs;
-mod launchers;
 mod machines;
 mod model;
 mod proof;
@@ -79,7 +80,7 @@ fn clean_object(project: &Project, build: &AmdgpuBuild) -> Vec<u8> {
         empty
             .env("KERNELSMITH_CACHE", "off")
             .env("KERNELSMITH_CLANG", "clang-22")
-            .env("KERNELSMITH_LAUNCHER", "off"),
+            .env("KERNELSMITH_COMPILER_WRAPPER", "off"),
         build,
     )
 }

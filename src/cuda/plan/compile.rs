@@ -42,7 +42,7 @@ impl Planner<'_> {
     pub(super) fn compile_command(&self, source: &Source, targets: &[Target]) -> Result<Step> {
         let shown = self.cx.env.show(&source.path);
         let mut step = self.nvcc(format!("compile {shown} for {}", arch_names(targets)));
-        // A launcher does not key on the flags that nvcc takes from its environment.
+        // A compiler wrapper does not key on the flags that nvcc takes from its environment.
         step.action.use_launcher = self.env_flags.is_empty();
         self.add_preprocessor_flags(&mut step, Compiler::Nvcc)?;
         step.arg(escape::host_flag(self.toolkit.platform.code_flag()));
@@ -69,7 +69,7 @@ impl Planner<'_> {
         if let Some(threads) = self.build.split_compile {
             step.arg(format!("--split-compile={threads}"));
         }
-        if self.build.device_link {
+        if self.build.gpu.device_link {
             step.arg("-rdc=true");
         }
         self.add_user_flags(&mut step, &source.flags)?;

@@ -59,12 +59,7 @@ impl Installation {
 
     pub fn find_with(settings: &ToolkitSettings<'_>, session: &Session<'_>) -> Result<Self> {
         let env = session.env;
-        if !text::is_identifier(settings.env_prefix) {
-            return Err(Error::input(format!(
-                "env_prefix(): `{}` cannot start a variable's name",
-                settings.env_prefix
-            )));
-        }
+        settings.env_prefix.check()?;
         let found = search::find_nvcc(settings, env)?;
         env.watch_list().add_tool(&found.program);
         let program = path_to_call(found.program);
@@ -86,7 +81,7 @@ impl Installation {
             None => default_host_compiler(env, &layout, &platform),
         };
 
-        // A wrapper may reach nvcc through a link that can be switched.
+        // A wrapper script may reach nvcc through a link that can be switched.
         if let Some(dir) = layout.reported_bin_dir() {
             env.watch_list()
                 .add_tool(&dir.join(fs::file_name(&program)));
@@ -269,7 +264,7 @@ fn choose_ccbin(
     flags.extend(
         session
             .env
-            .var_words(&settings.variable("EXTRA_CUDAFLAGS"))?,
+            .var_words(&settings.env_prefix.variable("EXTRA_CUDAFLAGS"))?,
     );
     let ccbin = ccbin::choose(session, platform, &flags)?;
     if let Some(compiler) = &ccbin {
