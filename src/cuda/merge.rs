@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::arg_layouts::mark_disagreements;
-use super::properties::{Compression, DECOMPRESSED, KERNELS, Properties};
+use super::properties::{Compression, DECOMPRESSED, FULL_FACTS, KERNELS, Properties};
 use crate::Format;
 use crate::embedded::cuda::Arch;
 use crate::embedded::runtime::{CUDA_RELEASE, PTX_ISA};
@@ -26,7 +26,7 @@ pub(crate) fn merge(mut objects: Vec<ObjectInfo>, format: Format) -> Vec<ObjectI
     groups.map(|parts| merge_one_arch(parts, format)).collect()
 }
 
-/// Machine code does not show that a kernel synchronizes the grid, so it gets that from the PTX beside it.
+/// Grid barriers are not recognized in machine code below 7.0, so a kernel has one if any of its code shows one.
 fn share_cooperative_kernels(objects: &mut [ObjectInfo]) {
     let mut cooperative = BTreeSet::new();
     for kernel in objects.iter().flat_map(|object| &object.kernels) {
@@ -54,6 +54,10 @@ fn merge_one_arch(parts: Vec<ObjectInfo>, format: Format) -> ObjectInfo {
             return false;
         }
         kept.offsets_unknown |= repeated.offsets_unknown;
+        // Any of the copies may be the one that runs.
+        let used = &mut kept.resources;
+        used.spills = used.spills.max(repeated.resources.spills);
+        used.shared_memory = used.shared_memory.max(repeated.resources.shared_memory);
         true
     });
     properties.store_in(&mut object);
@@ -76,6 +80,8 @@ impl Properties {
                 object.properties.push((name.into(), version.to_string()));
             }
         }
+        let (name, value) = FULL_FACTS;
+        object.properties.push((name.into(), value.into()));
     }
 
     /// The properties of code that is loaded together, which needs the driver that its newest part needs.

@@ -1,11 +1,15 @@
 //! The properties of NVIDIA objects. Prebuilt manifests hold them, so no name or value can change.
 
+use crate::embedded::cuda::Arch;
 use crate::embedded::runtime::{CUDA_RELEASE, PTX_ISA, Version};
 use crate::product::ObjectInfo;
 
 /// Only an object whose code is compressed has this property. Any value but [`DECOMPRESSED`] means that its kernels are not listed.
 pub(super) const KERNELS: &str = "kernels";
 pub(super) const DECOMPRESSED: &str = "decompressed";
+/// An object without this property was recorded with no spills and no needs of a launch, and its kernels' shared memory
+/// includes what the system reserves.
+pub(super) const FULL_FACTS: (&str, &str) = ("facts", "2");
 
 /// The properties of one object.
 #[derive(Clone, Copy, Debug, Default)]
@@ -39,6 +43,15 @@ impl Properties {
             }
         }
         properties
+    }
+}
+
+/// From 9.0 on, a linked kernel's shared memory starts with 1 KiB for the system, which `ptxas -v` does not count.
+pub(super) fn without_reserved_shared_memory(arch: Arch, section_size: u32) -> u32 {
+    if arch.number >= 90 {
+        section_size.saturating_sub(1024)
+    } else {
+        section_size
     }
 }
 

@@ -1,19 +1,20 @@
 //! Completing the facts in a prebuilt folder that an earlier reader recorded.
 //!
 //! The first release took PTX's offsets for granted, and listed no kernel of compressed code. Its folders are
-//! known by their objects, which have no version among their properties.
+//! known by their objects, which have no version among their properties. Objects without [`FULL_FACTS`] lack more.
 
 use super::arg_layouts::{
     have_same_layout, machine_code_major, mark_disagreements, offsets_depend_on_chip,
 };
 use super::compiler::read_again;
-use super::properties::{Properties, hides_kernels};
+use super::properties::{FULL_FACTS, Properties, hides_kernels, without_reserved_shared_memory};
 use crate::embedded::cuda::Arch;
 use crate::pipeline::Context;
 use crate::product::{KernelInfo, ModuleInfo, ObjectInfo};
 
 /// The objects' files must be in the builder's directory.
 pub(super) fn complete(cx: &Context<'_>, module: &mut ModuleInfo) {
+    add_later_facts(cx, &mut module.objects);
     // The objects of one fatbin share its path.
     let by_file = module
         .objects
@@ -26,6 +27,48 @@ pub(super) fn complete(cx: &Context<'_>, module: &mut ModuleInfo) {
             }
         }
         mark_disagreements(objects);
+    }
+}
+
+/// Gives the kernels of older objects their spills, their own shared memory, and the needs of their launch.
+pub(super) fn add_later_facts(cx: &Context<'_>, objects: &mut [ObjectInfo]) {
+    for objects in objects.chunk_by_mut(|one, other| one.path == other.path) {
+        if objects.iter().all(has_full_facts) {
+            continue;
+        }
+        let in_file = read_again(cx, &objects[0].path);
+        for object in objects {
+            let read = in_file.iter().find(|read| read.arch == object.arch);
+            let read = read.map_or(&[][..], |read| &read.kernels);
+            for kernel in &mut object.kernels {
+                match read.binary_search_by(|other| other.name.cmp(&kernel.name)) {
+                    Ok(index) => copy_later_facts(&read[index], kernel),
+                    Err(_) => correct_shared_memory(&object.arch, kernel),
+                }
+            }
+        }
+    }
+}
+
+fn has_full_facts(object: &ObjectInfo) -> bool {
+    let mut properties = object.properties.iter();
+    properties.any(|(name, value)| (name.as_str(), value.as_str()) == FULL_FACTS)
+}
+
+fn copy_later_facts(read: &KernelInfo, stored: &mut KernelInfo) {
+    stored.resources.spills = read.resources.spills;
+    stored.resources.shared_memory = read.resources.shared_memory;
+    stored.needs_cooperative = read.needs_cooperative;
+    stored.required_cluster = read.required_cluster;
+    stored.needs_cluster_size = read.needs_cluster_size;
+}
+
+/// This much needs no reader.
+fn correct_shared_memory(arch: &str, kernel: &mut KernelInfo) {
+    if let Some(arch) = Arch::parse(arch)
+        && let Some(bytes) = &mut kernel.resources.shared_memory
+    {
+        *bytes = without_reserved_shared_memory(arch, *bytes);
     }
 }
 

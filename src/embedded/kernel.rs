@@ -107,7 +107,7 @@ impl Kernel {
 
     /// Whether this CUDA kernel synchronizes the grid, as with `this_grid().sync()`, so that a plain launch traps.
     ///
-    /// Only PTX shows it. So it is `false` for imported machine code that comes with no PTX.
+    /// It is read from the code. Below `sm_70`, only PTX in the same file shows it.
     pub const fn needs_cooperative_launch(&self) -> bool {
         self.needs_cooperative
     }
@@ -189,11 +189,12 @@ pub struct Resources {
     pub registers: Option<u32>,
     /// AMD's scalar registers per wave.
     pub scalar_registers: Option<u32>,
-    /// Bytes of statically sized shared memory (AMD: LDS) per block.
+    /// Bytes of statically sized shared memory (AMD: LDS) per block, without what NVIDIA's driver reserves.
     pub shared_memory: Option<u32>,
     /// Bytes of private memory, or stack, per thread.
     pub stack: Option<u32>,
-    /// Registers spilled to memory.
+    /// On AMD, the registers spilled to memory. On NVIDIA, the bytes of spill stores that `ptxas -v` reports for the
+    /// kernel and for the functions that it calls.
     pub spills: Option<u32>,
     /// The largest block that the kernel was compiled for.
     pub max_threads: Option<u32>,

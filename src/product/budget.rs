@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{KernelInfo, Product};
+use crate::embedded::cuda;
 use crate::env::BuildEnv;
 use crate::util::{globs, text};
 use crate::{Error, ErrorKind, Resources, Result};
@@ -54,7 +55,7 @@ impl Budget {
         })
     }
 
-    /// At most this many spilled registers.
+    /// At most this many spilled registers on AMD, or bytes of spill stores on NVIDIA. See [`Resources::spills`].
     pub fn spills(self, most: u32) -> Self {
         Self(Resources {
             spills: Some(most),
@@ -62,15 +63,6 @@ impl Budget {
         })
     }
 }
-
-/// What the first of [`Resources::to_array`] count. The others have no limits.
-const UNITS: [&str; 5] = [
-    "registers",
-    "scalar registers",
-    "bytes of shared memory",
-    "bytes of stack",
-    "spilled registers",
-];
 
 /// What the user demands of a builder's kernels. Each string is a kernel's name or a glob.
 #[derive(Clone, Debug, Default)]
@@ -85,83 +77,34 @@ pub(crate) fn enforce(
     required: &Requirements,
     product: &Product,
 ) -> Result<()> {
-    let matching = |glob: &str| -> Result<Vec<(&str, &KernelInfo)>> {
-        let pattern = globs::pattern(&glob.replace(' ', ""))?;
-        let matches = |kernel: &KernelInfo| {
-            pattern.matches(&kernel.name)
-                || kernel
-                    .other_names
-                    .iter()
-                    .any(|name| pattern.matches(&name.replace(' ', "")))
-        };
-        let all = product.objects().flat_map(|object| {
-            object
-                .kernels
-                .iter()
-                .map(|kernel| (object.arch.as_str(), kernel))
-        });
-        Ok(all.filter(|(_, kernel)| matches(kernel)).collect())
-    };
-    let unknown = |glob: &str| {
-        let names = product
-            .objects()
-            .flat_map(|object| &object.kernels)
-            .map(KernelInfo::display_name);
-        format!(
-            "no kernel matches `{glob}`; the nearest are: {}",
-            text::nearest(glob, names).join(", ")
-        )
-    };
     let mut faults = Vec::new();
     for glob in &required.kernels {
-        let present: BTreeSet<_> = matching(glob)?.into_iter().map(|(arch, _)| arch).collect();
-        if present.is_empty() {
-            faults.push(unknown(glob));
-            continue;
-        }
-        let lacking = product
-            .objects()
-            .map(|object| object.arch.as_str())
-            .filter(|arch| !present.contains(arch));
-        faults.extend(
-            lacking.map(|arch| format!("the required kernel `{glob}` is missing for {arch}")),
-        );
-    }
-    for (glob, Budget(limits)) in &required.budgets {
-        let kernels = matching(glob)?;
+        let kernels = matching(product, glob)?;
         if kernels.is_empty() {
-            faults.push(unknown(glob));
+            faults.push(no_match(product, glob));
             continue;
         }
-        if let Some(limit) = limits.stack {
-            faults.extend(
-                kernels
-                    .iter()
-                    .filter(|(_, kernel)| kernel.resources.dynamic_stack)
-                    .map(|(arch, kernel)| {
-                        format!(
-                            "`{}` has a stack of unbounded size on {arch}; its budget is {limit}",
-                            kernel.display_name()
-                        )
-                    }),
-            );
-        }
-        for (index, (limit, unit)) in limits.to_array().into_iter().zip(UNITS).enumerate() {
-            let Some(limit) = limit else { continue };
-            let known = kernels.iter().filter_map(|(arch, kernel)| {
-                Some((
-                    arch,
-                    kernel.display_name(),
-                    kernel.resources.to_array()[index]?,
-                ))
-            });
-            if known.clone().next().is_none() {
-                env.warn(format!("the budget of {limit} {unit} for `{glob}` was not checked: these objects do not hold that number"));
+        let present: BTreeSet<_> = kernels.iter().map(|found| found.arch).collect();
+        for object in product.objects() {
+            let arch = object.arch.as_str();
+            if !present.contains(arch) {
+                faults.push(format!(
+                    "the required kernel `{glob}` is missing for {arch}"
+                ));
             }
-            let over = known.filter(|(_, _, used)| *used > limit);
-            faults.extend(over.map(|(arch, name, used)| {
-                format!("`{name}` takes {used} {unit} on {arch}; its budget is {limit}")
-            }));
+        }
+    }
+    for (glob, budget) in &required.budgets {
+        let kernels = matching(product, glob)?;
+        if kernels.is_empty() {
+            faults.push(no_match(product, glob));
+            continue;
+        }
+        for limit in budget.limits() {
+            faults.extend(kernels.iter().filter_map(|found| limit.fault(found)));
+            if let Some(warning) = unchecked_warning(glob, limit, &kernels) {
+                env.warn(warning);
+            }
         }
     }
     if faults.is_empty() {
@@ -173,4 +116,194 @@ pub(crate) fn enforce(
     )
     .detail(text::unique(faults).join("\n"))
     .help("change the kernel, or its `budget` or `require_kernel`"))
+}
+
+/// A kernel for one architecture.
+struct Found<'a> {
+    arch: &'a str,
+    kernel: &'a KernelInfo,
+}
+
+fn matching<'a>(product: &'a Product, glob: &str) -> Result<Vec<Found<'a>>> {
+    let pattern = globs::pattern(&glob.replace(' ', ""))?;
+    let mut found = Vec::new();
+    for object in product.objects() {
+        for kernel in &object.kernels {
+            let mut names = std::iter::once(&kernel.name).chain(&kernel.other_names);
+            if names.any(|name| pattern.matches(&name.replace(' ', ""))) {
+                let arch = &object.arch;
+                found.push(Found { arch, kernel });
+            }
+        }
+    }
+    Ok(found)
+}
+
+fn no_match(product: &Product, glob: &str) -> String {
+    let kernels = product.objects().flat_map(|object| &object.kernels);
+    let nearest = text::nearest(glob, kernels.map(KernelInfo::display_name));
+    format!(
+        "no kernel matches `{glob}`; the nearest are: {}",
+        nearest.join(", ")
+    )
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Resource {
+    Registers,
+    ScalarRegisters,
+    SharedMemory,
+    Stack,
+    Spills,
+}
+
+impl Resource {
+    const ALL: [Self; 5] = [
+        Self::Registers,
+        Self::ScalarRegisters,
+        Self::SharedMemory,
+        Self::Stack,
+        Self::Spills,
+    ];
+
+    fn amount(self, resources: Resources) -> Option<u32> {
+        match self {
+            Self::Registers => resources.registers,
+            Self::ScalarRegisters => resources.scalar_registers,
+            Self::SharedMemory => resources.shared_memory,
+            Self::Stack => resources.stack,
+            Self::Spills => resources.spills,
+        }
+    }
+
+    fn unit(self, arch: &str) -> &'static str {
+        match self {
+            Self::Registers => "registers",
+            Self::ScalarRegisters => "scalar registers",
+            Self::SharedMemory => "bytes of shared memory",
+            Self::Stack => "bytes of stack",
+            Self::Spills if cuda::Arch::parse(arch).is_some() => "bytes of spill stores",
+            Self::Spills => "spilled registers",
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Limit {
+    resource: Resource,
+    most: u32,
+}
+
+impl Budget {
+    fn limits(self) -> impl Iterator<Item = Limit> {
+        Resource::ALL.into_iter().filter_map(move |resource| {
+            let most = resource.amount(self.0)?;
+            Some(Limit { resource, most })
+        })
+    }
+}
+
+impl Limit {
+    fn is_unbounded_in(self, kernel: &KernelInfo) -> bool {
+        self.resource == Resource::Stack && kernel.resources.dynamic_stack
+    }
+
+    fn can_judge(self, kernel: &KernelInfo) -> bool {
+        self.is_unbounded_in(kernel) || self.resource.amount(kernel.resources).is_some()
+    }
+
+    fn fault(self, &Found { arch, kernel }: &Found<'_>) -> Option<String> {
+        let name = kernel.display_name();
+        let most = self.most;
+        if self.is_unbounded_in(kernel) {
+            return Some(format!(
+                "`{name}` has a stack of unbounded size on {arch}; its budget is {most}"
+            ));
+        }
+        let used = self.resource.amount(kernel.resources)?;
+        if used <= most {
+            return None;
+        }
+        let unit = self.resource.unit(arch);
+        Some(format!(
+            "`{name}` takes {used} {unit} on {arch}; its budget is {most}"
+        ))
+    }
+}
+
+fn unchecked_warning(glob: &str, limit: Limit, kernels: &[Found<'_>]) -> Option<String> {
+    let mut checked = BTreeSet::new();
+    for found in kernels {
+        if limit.can_judge(found.kernel) {
+            checked.insert(&found.kernel.name);
+        }
+    }
+    let mut unchecked = Vec::new();
+    for found in kernels {
+        // PTX never has the numbers, and most fatbins carry some for later GPUs. Their machine code stands for it.
+        let is_ptx = cuda::Arch::parse(found.arch).is_some_and(|arch| arch.is_ptx);
+        let is_checked_as_machine_code = is_ptx && checked.contains(&found.kernel.name);
+        if !limit.can_judge(found.kernel) && !is_checked_as_machine_code {
+            unchecked.push(found);
+        }
+    }
+    let first = unchecked.first()?;
+    let unit = limit.resource.unit(first.arch);
+    let budget = format!("the budget of {} {unit} for `{glob}`", limit.most);
+    if checked.is_empty() {
+        return Some(format!(
+            "{budget} was not checked: these objects do not hold that number"
+        ));
+    }
+    let others = match unchecked.len() - 1 {
+        0 => String::new(),
+        count => format!(" and {count} more"),
+    };
+    Some(format!(
+        "{budget} was not checked for `{}` on {}{others}: the code does not hold that number",
+        first.kernel.display_name(),
+        first.arch
+    ))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// For kernels by architecture, name and spills.
+    fn warning(kernels: &[(&str, &str, Option<u32>)]) -> Option<String> {
+        let mut product = Product::default();
+        for &(arch, name, spills) in kernels {
+            let mut kernel = KernelInfo {
+                name: name.into(),
+                ..KernelInfo::default()
+            };
+            kernel.resources.spills = spills;
+            let object = crate::ObjectInfo::new(arch, crate::Format::Fatbin, vec![kernel]);
+            product.linked.push(object);
+        }
+        let limit = Budget::new().spills(0).limits().next().unwrap();
+        unchecked_warning("*", limit, &matching(&product, "*").unwrap())
+    }
+
+    #[test]
+    fn each_kernel_that_escapes_a_limit_gives_a_warning() {
+        let machine_code = ("sm_80", "a", Some(0));
+        let its_ptx = ("compute_80", "a", None);
+        assert_eq!(warning(&[machine_code, its_ptx]), None);
+        assert_eq!(
+            warning(&[its_ptx]).unwrap(),
+            "the budget of 0 bytes of spill stores for `*` was not checked: these objects do not hold that number"
+        );
+        let others = [
+            machine_code,
+            ("sm_60", "a", None),
+            ("compute_80", "b", None),
+        ];
+        assert!(
+            warning(&others)
+                .unwrap()
+                .contains("was not checked for `a` on sm_60 and 1 more")
+        );
+    }
 }

@@ -5,8 +5,10 @@ use std::collections::HashMap;
 use object::elf::{FileHeader64, SHT_SYMTAB};
 use object::read::elf::{FileHeader, SectionHeader, SectionTable, Sym};
 
-use super::bytes::number;
-use crate::cuda::properties::Properties;
+use super::attributes::attributes;
+use super::bytes::{Budget, number};
+use super::functions::{Elf, Functions, Totals};
+use crate::cuda::properties::{Properties, without_reserved_shared_memory};
 use crate::embedded::cuda::{Arch, Suffix};
 use crate::embedded::runtime::Version;
 use crate::product::{ArgInfo, KernelInfo, ObjectInfo};
@@ -37,8 +39,6 @@ const COMPAT_SECTION: &[u8] = b".nv.compat";
 /// The banner and the options of each tool that had a part in the cubin.
 const TOOLS_SECTION: &[u8] = b".note.nv.tkinfo";
 
-/// The format of an attribute whose value has a length. All others have two bytes.
-const FORMAT_SIZED: u8 = 4;
 // The attributes in `.nv.info`.
 const MAX_THREADS: u8 = 0x05;
 const REQUIRED_BLOCK: u8 = 0x10;
@@ -53,6 +53,12 @@ const LARGE_PARAMETER: u8 = 0x45;
 const IS_SPECIFIC: u8 = 0x09;
 /// The address space of a parameter that points to global memory.
 const SPACE_GLOBAL: u64 = 5;
+
+/// The oldest release that is known to mark spills in a cubin. 12.4 does not.
+const MARKS_SPILLS: Version = Version {
+    major: 12,
+    minor: 6,
+};
 
 pub(super) fn recognizes(bytes: &[u8]) -> bool {
     bytes.starts_with(b"\x7fELF") && number::<2>(bytes, field::MACHINE) == Some(MACHINE_CUDA)
@@ -79,19 +85,6 @@ fn data_of<'a>(sections: &Sections<'a>, name: &[u8]) -> &'a [u8] {
     }
 }
 
-/// Limits the work on a damaged file, which can name the same bytes over and over. A real one shares few.
-struct Budget {
-    bytes_left: usize,
-}
-
-impl Budget {
-    /// `None` once it is used up.
-    fn spend(&mut self, bytes: usize) -> Option<()> {
-        self.bytes_left = self.bytes_left.checked_sub(bytes)?;
-        Some(())
-    }
-}
-
 fn parse(bytes: &[u8]) -> Option<ObjectInfo> {
     if !recognizes(bytes) {
         return None;
@@ -107,6 +100,15 @@ fn parse(bytes: &[u8]) -> Option<ObjectInfo> {
     let symbol_attributes = SymbolAttributes::read(data_of(&sections, INFO_SECTION))?;
 
     let symbols = table.symbols(LE, bytes, SHT_SYMTAB).ok()?;
+    let arch = arch(bytes, &sections)?;
+    let cuda_release = cuda_release(bytes, &sections);
+    let elf = Elf {
+        bytes,
+        header,
+        sections: table,
+        symbols,
+    };
+    let functions = Functions::read(&elf, arch, &mut budget)?;
     let mut kernels = Vec::new();
     for (index, symbol) in symbols.enumerate() {
         if symbol.st_other().0 & SYMBOL_IS_KERNEL == 0 || symbol.is_undefined(LE) {
@@ -118,21 +120,38 @@ fn parse(bytes: &[u8]) -> Option<ObjectInfo> {
         let mut kernel = kernel(String::from_utf8(name.into()).ok()?, info)?;
         symbol_attributes.fill_in(&mut kernel.resources, index.0 as u64);
         // A kernel's static shared memory is a section of its own.
-        let shared_memory = match sections.get(&*[b".nv.shared.", name].concat()) {
+        let mut shared_bytes = match sections.get(&*[b".nv.shared.", name].concat()) {
             Some(section) => section.size.try_into().ok()?,
             None => 0,
         };
-        kernel.resources.shared_memory = Some(shared_memory);
+        if !elf.is_relocatable() {
+            shared_bytes = without_reserved_shared_memory(arch, shared_bytes);
+        }
+        kernel.resources.shared_memory = Some(shared_bytes);
+        let totals = functions.totals(&elf, index.0 as u64, &mut budget)?;
+        kernel.resources.spills = spills(&totals, kernel.resources, cuda_release);
+        kernel.needs_cooperative = totals.synchronizes_grid;
         kernels.push(kernel);
     }
 
-    let mut object = ObjectInfo::new(arch(bytes, &sections)?.to_string(), Format::Cubin, kernels);
+    let mut object = ObjectInfo::new(arch.to_string(), Format::Cubin, kernels);
     let properties = Properties {
-        cuda_release: cuda_release(bytes, &sections),
+        cuda_release,
         ..Properties::default()
     };
     properties.store_in(&mut object);
     Some(object)
+}
+
+fn spills(totals: &Totals, resources: Resources, release: Option<Version>) -> Option<u32> {
+    if release >= Some(MARKS_SPILLS) && totals.spill_stores.is_some() {
+        totals.spill_stores
+    } else if resources.stack == Some(0) {
+        // There is nowhere to spill to.
+        Some(0)
+    } else {
+        None
+    }
 }
 
 fn read_sections<'a>(
@@ -237,23 +256,6 @@ fn arch(bytes: &[u8], sections: &Sections<'_>) -> Option<Arch> {
 fn compat_says_specific(sections: &Sections<'_>) -> Option<bool> {
     let mut compat = attributes(data_of(sections, COMPAT_SECTION))?.into_iter();
     Some(compat.any(|(attribute, value)| attribute == IS_SPECIFIC && value.first() == Some(&1)))
-}
-
-/// The attributes of a section, each with its value.
-fn attributes(mut data: &[u8]) -> Option<Vec<(u8, &[u8])>> {
-    let mut attributes = Vec::new();
-    while let [format, attribute, rest @ ..] = data {
-        // These two bytes are the value, or its length.
-        let (short, rest) = rest.split_at_checked(2)?;
-        let (value, rest) = if *format == FORMAT_SIZED {
-            rest.split_at_checked(number::<2>(short, 0)? as usize)?
-        } else {
-            (short, rest)
-        };
-        attributes.push((*attribute, value));
-        data = rest;
-    }
-    Some(attributes)
 }
 
 /// The three sides of a block of threads, or of a cluster of blocks.

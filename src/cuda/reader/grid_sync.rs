@@ -1,6 +1,6 @@
 //! Finding the kernels that synchronize the grid, and so need a cooperative launch.
 //!
-//! Neither PTX nor a cubin has a mark for it. In PTX, the code of `grid_group::sync` can be recognized: it reads the
+//! Neither PTX nor a cubin has a mark for it. But the code of `grid_group::sync` can be recognized: it reads the
 //! address of the driver's workspace, traps if there is none, and arrives at the barrier in it. The first alone proves
 //! nothing, since `is_valid()` does it too, and under `-G` so does every `this_grid()`.
 

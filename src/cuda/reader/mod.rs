@@ -2,12 +2,16 @@
 //!
 //! What is read here is cached. After a change to it, raise `READER_REVISION`.
 
+mod attributes;
 mod bytes;
 mod cubin;
 pub(super) mod debug_ptx;
 mod fatbin;
+mod frames;
+mod functions;
 pub(super) mod grid_sync;
 mod ptx;
+mod sass;
 
 use std::path::Path;
 
