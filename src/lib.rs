@@ -126,7 +126,7 @@ mod util;
 #[cfg(feature = "_core")]
 pub use {
     error::{Error, ErrorKind, Result},
-    launchers::Launchers,
+    launchers::{Family, Launchers},
     pipeline::{Builder, Kernels},
     product::{ArgInfo, Artifacts, Budget, KernelInfo, ModuleInfo, ObjectInfo},
 };

@@ -3,13 +3,14 @@
 use std::collections::{BTreeMap, HashMap};
 
 use object::LittleEndian as LE;
-use object::elf::{FileHeader64, SHT_SYMTAB};
+use object::elf::{FileHeader64, SHT_SYMTAB, STT_OBJECT};
 use object::read::elf::{FileHeader, Rela, SectionHeader, SectionTable, Sym, SymbolTable};
 use object::{SectionIndex, SymbolIndex};
 
 use super::reader;
 use crate::debug_info::{Emitted, Sections};
 use crate::pipeline::compile::instances;
+use crate::product::KernelInfo;
 use crate::{Error, Result};
 
 type Header = FileHeader64<LE>;
@@ -50,10 +51,9 @@ fn parse(bytes: &[u8]) -> Option<Emitted> {
         symbols,
     };
     let relocations = object.relocations()?;
-    // Each kernel's symbol, and the number of its arguments.
     let mut kernels = BTreeMap::new();
     for kernel in reader::kernels_in_notes(bytes)? {
-        kernels.insert(kernel.name, kernel.args.len());
+        kernels.insert(kernel.name.clone(), kernel);
     }
     Some(Emitted {
         sections: Sections {
@@ -62,6 +62,7 @@ fn parse(bytes: &[u8]) -> Option<Emitted> {
             strings: object.relocated(".debug_str", &relocations)?,
         },
         instances: object.instances(&kernels, &relocations)?,
+        variables: object.variables()?,
         kernels,
         qualified_names: HashMap::new(),
         has_scopes: true,
@@ -121,12 +122,37 @@ impl Object<'_> {
         Some(bytes)
     }
 
+    /// Each variable that has storage, with the first bytes of its value as a number.
+    fn variables(&self) -> Option<BTreeMap<String, i128>> {
+        let mut variables = BTreeMap::new();
+        for (index, symbol) in self.symbols.enumerate() {
+            let Some(location) = self
+                .location_of(index)
+                .filter(|_| symbol.st_type() == STT_OBJECT)
+            else {
+                continue;
+            };
+            let section = self.sections.section(location.section).ok()?;
+            let data = section.data(LE, self.bytes).ok()?;
+            // A section of zeros has no data.
+            let value = data
+                .get(usize::try_from(location.offset).ok()?..)
+                .unwrap_or_default();
+            let length = value.len().min(symbol.st_size(LE).min(16) as usize);
+            let mut bytes = [0; 16];
+            bytes[..length].copy_from_slice(&value[..length]);
+            let name = String::from_utf8_lossy(self.symbols.symbol_name(LE, symbol).ok()?);
+            variables.insert(name.into_owned(), i128::from_le_bytes(bytes));
+        }
+        Some(variables)
+    }
+
     /// Each template instance's number, and its kernel's symbol.
     ///
     /// An instance has a variable that holds its kernel's address, so a relocation leads from one to the other.
     fn instances(
         &self,
-        kernels: &BTreeMap<String, usize>,
+        kernels: &BTreeMap<String, KernelInfo>,
         relocations: &[Relocation],
     ) -> Option<BTreeMap<usize, String>> {
         let mut kernel_at = HashMap::new();

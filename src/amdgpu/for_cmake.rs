@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::plan::tools;
-use super::{AmdgpuOutput, backend, targets, requested_archs};
+use super::{AmdgpuOutput, backend, requested_archs, targets};
 use crate::Result;
 use crate::engine::Session;
 use crate::env::{BuildEnv, EnvPrefix};

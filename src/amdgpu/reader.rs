@@ -8,6 +8,7 @@ use object::read::elf::{FileHeader, NoteIterator, ProgramHeader, SectionHeader, 
 
 use super::metadata::Metadata;
 use super::{bitcode, bundle, elf_flags};
+use crate::product::symbols::may_be_users;
 use crate::product::{KernelInfo, ObjectInfo};
 use crate::{Error, Format, Resources, Result};
 
@@ -80,7 +81,29 @@ pub(super) fn code_object(bytes: &[u8], format: Format) -> Result<ObjectInfo> {
             ));
         }
     }
-    Ok(ObjectInfo::new(target.to_string(), format, kernels))
+    let mut object = ObjectInfo::new(target.to_string(), format, kernels);
+    object.variables = exported_variables(header, bytes).unwrap_or_default();
+    Ok(object)
+}
+
+fn exported_variables(header: &Header, bytes: &[u8]) -> Option<Vec<String>> {
+    let symbols = header
+        .sections(LE, bytes)
+        .ok()?
+        .symbols(LE, bytes, SHT_DYNSYM)
+        .ok()?;
+    let mut variables = Vec::new();
+    for symbol in symbols
+        .iter()
+        .filter(|symbol| symbol.st_type() == object::elf::STT_OBJECT)
+    {
+        let name = String::from_utf8_lossy(symbols.symbol_name(LE, symbol).ok()?);
+        // A kernel's descriptor is data too.
+        if may_be_users(&name) && !name.ends_with(".kd") {
+            variables.push(name.into_owned());
+        }
+    }
+    Some(variables)
 }
 
 /// The header of a file that ROCm can load. For any other file, the error says what it is.

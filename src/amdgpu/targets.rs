@@ -33,8 +33,7 @@ pub(super) fn resolve(
         return Err(Error::input(headline).help("use LLVM 19 or later"));
     }
     if !left_out.is_empty() {
-        env
-            .warn(format!("{compiler} cannot build {left_out}; left out"));
+        env.warn(format!("{compiler} cannot build {left_out}; left out"));
     }
     Ok(targets)
 }

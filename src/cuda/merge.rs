@@ -43,9 +43,11 @@ fn merge_one_arch(parts: Vec<ObjectInfo>, format: Format) -> ObjectInfo {
     let arch = parts[0].arch.clone();
     let mut properties = Properties::default();
     let mut kernels = Vec::new();
+    let mut variables = Vec::new();
     for part in parts {
         properties = properties.join(Properties::of(&part));
         kernels.extend(part.kernels);
+        variables.extend(part.variables);
     }
     // This sorts the kernels by name. A kernel that several parts have is listed once.
     let mut object = ObjectInfo::new(arch, format, kernels);
@@ -60,6 +62,7 @@ fn merge_one_arch(parts: Vec<ObjectInfo>, format: Format) -> ObjectInfo {
         used.shared_memory = used.shared_memory.max(repeated.resources.shared_memory);
         true
     });
+    object.variables = variables;
     properties.store_in(&mut object);
     object
 }

@@ -1,7 +1,7 @@
 //! Putting what was read into signatures.
 
 use crate::launchers::signatures::{Param, Signature, Signatures};
-use crate::launchers::types::{Field, Form, Struct, Structs, Type};
+use crate::launchers::types::{Body, Field, Form, Struct, Structs, Type};
 
 impl Signatures {
     /// Adds a kernel with no module. Each parameter comes with its name.
@@ -30,9 +30,8 @@ impl Signatures {
     }
 
     fn insert(&mut self, symbol: &str, params: Result<Vec<Param>, String>) {
-        let names = Vec::new();
         let key = (String::new(), symbol.into());
-        self.kernels.insert(key, Signature { names, params });
+        self.kernels.insert(key, Signature::new(Vec::new(), params));
     }
 }
 
@@ -74,7 +73,7 @@ impl Structs {
             name: name.into(),
             size,
             align,
-            fields,
+            body: Body::Fields(fields),
         })
     }
 }

@@ -21,7 +21,8 @@ const SKIPPED: [DwTag; 4] = [
     gimli::DW_TAG_imported_declaration,
 ];
 
-const NAMED_TYPES: [DwTag; 4] = [
+const NAMED_TYPES: [DwTag; 5] = [
+    gimli::DW_TAG_enumeration_type,
     gimli::DW_TAG_structure_type,
     gimli::DW_TAG_class_type,
     gimli::DW_TAG_union_type,
@@ -53,6 +54,8 @@ pub(super) struct Entry {
     pub offset: Option<u32>,
     /// Of an array's dimension.
     pub count: Option<u32>,
+    /// Of an enumerator. Only as many bits count as its enum has.
+    pub value: Option<i128>,
     pub encoding: Option<DwAte>,
     pub address_class: Option<u64>,
     pub is_declaration: bool,
@@ -222,6 +225,7 @@ impl Entry {
             size: None,
             offset: None,
             count: None,
+            value: None,
             encoding: None,
             address_class: None,
             is_declaration: false,
@@ -266,6 +270,10 @@ impl Entry {
             gimli::DW_AT_upper_bound => self.count = number().and_then(|last| last.checked_add(1)),
             gimli::DW_AT_data_member_location => {
                 self.offset = number().or_else(|| constant_offset(attribute, unit));
+            }
+            gimli::DW_AT_const_value => {
+                let signed = || attribute.sdata_value().map(i128::from);
+                self.value = attribute.udata_value().map(i128::from).or_else(signed);
             }
             gimli::DW_AT_encoding => self.encoding = attribute.u8_value().map(DwAte),
             gimli::DW_AT_address_class => self.address_class = attribute.udata_value(),

@@ -8,13 +8,16 @@
 mod answers;
 mod declare;
 mod entries;
+mod enums;
+mod mapped;
 mod parameters;
 pub(crate) mod probe;
 mod routes;
 mod structs;
 mod types;
+mod variables;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use self::entries::Entries;
 use self::parameters::{Parameter, TypeLists};
@@ -22,7 +25,7 @@ use self::routes::Routes;
 use self::types::TypeReader;
 use crate::Result;
 use crate::launchers::signatures::Signatures;
-use crate::product::{cpp_names, symbols};
+use crate::product::{KernelInfo, cpp_names, symbols};
 
 pub(crate) use entries::Sections;
 pub(crate) use probe::Dialect;
@@ -32,8 +35,10 @@ pub(crate) use routes::Question;
 #[derive(Debug, Default)]
 pub(crate) struct Emitted {
     pub sections: Sections,
-    /// Each kernel's symbol, and how many parameters its code takes.
-    pub kernels: BTreeMap<String, usize>,
+    /// By their symbols.
+    pub kernels: BTreeMap<String, KernelInfo>,
+    /// The symbol of each variable in global or constant memory, with the first 16 bytes of its value as a number.
+    pub variables: BTreeMap<String, i128>,
     /// The symbol of each instance from `instantiate`, by its number.
     pub instances: BTreeMap<usize, String>,
     /// The C++ name of each `extern "C"` kernel, where the DWARF has no namespaces.
@@ -44,29 +49,37 @@ pub(crate) struct Emitted {
 
 #[derive(Debug, Default)]
 pub(crate) struct Description {
-    /// By their stable symbols, with no module.
+    /// They have no module. The constants are the probe's lookups, by their numbers.
     pub signatures: Signatures,
     /// The stable symbol of each instance, by its number.
     pub instances: BTreeMap<usize, String>,
     /// The stable symbols of the kernels that are local to their file.
     pub locals: Vec<String>,
+    /// Likewise those that synchronize the grid.
+    pub cooperative: Vec<String>,
     pub questions: Vec<Question>,
 }
 
-pub(crate) fn read(emitted: &Emitted, dialect: Dialect) -> Result<Description> {
+/// `mapped` are the names that `map_type` was given.
+pub(crate) fn read(emitted: &Emitted, dialect: Dialect, mapped: &[String]) -> Result<Description> {
     let entries = Entries::read(&emitted.sections)?;
     let functions = entries.functions();
     let answers = answers::read(&entries, &functions);
-    let mut reader = TypeReader::new(&entries, answers, emitted.has_scopes);
+    let mut reader = TypeReader::new(&entries, answers, emitted.has_scopes, mapped);
     let type_lists = TypeLists::new(&entries);
     let mut locals = Vec::new();
+    let mut cooperative = Vec::new();
     let mut signatures = Signatures::default();
-    for (symbol, &count) in &emitted.kernels {
-        let is_instance = emitted.instances.values().any(|own| own == symbol);
-        if !is_instance && cpp_names::is_of_vendors_library(symbol) {
+    let instance_symbols: HashSet<_> = emitted.instances.values().collect();
+    for (symbol, info) in &emitted.kernels {
+        let count = info.args.len();
+        if !instance_symbols.contains(symbol) && cpp_names::is_of_vendors_library(symbol) {
             continue;
         }
         let stable = symbols::stable(symbol);
+        if info.needs_cooperative {
+            cooperative.push(stable.clone());
+        }
         let qualified_name = emitted.qualified_names.get(symbol);
         let kernel = routes::kernel_expressions(&stable, qualified_name, dialect);
         let function = functions.get(&stable);
@@ -94,7 +107,11 @@ pub(crate) fn read(emitted: &Emitted, dialect: Dialect) -> Result<Description> {
             params.push((param.name.clone(), reader.form(param.kind, &routes)));
         }
         signatures.declare(&stable, params);
+        if let Some(signature) = signatures.kernels.get_mut(&(String::new(), stable)) {
+            signature.max_threads = info.resources.max_threads;
+        }
     }
+    reader.read_variables(&emitted.variables, &mut signatures);
     signatures.structs = reader.structs;
     let mut instances = BTreeMap::new();
     for (&number, symbol) in &emitted.instances {
@@ -104,6 +121,7 @@ pub(crate) fn read(emitted: &Emitted, dialect: Dialect) -> Result<Description> {
         signatures,
         instances,
         locals,
+        cooperative,
         questions: reader.questions,
     })
 }

@@ -50,3 +50,55 @@ pub(crate) fn code(dialect: Dialect, expressions: &[String]) -> String {
     }
     code
 }
+
+/// The start of the name of the variable that holds a lookup's answer. The lookup's number follows.
+const LOOKUP_VARIABLE: &str = "kernelsmith_value_";
+
+/// Something that a build script names, and whose meaning only the compiler knows.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Lookup {
+    /// It becomes a variable with that type and value.
+    Constant(String),
+    /// It becomes a variable that points to the type.
+    Type(String),
+}
+
+impl Lookup {
+    /// Errors in the code for lookup `number` are reported under this file name.
+    pub fn marker(number: usize) -> String {
+        format!("kernelsmith_lookup_{number}_")
+    }
+
+    pub fn code(&self, dialect: Dialect, number: usize) -> String {
+        let variable = format!("{LOOKUP_VARIABLE}{number}");
+        let line = format!(
+            "#line 1 \"{}\"\n__attribute__((used))",
+            Self::marker(number)
+        );
+        let definition = match (self, dialect) {
+            (Self::Type(name), _) => format!("__typeof__({name}) *{variable} = 0;"),
+            (Self::Constant(name), Dialect::Cxx) => {
+                format!("__typeof__({name}) {variable} = ({name});")
+            }
+            // The comma drops an address space from the type.
+            (Self::Constant(name), Dialect::C) => {
+                format!("__typeof__((void)0, {name}) {variable} = ({name});")
+            }
+        };
+        match dialect {
+            // nvcc also reads the file for the host, where the name may not exist.
+            Dialect::Cxx => format!(
+                "#if defined(__CUDA_ARCH__) || !defined(__NVCC__)\n{line} __attribute__((device)) {definition}\n#endif\n"
+            ),
+            Dialect::C => format!(
+                "#ifdef __OPENCL_C_VERSION__\n{line} __constant {definition}\n#else\n{line} {definition}\n#endif\n"
+            ),
+        }
+    }
+}
+
+/// The number of the lookup whose answer this variable holds. The symbol of a `const` one is mangled.
+pub(super) fn lookup_number(symbol: &str) -> Option<usize> {
+    let (_, rest) = symbol.split_once(LOOKUP_VARIABLE)?;
+    rest.trim_end_matches('E').parse().ok()
+}

@@ -3,7 +3,7 @@
 use super::entries::Entry;
 use super::routes::Routes;
 use super::types::{TypeReader, has_own_name};
-use crate::launchers::types::{Field, Form, Struct, Type};
+use crate::launchers::types::{Body, Field, Form, Struct, Type};
 use crate::product::cpp_names;
 
 /// The vendors' own structs that are numbers in Rust.
@@ -21,9 +21,9 @@ const UNPADDED_PREFIX: &str = "__SO__";
 const VIRTUAL_PREFIXES: [&str; 2] = ["__vptr", "_vptr$"];
 
 /// A struct's name and routes.
-struct Named {
-    name: String,
-    routes: Routes,
+pub(super) struct Named {
+    pub name: String,
+    pub routes: Routes,
 }
 
 /// The struct into which fields go, those of its bases and anonymous structs too.
@@ -86,7 +86,7 @@ impl<'a> TypeReader<'a> {
         self.owner = outer;
         let align = self.alignment(entry, size, &name, &routes);
         self.structs.add(Struct {
-            fields: fields?,
+            body: Body::Fields(fields?),
             align: align?,
             name,
             size,
@@ -113,7 +113,7 @@ impl<'a> TypeReader<'a> {
         self.structs.add_vector(name, item, count, size, align)
     }
 
-    fn name(&self, entry: &Entry, typedef: Option<&Entry>, routes: &Routes) -> Named {
+    pub(super) fn name(&self, entry: &Entry, typedef: Option<&Entry>, routes: &Routes) -> Named {
         let named = if has_own_name(entry) {
             Some(entry)
         } else {
@@ -135,14 +135,19 @@ impl<'a> TypeReader<'a> {
         }
         let name = self.entries.qualified_name(named);
         // C needs the keyword, and so does C++ where a function has the struct's name.
-        let keyword = if named.id == entry.id { "struct " } else { "" };
+        let keyword = match named.tag {
+            gimli::DW_TAG_typedef => "",
+            gimli::DW_TAG_union_type => "union ",
+            gimli::DW_TAG_enumeration_type => "enum ",
+            _ => "struct ",
+        };
         Named {
             routes: routes.or_by_name(&format!("{keyword}{name}")),
             name,
         }
     }
 
-    fn alignment(
+    pub(super) fn alignment(
         &mut self,
         entry: &Entry,
         size: u32,

@@ -15,6 +15,8 @@ pub(super) struct TypeReader<'a> {
     pub has_scopes: bool,
     pub answers: HashMap<Id, Answer>,
     plain_char: Option<&'a Entry>,
+    /// The names that `map_type` was given.
+    pub mapped: &'a [String],
     pub structs: Structs,
     pub questions: Vec<Question>,
     /// The structs, vectors and enums that have been read. Each is asked about only once.
@@ -27,11 +29,17 @@ pub(super) struct TypeReader<'a> {
 }
 
 impl<'a> TypeReader<'a> {
-    pub fn new(entries: &'a Entries, answers: HashMap<Id, Answer>, has_scopes: bool) -> Self {
+    pub fn new(
+        entries: &'a Entries,
+        answers: HashMap<Id, Answer>,
+        has_scopes: bool,
+        mapped: &'a [String],
+    ) -> Self {
         Self {
             entries,
             has_scopes,
             answers,
+            mapped,
             plain_char: answers::plain_char(entries),
             structs: Structs::default(),
             questions: Vec::new(),
@@ -48,6 +56,10 @@ impl<'a> TypeReader<'a> {
         let Some(entry) = peeled.entry else {
             return Err("`void`".into());
         };
+        // Before the memo, since a typedef may be mapped while the type behind it is not.
+        if let Some(name) = self.mapped_name(entry, &peeled) {
+            return self.mapped_type(name, entry, &peeled, routes);
+        }
         if let Some(known) = self.known.get(&entry.id) {
             return known.clone();
         }
@@ -77,11 +89,20 @@ impl<'a> TypeReader<'a> {
             gimli::DW_TAG_reference_type => return self.pointer(entry, routes),
             gimli::DW_TAG_array_type if !entry.is_vector => return self.array(entry, routes),
             gimli::DW_TAG_array_type => self.vector(entry, typedef, routes),
-            gimli::DW_TAG_enumeration_type => self.enumeration(entry, routes),
+            gimli::DW_TAG_enumeration_type => self.enumeration(entry, typedef, routes),
             gimli::DW_TAG_structure_type | gimli::DW_TAG_class_type => {
                 self.structure(entry, typedef, routes)
             }
-            gimli::DW_TAG_union_type => Err(union_in_words(entry, typedef)),
+            gimli::DW_TAG_union_type => {
+                // Only the answer has its namespace, by which it may turn out to be mapped.
+                if !self.has_scopes
+                    && !self.mapped.is_empty()
+                    && !self.answers.contains_key(&entry.id)
+                {
+                    self.ask(routes);
+                }
+                Err(union_in_words(entry, typedef))
+            }
             gimli::DW_TAG_ptr_to_member_type => Err("a pointer to a member".into()),
             _ => Err(format!("the type `{}`", entry.name)),
         };
@@ -146,7 +167,7 @@ impl<'a> TypeReader<'a> {
     }
 
     /// An array is `const` if its elements are.
-    fn is_const(&self, mut id: Option<Id>) -> bool {
+    pub fn is_const(&self, mut id: Option<Id>) -> bool {
         for _ in 0..MAX_DEPTH {
             let peeled = self.entries.peel(id);
             match peeled.entry {
@@ -193,20 +214,6 @@ impl<'a> TypeReader<'a> {
             array = Type::Array(Box::new(array), count);
         }
         Ok(array)
-    }
-
-    fn enumeration(&mut self, entry: &Entry, routes: &Routes) -> Form {
-        let answer = self.answers.get(&entry.id);
-        let Some(integer) = entry.kind.or(answer.and_then(|answer| answer.integer)) else {
-            self.ask(routes);
-            return Err("an enum whose integer the compiler did not confirm".into());
-        };
-        let form = self.form(Some(integer), &Routes::default())?;
-        let (size, _) = self.structs.layout(&form);
-        if entry.size.is_some_and(|own| own != size) {
-            return Err("an enum that has another size than its integer".into());
-        }
-        Ok(form)
     }
 }
 

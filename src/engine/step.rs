@@ -43,7 +43,7 @@ pub(crate) struct Action {
     pub runs_in_scratch: bool,
     /// Whether a compiler wrapper such as sccache may run it. That is only right when the preprocessor
     /// sees all that the tool reads.
-    pub use_launcher: bool,
+    pub use_compiler_wrapper: bool,
     /// Does the command's work in this process. The command is then only for dry runs and exports.
     pub builtin: Option<Hook>,
     pub failure_rules: Vec<FailureRule>,
@@ -153,7 +153,7 @@ impl Step {
                 unkeyed_env: Vec::new(),
                 inherits_env: false,
                 runs_in_scratch: false,
-                use_launcher: false,
+                use_compiler_wrapper: false,
                 builtin: None,
                 failure_rules: Vec::new(),
                 driver: None,

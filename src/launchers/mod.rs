@@ -1,15 +1,29 @@
 //! Typed launchers: the signatures of kernels, their stored form, and the Rust that is generated from them.
+//!
+//! [`signatures`] and [`types`] hold what the compiler said. `rust_types` turns the types of all builders into one
+//! set of Rust types, which `definitions` writes. `module` decides each module's methods, and `cudarc` and `raw`
+//! write them. `generate` puts the file together.
 
+mod constants;
 mod cudarc;
+mod definitions;
+mod docs;
 mod encoding;
+mod family;
 mod generate;
 mod left_out;
+mod method;
+mod module;
 mod names;
 mod raw;
+mod rust_types;
 pub(crate) mod signatures;
-mod structs;
+mod templates;
 pub(crate) mod types;
+mod wanted;
 
-pub use generate::Launchers;
-pub(crate) use generate::{Wanted, write};
+pub use family::Family;
+pub(crate) use generate::write;
 pub(crate) use left_out::left_out_warning;
+pub use wanted::Launchers;
+pub(crate) use wanted::Wanted;

@@ -9,6 +9,7 @@ const KEYWORDS: &str = "_ Self abstract as async await become box break const co
     try type typeof unsafe unsized use virtual where while yield";
 
 /// Hands out names that differ from each other, and from those that were reserved.
+#[derive(Clone)]
 pub(super) struct Scope(HashSet<String>);
 
 impl Scope {
@@ -81,7 +82,7 @@ pub(super) fn upper_camel_case(text: &str) -> String {
 }
 
 /// One for each of a module's kernels, which come with their symbols. Overloads are told apart by their parameters.
-pub(super) fn of_methods(kernels: &[(&str, &Signature)], reserved: &str) -> Vec<String> {
+pub(super) fn of_methods(kernels: &[(&str, &Signature)], scope: &mut Scope) -> Vec<String> {
     let short = |(symbol, signature): &(&str, &Signature)| {
         identifier(signature.names.first().map_or(symbol, |name| name))
     };
@@ -89,7 +90,6 @@ pub(super) fn of_methods(kernels: &[(&str, &Signature)], reserved: &str) -> Vec<
     for kernel in kernels {
         *counts.entry(short(kernel)).or_insert(0) += 1;
     }
-    let mut scope = Scope::new(reserved);
     let name = |kernel: &(&str, &Signature)| match kernel.1.names.last() {
         Some(full) if counts[&short(kernel)] > 1 => scope.take(&full.replace('*', " ptr")),
         _ => scope.take(&short(kernel)),

@@ -1,12 +1,12 @@
 //! Launchers that only lay the arguments out.
 
-use super::names::Scope;
+use super::method::{Method, Passing};
+use super::rust_types::TypeNames;
 use super::signatures::Param;
-use super::structs::{RustTypes, field_names};
-use super::types::{MAX_DEPTH, Type};
+use super::types::{Body, Structs, Type};
 
-/// What a parameter cannot be called in a launcher.
-const RESERVED: &str = "call Err None Ok Some";
+/// No kernel takes more bytes than this, so nothing beyond it needs describing.
+const MAX_ARGUMENT_BYTES: u32 = 1 << 16;
 
 /// The type, and the start of its `impl`.
 pub(super) fn module_type(name: &str, embedded: &str) -> String {
@@ -30,111 +30,104 @@ impl {name} {{
     )
 }
 
-pub(super) fn method(
-    types: &RustTypes<'_>,
-    symbols: &str,
-    name: &str,
-    shown: &str,
-    params: &[Param],
+/// `all_params` are those of each kernel that the method may choose.
+pub(super) fn launcher(
+    method: &Method,
+    names: &TypeNames,
+    structs: &Structs,
+    all_params: &[&[Param]],
 ) -> String {
-    let (mut declared, mut writes, mut offsets, mut size) =
-        (String::new(), String::new(), Vec::new(), 0u64);
-    let mut scope = Scope::new(RESERVED);
-    let names = scope.take_params(params);
-    // The loops over arrays get the names that the parameters have left.
-    let indices: Vec<_> = (0..=MAX_DEPTH)
-        .map(|depth| scope.take(&format!("index{depth}")))
-        .collect();
-    for (param, name) in params.iter().zip(names) {
-        let borrow = match param.kind {
-            Type::Pointer { is_const: true, .. } => "&",
-            Type::Pointer {
-                is_const: false, ..
-            } => "&mut ",
-            _ => "",
-        };
-        declared += &format!("        {name}: {borrow}{},\n", types.spell(&param.kind));
-        let (own_size, align) = types.structs.layout(&param.kind);
-        let offset = size.next_multiple_of(align.into());
-        put(
-            types,
-            &param.kind,
-            &name,
-            &offset.to_string(),
-            &indices,
-            &mut writes,
-        );
-        offsets.push(offset);
-        size = offset + u64::from(own_size);
+    let mut declared = String::new();
+    for leading in &method.leading {
+        declared += &format!("        {leading},\n");
     }
-    let count = params.len();
+    let mut writes = String::new();
+    for (position, param) in method.params.iter().enumerate() {
+        let name = &param.name;
+        let kind = names.spell(&param.kind);
+        let (borrow, value) = match param.passing {
+            // The device's has 64 bits, whatever the host's has.
+            Passing::Value if kind == "usize" => ("", format!("&({name} as u64)")),
+            Passing::Value => ("", format!("&{name}")),
+            Passing::ConstPointer => ("&", name.clone()),
+            Passing::MutablePointer => ("&mut ", format!("&*{name}")),
+        };
+        declared += &format!("        {name}: {borrow}{kind},\n");
+        writes += &format!("        call.__put({position}, {value});\n");
+    }
+    let count = method.params.len();
+    let sizes = all_params.iter().map(|params| offsets(structs, params).1);
+    let size = sizes.max().unwrap_or(0);
+    let head = method.head();
+    let kernel = &method.kernel;
     format!(
-        "
-    /// The call of {shown} with these arguments.
-    pub fn {name}(
+        "    pub fn {head}(
         &self,
 {declared}    ) -> Result<::kernelsmith::launch::Call<{count}, {size}>, LaunchError> {{
-        let mut call = ::kernelsmith::launch::Call::__new(
-            ::kernelsmith::launch::__find(self.code, {symbols}, {name:?})?,
-            {offsets:?},
-        );
+        let mut call = ::kernelsmith::launch::Call::__new(self.code, &Self::__KERNELS[{kernel}])?;
 {writes}        Ok(call)
     }}
 "
     )
 }
 
-/// Writes a value field by field, since its padding cannot be read. `place` and `offset` are Rust expressions.
-/// `indices` are the names that are free for loops.
-fn put(
-    types: &RustTypes<'_>,
-    kind: &Type,
-    place: &str,
-    offset: &str,
-    indices: &[String],
-    code: &mut String,
-) {
-    let indent = "    ".repeat(3 + MAX_DEPTH - indices.len());
-    let number = match kind {
-        Type::Scalar("bool") => format!("u8::from({place})"),
-        Type::Scalar("usize") => format!("({place} as u64)"),
-        Type::Scalar(_) => place.into(),
-        Type::Pointer { .. } => format!("{place}.address()"),
-        Type::Array(item, count) => {
-            // Only a file that was made by hand nests deeper than there are names.
-            let Some((index, indices)) = indices.split_first() else {
-                *code += "::core::compile_error!(\"an array nests too deeply\");\n";
-                return;
-            };
-            let (size, _) = types.structs.layout(item);
-            *code += &format!("{indent}for {index} in 0..{count} {{\n");
-            put(
-                types,
-                item,
-                &format!("{place}[{index}]"),
-                &format!("{offset} + {index} * {size}"),
-                indices,
-                code,
-            );
-            *code += &format!("{indent}}}\n");
-            return;
+/// `entry` is the variable's `launch::__Variable`.
+pub(super) fn variable(name: &str, kind: &str, entry: &str) -> String {
+    format!(
+        "    pub fn {name}(&self) -> Result<::kernelsmith::launch::VariableSymbol<{kind}>, LaunchError> {{
+        ({entry}).find(self.code)
+    }}
+"
+    )
+}
+
+/// The offset of each argument in a `Call`, and the size of them all.
+fn offsets(structs: &Structs, params: &[Param]) -> (Vec<u64>, u64) {
+    let mut offsets = Vec::new();
+    let mut end = 0u64;
+    for param in params {
+        let (size, align) = structs.layout(&param.kind);
+        let offset = end.next_multiple_of(align.into());
+        offsets.push(offset);
+        end = offset + u64::from(size);
+    }
+    (offsets, end)
+}
+
+/// The `args` of a `launch::__Kernel`: each argument's offset, and those of its bytes that are no padding.
+pub(super) fn argument_table(structs: &Structs, params: &[Param]) -> String {
+    let mut entries = Vec::new();
+    for (param, offset) in params.iter().zip(offsets(structs, params).0) {
+        let mut ranges = Vec::new();
+        add_data_ranges(structs, &param.kind, 0, &mut ranges);
+        entries.push(format!("({offset}, &{ranges:?})"));
+    }
+    entries.join(", ")
+}
+
+/// Adds the start and the end of each run of bytes that holds data. Rust does not let padding be read.
+fn add_data_ranges(structs: &Structs, kind: &Type, offset: u32, ranges: &mut Vec<(u32, u32)>) {
+    let (size, _) = structs.layout(kind);
+    if size == 0 || offset > MAX_ARGUMENT_BYTES {
+        return;
+    }
+    if let Type::Array(item, count) = kind {
+        let (item_size, _) = structs.layout(item);
+        for index in 0..(*count).min(MAX_ARGUMENT_BYTES / item_size + 1) {
+            add_data_ranges(structs, item, offset + index * item_size, ranges);
         }
-        Type::Struct(key) => {
-            let Some(found) = types.structs.0.get(key) else {
-                return;
-            };
-            for (field, name) in found.fields.iter().zip(field_names(found)) {
-                put(
-                    types,
-                    &field.kind,
-                    &format!("{place}.{name}"),
-                    &format!("{offset} + {}", field.offset),
-                    indices,
-                    code,
-                );
-            }
-            return;
+        return;
+    }
+    if let Type::Struct(key) = kind
+        && let Some(Body::Fields(fields)) = structs.0.get(key).map(|found| &found.body)
+    {
+        for field in fields {
+            add_data_ranges(structs, &field.kind, offset + field.offset, ranges);
         }
-    };
-    *code += &format!("{indent}call.__put({offset}, &{number}.to_le_bytes());\n");
+        return;
+    }
+    match ranges.last_mut() {
+        Some((_, end)) if *end == offset => *end += size,
+        _ => ranges.push((offset, offset + size)),
+    }
 }

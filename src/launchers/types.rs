@@ -35,7 +35,7 @@ pub(crate) enum Type {
         is_const: bool,
     },
     Array(Box<Type>, u32),
-    /// By its key in [`Structs`].
+    /// A struct, an enum or a mapped type, by its key in [`Structs`].
     Struct(String),
 }
 
@@ -63,7 +63,28 @@ pub(crate) struct Struct {
     pub name: String,
     pub size: u32,
     pub align: u32,
-    pub fields: Vec<Field>,
+    pub body: Body,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Body {
+    Fields(Vec<Field>),
+    Enum {
+        /// A scalar's name.
+        integer: &'static str,
+        enumerators: Vec<(String, i128)>,
+    },
+    /// `map_type` names it, so what it holds is the business of the user's own type.
+    Mapped,
+}
+
+impl Struct {
+    pub fn fields(&self) -> &[Field] {
+        match &self.body {
+            Body::Fields(fields) => fields,
+            Body::Enum { .. } | Body::Mapped => &[],
+        }
+    }
 }
 
 /// Each key stands for a name and a layout, so two files may have different structs of one name.
@@ -93,12 +114,26 @@ impl Structs {
         }
     }
 
+    /// The scalar that holds a number's or an enum's value.
+    pub fn scalar_of(&self, kind: &Type) -> Option<&'static str> {
+        match kind {
+            Type::Scalar(name) => Some(name),
+            Type::Struct(key) => match self.0.get(key)?.body {
+                Body::Enum { integer, .. } => Some(integer),
+                Body::Fields(_) | Body::Mapped => None,
+            },
+            Type::Pointer { .. } | Type::Array(..) => None,
+        }
+    }
+
     /// Refuses a layout that `#[repr(C)]` with padding cannot give.
     pub fn add(&mut self, mut new: Struct) -> Form {
         let refusal = format!("`{}`, which is packed or has overlapping fields", new.name);
-        new.fields = self.without_overlapping_empties(new.fields);
+        if let Body::Fields(fields) = new.body {
+            new.body = Body::Fields(self.without_overlapping_empties(fields));
+        }
         let mut end = 0u32;
-        for field in &new.fields {
+        for field in new.fields() {
             let (size, align) = self.layout(&field.kind);
             if field.offset < end || field.offset % align != 0 || align > new.align {
                 return Err(refusal);
@@ -120,7 +155,10 @@ impl Structs {
     /// An empty struct with `[[no_unique_address]]` shares its byte with another field, and holds nothing.
     fn without_overlapping_empties(&self, fields: Vec<Field>) -> Vec<Field> {
         let is_empty = |field: &Field| match &field.kind {
-            Type::Struct(key) => self.0.get(key).is_some_and(|own| own.fields.is_empty()),
+            Type::Struct(key) => self
+                .0
+                .get(key)
+                .is_some_and(|own| own.body == Body::Fields(Vec::new())),
             _ => false,
         };
         let end_of = |field: &Field| field.offset.saturating_add(self.layout(&field.kind).0);
@@ -150,7 +188,7 @@ impl Structs {
             }
             | Type::Array(inner, _) => self.collect(inner, keys),
             Type::Struct(key) if !keys.contains(key) => {
-                for field in self.0.get(key).iter().flat_map(|found| &found.fields) {
+                for field in self.0.get(key).iter().flat_map(|found| found.fields()) {
                     self.collect(&field.kind, keys);
                 }
                 keys.push(key.clone());

@@ -149,7 +149,7 @@ impl<'a> Library<'a> {
         let env = self.cx.env;
         let mut step = self.host_step(role, format!("compile {}", env.show(source)))?;
         // A compiler wrapper would not see a file that the compiler's own arguments name.
-        step.action.use_launcher = step.inputs.files.is_empty();
+        step.action.use_compiler_wrapper = step.inputs.files.is_empty();
         preprocessor(&mut step)?;
         self.add_host_flags(&mut step, role, own_flags, str::to_owned)?;
         tracking::key_preprocessor_variables(env, &mut step);

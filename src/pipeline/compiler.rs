@@ -54,6 +54,8 @@ pub(crate) struct Described {
     pub signatures: Signatures,
     /// Each instance's number, module and stable symbol.
     pub instances: BTreeSet<(usize, String, String)>,
+    /// The module and the stable symbol of each kernel that synchronizes the grid.
+    pub cooperative: BTreeSet<(String, String)>,
     /// The modules that may have kernels which this compiler cannot see.
     pub incomplete: BTreeSet<String>,
     /// The modules whose code is built, but could not be described.

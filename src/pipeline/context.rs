@@ -42,6 +42,7 @@ impl<'a> Context<'a> {
             lfs::refuse_pointer(source)?;
         }
         flags::refuse_shared_temporaries(&request.flags)?;
+        super::launch_settings::check(request)?;
         for (name, _) in &request.defines {
             // A function-like macro has its parameters in the name.
             if !text::is_identifier(name.split(['(', '=']).next().unwrap_or(name)) {

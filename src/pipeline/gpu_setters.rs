@@ -115,6 +115,34 @@ macro_rules! gpu_builder {
                 self
             }
 
+            /// Builds every instance of a kernel template, and gives them one launcher.
+            pub fn family(&mut self, family: $crate::Family) -> &mut Self {
+                self.request.families.push(family);
+                self
+            }
+
+            /// Gives a module's type a Rust constant with the value that the device compiler computes, as `Ops::TILE`.
+            ///
+            /// It may be a macro, a `constexpr` or an enumerator, and must be a number, a `bool` or an enum.
+            pub fn constant(&mut self, name: impl AsRef<str>) -> &mut Self {
+                self.request.constants.push(name.as_ref().into());
+                self
+            }
+
+            /// Has the launchers use your own Rust type for a struct, union, enum or typedef of the source.
+            ///
+            /// `rust_type` is a path as you would write it beside [`include_launchers!`](crate::include_launchers).
+            /// The crate does not compile unless both types have the same size and alignment.
+            pub fn map_type(
+                &mut self,
+                name: impl AsRef<str>,
+                rust_type: impl AsRef<str>,
+            ) -> &mut Self {
+                let pair = (name.as_ref().into(), rust_type.as_ref().into());
+                self.request.mapped_types.push(pair);
+                self
+            }
+
             /// Keeps the kernels' signatures in a file that you check in, so that the launchers
             /// exist when nothing is compiled. `KERNELSMITH_PREBUILT=update` writes it.
             pub fn signatures(&mut self, file: impl AsRef<std::path::Path>) -> &mut Self {

@@ -165,11 +165,12 @@ impl Kernels {
                 .iter()
                 .map(|part| (&part.product, part.skipped.as_deref())),
         )?;
-        crate::launchers::write(
-            &generated.with_extension("launchers.rs"),
-            &fs::file_name(&generated),
-            launchers.iter(),
-        )?;
+        let launchers_file = generated.with_extension("launchers.rs");
+        for warning in
+            crate::launchers::write(&launchers_file, &fs::file_name(&generated), &launchers)?
+        {
+            env.warn(warning);
+        }
         for part in &mut parts {
             directives::emit(env, part, &build_dir.join(&part.name))?;
             self.copy_out(env, part, &build_dir.join(&part.name))?;

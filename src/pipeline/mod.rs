@@ -21,6 +21,7 @@ mod export;
 mod gpu_setters;
 pub(crate) mod gpu_settings;
 mod kernels;
+mod launch_settings;
 mod leftovers;
 pub(crate) mod module_names;
 pub(crate) mod one_runtime;

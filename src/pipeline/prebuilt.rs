@@ -122,7 +122,9 @@ pub(super) fn prove(folder: &Folder, cx: &Context<'_>, compiled: &Product) -> Re
     let made = compiled.files();
     for (file, recorded) in folder.manifest.iter().flat_map(|manifest| &manifest.files) {
         let path = cx.out_dir.join(file);
-        if !made.contains(&path) || !digest_file(&path).is_ok_and(|digest| digest == *recorded) {
+        let is_same = digest_file(&path).is_ok_and(|digest| digest == *recorded)
+            || super::signatures::digest_in_version_1(&path).as_ref() == Some(recorded);
+        if !made.contains(&path) || !is_same {
             let cause = format!("A compile gives another {}.", file.display());
             return Err(must_be_renewed(folder, cx, &cause));
         }
@@ -234,6 +236,16 @@ pub(super) fn settings_of(
     values.extend(backend.settings(cx)?);
     for (name, instance) in &request.instances {
         values.push(("instantiate".into(), format!("{name} {instance}")));
+    }
+    for family in &request.families {
+        values.push(("family".into(), family.setting()));
+    }
+    for constant in &request.constants {
+        values.push(("constant".into(), constant.clone()));
+    }
+    // The Rust type changes nothing that is stored.
+    for (name, _) in &request.mapped_types {
+        values.push(("map_type".into(), name.clone()));
     }
     if request.launchers.is_some() {
         values.push(("launchers".into(), "true".into()));

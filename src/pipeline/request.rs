@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use crate::Result;
 use crate::env::{JobLimits, Overrides};
 use crate::product::budget::Requirements;
 use crate::util::text;
@@ -29,6 +30,11 @@ pub(crate) struct Request {
     pub launchers: Option<crate::launchers::Launchers>,
     /// The name and the C++ expression of each.
     pub instances: Vec<(String, String)>,
+    pub families: Vec<crate::launchers::Family>,
+    /// In C++.
+    pub constants: Vec<String>,
+    /// A name in C++, and the user's Rust type for it.
+    pub mapped_types: Vec<(String, String)>,
     /// The checked-in file.
     pub signatures: Option<PathBuf>,
     pub requirements: Requirements,
@@ -50,7 +56,18 @@ impl Request {
 
     /// Whether the compiler must describe the kernels.
     pub fn needs_signatures(&self) -> bool {
-        self.launchers.is_some() || !self.instances.is_empty()
+        self.launchers.is_some() || !self.instances.is_empty() || !self.families.is_empty()
+    }
+
+    /// Each template instance to build: those of `instantiate`, and then each family's.
+    pub fn all_instances(&self) -> Result<Vec<String>> {
+        let mut all: Vec<_> = self.instances.iter().map(|(_, own)| own.clone()).collect();
+        for family in &self.families {
+            for choices in family.combinations()? {
+                all.push(family.instance(&choices));
+            }
+        }
+        Ok(all)
     }
 
     /// `NAME` or `NAME=VALUE` for each define.

@@ -1,6 +1,6 @@
 //! Where a builder's signatures come from: the compiler, a prebuilt folder, or a file that was checked in.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::context::Context;
@@ -9,7 +9,7 @@ use crate::launchers::signatures::Signatures;
 use crate::launchers::{self, Wanted};
 use crate::prebuilt::Mode;
 use crate::product::{Product, symbols};
-use crate::util::fs;
+use crate::util::{digest, fs};
 use crate::{Error, ErrorKind, Result};
 
 const MAX_FILE_SIZE: u64 = 1 << 30;
@@ -73,23 +73,44 @@ pub(super) fn wanted(
             request.name
         ));
     }
-    let signatures = choose(cx, request, compiled, candidates)?;
+    let mut signatures = choose(cx, request, compiled, candidates)?;
+    // A stored file may still have what the script no longer asks for.
+    signatures
+        .constants
+        .retain(|(_, name), _| request.constants.contains(name));
+    signatures
+        .families
+        .retain(|(_, name), _| request.families.iter().any(|own| own.name == *name));
     cx.env.warn(launchers::left_out_warning(&signatures));
-    let mut symbols = BTreeMap::<_, BTreeSet<_>>::new();
-    for module in &compiled.modules {
-        for kernel in module.objects.iter().flat_map(|object| &object.kernels) {
-            let key = (module.name.clone(), symbols::stable(&kernel.name));
-            symbols.entry(key).or_default().insert(kernel.name.clone());
-        }
-    }
-    let modules = compiled.modules.iter();
-    Ok(Some(Wanted {
+
+    let mut wanted = Wanted {
         builder: request.name.clone(),
         kind,
-        modules: modules.map(|module| module.name.clone()).collect(),
+        modules: Vec::new(),
         signatures,
-        symbols,
-    }))
+        instance_names: request
+            .instances
+            .iter()
+            .map(|(name, _)| name.clone())
+            .collect(),
+        mapped_types: request.mapped_types.clone(),
+        symbols: BTreeMap::new(),
+    };
+    for module in &compiled.modules {
+        wanted.modules.push(module.name.clone());
+        for object in &module.objects {
+            let kernels = object.kernels.iter().map(|kernel| &kernel.name);
+            for symbol in kernels.chain(&object.variables) {
+                let key = (module.name.clone(), symbols::stable(symbol));
+                wanted
+                    .symbols
+                    .entry(key)
+                    .or_default()
+                    .push((object.arch.clone(), symbol.clone()));
+            }
+        }
+    }
+    Ok(Some(wanted))
 }
 
 /// The compiler wins over a prebuilt folder, and that over the checked-in file.
@@ -99,26 +120,37 @@ fn choose(
     compiled: &Product,
     candidates: Candidates,
 ) -> Result<Signatures> {
-    let stored = candidates.checked_in;
+    let checked_in = candidates.checked_in;
+    let mut in_product = None;
     let own = own_file(cx, request);
-    let mut signatures;
-    if let Some(from_compiler) = candidates.from_compiler {
-        signatures = from_compiler;
-    } else if compiled.other_files.contains(&own) {
-        signatures = read(cx, &own)?;
-        // The folder may be for fewer architectures than the file was written for.
-        if let Some(stored) = &stored {
-            signatures.add_missing(stored, |_| true);
-        }
-    } else {
-        if stored.is_none() && candidates.is_skipped {
-            cx.env.warn(format!(
-                "`{}` was not compiled, so its launchers have no methods: call `signatures` or `prebuilt`",
-                request.name
-            ));
-        }
-        return Ok(stored.unwrap_or_default());
+    if compiled.other_files.contains(&own) {
+        in_product = Some(read(cx, &own)?);
     }
+    let is_folder_of_version_1 = in_product.as_ref().is_some_and(|own| own.is_version_1);
+
+    let mut signatures = match (candidates.from_compiler, in_product) {
+        // Users with no compiler get the folder's signatures, and all must get the same methods.
+        (Some(from_compiler), _) if is_folder_of_version_1 => {
+            from_compiler.as_version_1().unwrap_or(from_compiler)
+        }
+        (Some(from_compiler), _) => from_compiler,
+        (None, Some(mut in_folder)) => {
+            // The folder may be for fewer architectures than the file was written for.
+            if let Some(checked_in) = &checked_in {
+                in_folder.add_missing(checked_in, |_| true);
+            }
+            in_folder
+        }
+        (None, None) => {
+            if checked_in.is_none() && candidates.is_skipped {
+                cx.env.warn(format!(
+                    "`{}` was not compiled, so its launchers have no methods: call `signatures` or `prebuilt`",
+                    request.name
+                ));
+            }
+            return Ok(checked_in.unwrap_or_default());
+        }
+    };
 
     let Some(file) = &request.signatures else {
         return Ok(signatures);
@@ -127,7 +159,26 @@ fn choose(
     let mode = Mode::read(cx.env)?;
     if mode == Mode::Update && !candidates.is_skipped {
         fs::write(&file, signatures.to_text())?;
-    } else if stored.is_some_and(|stored| stored.kernels != signatures.kernels) {
+        return Ok(signatures);
+    }
+    let Some(checked_in) = checked_in else {
+        return Ok(signatures);
+    };
+    let is_current;
+    if checked_in.is_version_1 {
+        let asks_for_more = !signatures.constants.is_empty() || !signatures.families.is_empty();
+        is_current = !asks_for_more
+            && signatures
+                .as_version_1()
+                .is_some_and(|old| old.agrees_with(&checked_in));
+        // The crate must also compile against the file, where an enum is its integer.
+        if is_current {
+            signatures = signatures.without_enums().unwrap_or(signatures);
+        }
+    } else {
+        is_current = signatures.agrees_with(&checked_in);
+    }
+    if !is_current {
         let outdated = format!("{} is out of date", cx.env.show(&file));
         if mode == Mode::Check {
             return Err(Error::new(ErrorKind::Prebuilt, outdated).help(RENEW));
@@ -135,4 +186,10 @@ fn choose(
         cx.env.warn(format!("{outdated}; {RENEW}"));
     }
     Ok(signatures)
+}
+
+/// The digest that a file of signatures would have in version 1 of its format. `None` for any other file.
+pub(super) fn digest_in_version_1(file: &Path) -> Option<String> {
+    let signatures = Signatures::parse(&fs::read_text(file, MAX_FILE_SIZE).ok()?)?;
+    Some(digest(signatures.as_version_1()?.to_text().as_bytes()))
 }

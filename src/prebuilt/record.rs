@@ -178,7 +178,7 @@ fn record_installed_files(
     Ok(())
 }
 
-/// A wrapper that the project keeps can add flags. Any other program is a part of the toolchain.
+/// A wrapper script that the project keeps can add flags. Any other program is a part of the toolchain.
 fn record_wrappers(origins: &Origins<'_>, manifest: &mut Manifest) -> Result<()> {
     let paths = origins.paths;
     for program in &origins.used.programs {

@@ -82,6 +82,7 @@ pub(crate) fn read_line(product: &mut Product, fields: &[&str]) -> Option<()> {
             .last_mut()?
             .properties
             .push((name.into(), value.into())),
+        ["device-variable", symbol] => objects.last_mut()?.variables.push(symbol.into()),
         ["module", name] => product.modules.push(ModuleInfo {
             name: name.into(),
             objects: Vec::new(),

@@ -26,6 +26,8 @@ pub struct ObjectInfo {
     pub format: Format,
     /// Sorted by name.
     pub kernels: Vec<KernelInfo>,
+    /// The symbols of the variables that a loader can look up.
+    pub(crate) variables: Vec<String>,
     /// Facts that only one vendor has. A key may repeat.
     pub(crate) properties: Vec<(String, String)>,
     /// Whether it was made elsewhere, and so not by the builder's toolchain.
@@ -45,6 +47,7 @@ impl ObjectInfo {
             arch: arch.into(),
             format,
             kernels,
+            variables: Vec::new(),
             properties: Vec::new(),
             is_foreign: false,
         }

@@ -28,6 +28,20 @@ pub(crate) fn stable(symbol: &str) -> String {
     symbol
 }
 
+/// Whether a variable's symbol can be one of the source's own, and no string, function's static or compiler's table.
+#[cfg(feature = "_build")]
+pub(crate) fn may_be_users(symbol: &str) -> bool {
+    let symbol = without_linking_marks(symbol);
+    let is_compilers = ["$", "__", "_ZZ"]
+        .iter()
+        .any(|start| symbol.starts_with(start));
+    // Every file that includes NVIDIA's headers gets a hundred empty objects in these namespaces.
+    let is_vendors = ["4cuda3std", "4cuda3__", "6thrust"]
+        .iter()
+        .any(|name| symbol.contains(name));
+    !symbol.is_empty() && !is_compilers && !is_vendors
+}
+
 /// To link a `static` kernel, nvcc puts `__nv_static_LENGTH_ID_` before it, and clang `.intern.ID` after.
 fn without_linking_marks(symbol: &str) -> &str {
     let after_id = || {

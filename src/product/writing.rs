@@ -64,6 +64,9 @@ pub(crate) fn write_object(writer: &mut Writer, object: &ObjectInfo) {
     for (name, value) in object.properties.iter() {
         writer.line(&["property", name, value]);
     }
+    for symbol in &object.variables {
+        writer.line(&["device-variable", symbol]);
+    }
     for kernel in &object.kernels {
         let mut fields = vec![
             "kernel".to_owned(),

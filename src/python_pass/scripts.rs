@@ -132,7 +132,7 @@ impl Scripts {
             .extend(self.files.iter().chain(&plugin.package).cloned());
         step.inputs.search_dirs.extend(self.dirs.iter().cloned());
         // A compiler wrapper sees neither the scripts nor their imports.
-        step.action.use_launcher = false;
+        step.action.use_compiler_wrapper = false;
 
         step.action
             .env

@@ -34,7 +34,7 @@ pub(crate) fn add_flags(env: &BuildEnv, step: &mut Step, flags: &[String]) {
 
 /// Makes each file that a flag names an input, and has each directory that one searches checked for shadowing.
 ///
-/// A compiler wrapper would not see such a file, so set `use_launcher` before this.
+/// A compiler wrapper would not see such a file, so set `use_compiler_wrapper` before this.
 pub(crate) fn track_flags(env: &BuildEnv, step: &mut Step, flags: &[String]) {
     let named = FlagInputs::of(env, flags);
     step.inputs.search_dirs.extend(named.search_dirs);
@@ -43,7 +43,7 @@ pub(crate) fn track_flags(env: &BuildEnv, step: &mut Step, flags: &[String]) {
             continue;
         }
         if named.beyond_preprocessor.contains(&file) {
-            step.action.use_launcher = false;
+            step.action.use_compiler_wrapper = false;
         }
         step.inputs.files.push(file);
     }

@@ -69,7 +69,7 @@ fn assert_dispatches_on_two_chips(clang: &str) {
 
 #[test]
 #[ignore = "needs clang 22 and ROCm"]
-fn launchers_dispatch_with_and_without_device_linking() {
+fn host_functions_dispatch_with_and_without_device_linking() {
     assert_dispatches_on_two_chips("clang-22");
 }
 

@@ -72,7 +72,8 @@ impl Planner<'_> {
         };
         // sccache and its like would neither see the device libraries nor know to write HIP's depfile.
         // One of the user's flags may rule them out too, so this comes before those are added.
-        step.action.use_launcher = device_libs.is_none() && source.language != Language::Hip;
+        step.action.use_compiler_wrapper =
+            device_libs.is_none() && source.language != Language::Hip;
 
         match source.language {
             Language::C => self.add_c_flags(&mut step, target),

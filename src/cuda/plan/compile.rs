@@ -43,7 +43,7 @@ impl Planner<'_> {
         let shown = self.cx.env.show(&source.path);
         let mut step = self.nvcc(format!("compile {shown} for {}", arch_names(targets)));
         // A compiler wrapper does not key on the flags that nvcc takes from its environment.
-        step.action.use_launcher = self.env_flags.is_empty();
+        step.action.use_compiler_wrapper = self.env_flags.is_empty();
         self.add_preprocessor_flags(&mut step, Compiler::Nvcc)?;
         step.arg(escape::host_flag(self.toolkit.platform.code_flag()));
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use object::elf::{FileHeader64, SHT_SYMTAB};
+use object::elf::{FileHeader64, SHT_SYMTAB, STT_OBJECT, SymbolType};
 use object::read::elf::{FileHeader, SectionHeader, SectionTable, Sym};
 
 use super::attributes::attributes;
@@ -11,6 +11,7 @@ use super::functions::{Elf, Functions, Totals};
 use crate::cuda::properties::{Properties, without_reserved_shared_memory};
 use crate::embedded::cuda::{Arch, Suffix};
 use crate::embedded::runtime::Version;
+use crate::product::symbols::may_be_users;
 use crate::product::{ArgInfo, KernelInfo, ObjectInfo};
 use crate::util::os;
 use crate::{ArgKind, Error, Format, Resources, Result};
@@ -51,6 +52,8 @@ const EXPLICIT_CLUSTER: u8 = 0x3e;
 const LARGE_PARAMETER: u8 = 0x45;
 /// In `.nv.compat`.
 const IS_SPECIFIC: u8 = 0x09;
+/// The type of a variable in relocatable code.
+const STT_CUDA_OBJECT: SymbolType = SymbolType(13);
 /// The address space of a parameter that points to global memory.
 const SPACE_GLOBAL: u64 = 5;
 
@@ -110,7 +113,15 @@ fn parse(bytes: &[u8]) -> Option<ObjectInfo> {
     };
     let functions = Functions::read(&elf, arch, &mut budget)?;
     let mut kernels = Vec::new();
+    let mut variables = Vec::new();
     for (index, symbol) in symbols.enumerate() {
+        if matches!(symbol.st_type(), STT_OBJECT | STT_CUDA_OBJECT) && !symbol.is_undefined(LE) {
+            let name = String::from_utf8_lossy(symbols.symbol_name(LE, symbol).ok()?);
+            budget.spend(name.len())?;
+            if may_be_users(&name) {
+                variables.push(name.into_owned());
+            }
+        }
         if symbol.st_other().0 & SYMBOL_IS_KERNEL == 0 || symbol.is_undefined(LE) {
             continue;
         }
@@ -135,6 +146,7 @@ fn parse(bytes: &[u8]) -> Option<ObjectInfo> {
     }
 
     let mut object = ObjectInfo::new(arch.to_string(), Format::Cubin, kernels);
+    object.variables = variables;
     let properties = Properties {
         cuda_release,
         ..Properties::default()

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::ptx;
+use super::{ptx, ptx_variables};
 use crate::debug_info::{Emitted, Sections};
 use crate::pipeline::compile::instances;
 use crate::util::os::find_bytes;
@@ -16,7 +16,7 @@ pub(in crate::cuda) fn read(bytes: &[u8], stub: &str) -> Result<Emitted> {
     let debug_info = String::from_utf8_lossy(debug_info);
     let mut kernels = BTreeMap::new();
     for kernel in ptx::read(code)?.kernels {
-        kernels.insert(kernel.name, kernel.args.len());
+        kernels.insert(kernel.name.clone(), kernel);
     }
     Ok(Emitted {
         sections: Sections {
@@ -25,6 +25,7 @@ pub(in crate::cuda) fn read(bytes: &[u8], stub: &str) -> Result<Emitted> {
             strings: Vec::new(),
         },
         kernels,
+        variables: ptx_variables::variables(code),
         instances: instance_symbols(code),
         qualified_names: qualified_names(stub),
         has_scopes: false,
@@ -111,7 +112,7 @@ mod tests {
     use crate::util::fuzz;
 
     fn signatures_in(ptx: &[u8]) -> Option<Signatures> {
-        let description = debug_info::read(&read(ptx, "").ok()?, Dialect::Cxx);
+        let description = debug_info::read(&read(ptx, "").ok()?, Dialect::Cxx, &[]);
         Some(description.ok()?.signatures)
     }
 
@@ -133,9 +134,11 @@ mod tests {
                 kind,
                 modules: vec![String::new()],
                 signatures: signatures.clone(),
+                instance_names: Vec::new(),
+                mapped_types: Vec::new(),
                 symbols: BTreeMap::new(),
             });
-            launchers::write(&dir.path().join("b.rs"), "b.rs", wanted.iter()).is_ok()
+            launchers::write(&dir.path().join("b.rs"), "b.rs", &wanted).is_ok()
         });
     }
 }

@@ -11,6 +11,7 @@ mod frames;
 mod functions;
 pub(super) mod grid_sync;
 mod ptx;
+mod ptx_variables;
 mod sass;
 
 use std::path::Path;

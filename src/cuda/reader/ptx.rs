@@ -5,6 +5,7 @@ use crate::cuda::arg_layouts::offsets_depend_on_chip;
 use crate::cuda::properties::Properties;
 use crate::embedded::cuda::Arch;
 use crate::embedded::runtime::Version;
+use crate::product::symbols;
 use crate::product::{ArgInfo, KernelInfo, ObjectInfo};
 use crate::util::os::find_bytes;
 use crate::{ArgKind, Error, Format, Result};
@@ -33,6 +34,10 @@ fn parse(bytes: &[u8]) -> Option<ObjectInfo> {
     }
     let arch = target(text)?;
     let mut object = ObjectInfo::new(arch.to_string(), Format::Ptx, kernels(text, arch)?);
+    let variables = super::ptx_variables::variables(text).into_keys();
+    object.variables = variables
+        .filter(|symbol| symbols::may_be_users(symbol))
+        .collect();
     let cooperative = cooperative_kernels(text);
     for kernel in &mut object.kernels {
         kernel.needs_cooperative = cooperative.contains(&kernel.name);

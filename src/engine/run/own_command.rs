@@ -33,7 +33,7 @@ pub(super) fn run(
 
     let own = OwnCommand {
         attempt,
-        may_use_wrapper: may_use_wrapper && action.use_launcher,
+        may_use_wrapper: may_use_wrapper && action.use_compiler_wrapper,
     };
     let finished = match wrapper {
         Some(wrapper) if own.may_use_wrapper => own.run_with_wrapper(wrapper)?,

@@ -195,7 +195,7 @@ mod tests {
             ("list/two", "", Some("list changed")),
             ("elsewhere/a.h", "", None),
             ("list/one", "edited", None),
-            ("late/a.h", "\u{feff}late/a.h", None),
+            ("late/a.h", "late/a.h", None),
         ] {
             let sandbox = Sandbox::with(&FILES);
             let set = observed(&sandbox);

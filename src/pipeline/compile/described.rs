@@ -31,6 +31,7 @@ impl Described {
         product: &mut Product,
     ) -> Result<()> {
         self.name_instances(request, product)?;
+        self.mark_cooperative_kernels(product);
         if request.launchers.is_some() {
             self.compare_with(product);
             let file = own_file(cx, request);
@@ -40,16 +41,35 @@ impl Described {
         Ok(())
     }
 
+    /// The reader of objects finds no grid barrier in machine code below 7.0. Elsewhere it knows better than the
+    /// front end, which removes no dead code.
+    fn mark_cooperative_kernels(&self, product: &mut Product) {
+        for module in &mut product.modules {
+            for object in &mut module.objects {
+                if !matches!(object.arch.as_str(), "sm_60" | "sm_61" | "sm_62") {
+                    continue;
+                }
+                for kernel in &mut object.kernels {
+                    let key = (module.name.clone(), symbols::stable(&kernel.name));
+                    kernel.needs_cooperative |= self.cooperative.contains(&key);
+                }
+            }
+        }
+    }
+
     fn name_instances(&self, request: &Request, product: &mut Product) -> Result<()> {
         let mut names = BTreeMap::<_, Vec<&String>>::new();
-        for (number, (name, instance)) in request.instances.iter().enumerate().rev() {
-            let mut is_found = false;
-            for (_, module, symbol) in self.instances.iter().filter(|own| own.0 == number) {
-                is_found = true;
+        let mut found = BTreeSet::new();
+        for (number, module, symbol) in self.instances.iter().rev() {
+            found.insert(*number);
+            // A family's instances have no names of their own.
+            if let Some((name, _)) = request.instances.get(*number) {
                 names.entry((module, symbol)).or_default().push(name);
             }
+        }
+        for (number, instance) in request.all_instances()?.iter().enumerate() {
             // A source that needs a newer architecture may not be compiled at all.
-            if !is_found && self.incomplete.is_empty() {
+            if !found.contains(&number) && self.incomplete.is_empty() {
                 let headline = format!("instantiate(): `{instance}` gave no kernel");
                 return Err(Error::input(headline).help("name a `__global__` template"));
             }
@@ -84,11 +104,13 @@ impl Described {
     }
 
     fn compare_kernel(&mut self, key: (String, String), kernel: &KernelInfo, is_repeat: bool) {
-        let Signatures { kernels, structs } = &mut self.signatures;
+        let Signatures {
+            kernels, structs, ..
+        } = &mut self.signatures;
         if self.failed.contains(&key.0) {
             let names = kernel.other_names.clone();
             let params = Err("its source does not compile with debug info".into());
-            kernels.insert(key, Signature { names, params });
+            kernels.insert(key, Signature::new(names, params));
             return;
         }
         // Any other kernel comes from a vendor's library.

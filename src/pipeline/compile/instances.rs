@@ -1,9 +1,10 @@
 //! Instances of kernel templates. A small file asks for them, and the user's source is included before it.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::prose::{read_source, without_prose};
+use crate::engine::Step;
 use crate::pipeline::context::Context;
 use crate::pipeline::request::Request;
 use crate::util::fs::RealPath;
@@ -26,23 +27,18 @@ pub(crate) fn plan(
     sources: &[&Path],
 ) -> Result<BTreeMap<PathBuf, String>> {
     let mut planned = BTreeMap::<PathBuf, String>::new();
-    for (number, (name, instance)) in request.instances.iter().enumerate() {
-        if !text::is_identifier(name)
-            || request.instances[..number]
-                .iter()
-                .any(|(other, _)| other == name)
-        {
-            return Err(Error::input(format!(
-                "instantiate(): `{name}` is not an identifier, or is given twice"
-            )));
+    let mut owners_by_template = HashMap::new();
+    for (number, instance) in request.all_instances()?.iter().enumerate() {
+        let template = template_of(instance);
+        if !owners_by_template.contains_key(template) {
+            owners_by_template.insert(template.to_owned(), owners(cx, template, sources)?);
         }
-        if !instance.trim_end().ends_with('>') || instance.contains(['\n', '\r', ';', '#']) {
-            return Err(Error::input(format!(
-                "instantiate(): `{instance}` is not a template with its arguments"
-            ))
-            .help("write it as in `scale<float, 256>`"));
-        }
-        for source in owners(cx, instance, sources)? {
+        // Errors in an instance are reported under this name.
+        let label = match request.instances.get(number) {
+            Some((name, _)) => name,
+            None => instance,
+        };
+        for &source in &owners_by_template[template] {
             // The host's use makes the compiler emit the kernel. The device's tells us its symbol, and is not in the object.
             let mark = format!(
                 "{number}_{}",
@@ -51,7 +47,7 @@ pub(crate) fn plan(
             let (host, device) = (format!("kernelsmith_keep_{mark}"), format!("{MARK}{mark}"));
             let address = format!("(void *)&{instance}");
             let code = format!(
-                "#line 1 \"instantiate({name})\"
+                "#line 1 \"instantiate({label})\"
 void *{host}(); void *{host}() {{ return {address}; }}
 #ifdef KERNELSMITH_SIGNATURES
 __device__ void *{device} = {address};
@@ -64,12 +60,61 @@ __device__ void *{device} = {address};
     Ok(planned)
 }
 
+/// `ns::scale` for `ns::scale<float>`.
+fn template_of(instance: &str) -> &str {
+    instance.split('<').next().unwrap_or_default().trim()
+}
+
+/// What to tell a user whose instance does not compile, if its template is nowhere in sight.
+pub(super) fn help(cx: &Context<'_>, request: &Request) -> Result<Option<String>> {
+    let instances = request.all_instances()?;
+    if instances.is_empty() {
+        return Ok(None);
+    }
+    let known = kernels_in_reach(cx);
+    for path in text::unique(instances.iter().map(|instance| template_of(instance))) {
+        let template = path.rsplit("::").next().unwrap_or(path);
+        if !known.contains(template) {
+            return Ok(nearest_kernels(template, &known));
+        }
+    }
+    Ok(None)
+}
+
+/// Has a step that fails in an instance show what [`help`] gave.
+pub(super) fn add_help(step: &mut Step, help: Option<&str>) {
+    if let Some(help) = help {
+        step.help_on("instantiate(", help);
+    }
+}
+
+fn nearest_kernels(template: &str, known: &BTreeSet<String>) -> Option<String> {
+    let nearest = text::nearest(template, known.iter().map(String::as_str));
+    if nearest.is_empty() {
+        return None;
+    }
+    Some(format!(
+        "the kernels nearest to `{template}` are: {}",
+        nearest.join(", ")
+    ))
+}
+
+fn kernels_in_reach(cx: &Context<'_>) -> BTreeSet<String> {
+    let mut seen = HashSet::new();
+    let mut names = BTreeSet::new();
+    for source in &cx.sources {
+        for code in code_in_reach(cx, source, &mut seen) {
+            names.extend(kernel_names(&code).map(String::from));
+        }
+    }
+    names
+}
+
 /// The sources that seem to define the template. The compiler has the last word.
-fn owners<'a>(cx: &Context<'_>, instance: &str, sources: &[&'a Path]) -> Result<Vec<&'a Path>> {
+fn owners<'a>(cx: &Context<'_>, path: &str, sources: &[&'a Path]) -> Result<Vec<&'a Path>> {
     if let [only] = sources {
         return Ok(vec![only]);
     }
-    let path = instance.split('<').next().unwrap_or_default();
     let mut names = path.rsplit("::").map(str::trim);
     let template = names.next().unwrap_or_default();
 
@@ -87,39 +132,41 @@ fn owners<'a>(cx: &Context<'_>, instance: &str, sources: &[&'a Path]) -> Result<
     if !owners.is_empty() {
         return Ok(owners.into_iter().map(|(source, _)| source).collect());
     }
-    match first_to_include(cx, template, sources) {
-        Some(source) => Ok(vec![source]),
-        None => Err(Error::input(format!(
-            "instantiate(): no CUDA or HIP source has a kernel template `{template}`"
-        ))
-        .help("if a macro makes it, give its source a builder of its own")),
-    }
-}
-
-/// A template in a header goes to the first source that includes it.
-fn first_to_include<'a>(
-    cx: &Context<'_>,
-    template: &str,
-    sources: &[&'a Path],
-) -> Option<&'a Path> {
+    // A template in a header goes to the first source that includes it.
     let mut seen = HashSet::new();
-    for source in sources {
-        let mut pending = vec![source.to_path_buf()];
-        while let Some(file) = pending.pop() {
-            let code = read(&file);
-            if declares(&code, template) {
-                return Some(source);
-            }
-            for line in code.lines() {
-                if let Some(header) = included_by(cx, &file, line)
-                    && seen.insert(header.clone())
-                {
-                    pending.push(header);
-                }
-            }
+    for &source in sources {
+        if code_in_reach(cx, source, &mut seen)
+            .iter()
+            .any(|code| declares(code, template))
+        {
+            return Ok(vec![source]);
         }
     }
-    None
+    let mut error = Error::input(format!(
+        "instantiate(): no CUDA or HIP source has a kernel template `{template}`"
+    ));
+    if let Some(nearest) = nearest_kernels(template, &kernels_in_reach(cx)) {
+        error = error.detail(nearest);
+    }
+    Err(error.help("if a macro makes it, give its source a builder of its own"))
+}
+
+/// The code of a source, and of each header of the user's that it includes and that is not in `seen` yet.
+fn code_in_reach(cx: &Context<'_>, source: &Path, seen: &mut HashSet<PathBuf>) -> Vec<String> {
+    let mut all = Vec::new();
+    let mut pending = vec![source.to_path_buf()];
+    while let Some(file) = pending.pop() {
+        let code = read(&file);
+        for line in code.lines() {
+            if let Some(header) = included_by(cx, &file, line)
+                && seen.insert(header.clone())
+            {
+                pending.push(header);
+            }
+        }
+        all.push(code);
+    }
+    all
 }
 
 /// The header that this line of `file` includes, if it is one of the user's.
@@ -151,12 +198,18 @@ fn opens(code: &str, namespace: &str) -> bool {
 }
 
 fn declares(code: &str, template: &str) -> bool {
-    code.split("__global__").skip(1).any(|rest| {
-        let head = rest.split(['{', ';']).next().unwrap_or_default();
-        let is_in_name = |c: char| c.is_alphanumeric() || c == '_';
-        head.split('(')
-            .rev()
-            .skip(1)
-            .any(|before| before.trim_end().rsplit(|c| !is_in_name(c)).next() == Some(template))
-    })
+    kernel_names(code).any(|name| name == template)
+}
+
+/// Each name before a `(` in the head of a `__global__` function, but for the compiler's own attributes.
+fn kernel_names(code: &str) -> impl Iterator<Item = &str> {
+    let heads = code
+        .split("__global__")
+        .skip(1)
+        .filter_map(|rest| rest.split(['{', ';']).next());
+    let before_parentheses = heads.flat_map(|head| head.split('(').rev().skip(1));
+    let is_in_name = |c: char| c.is_alphanumeric() || c == '_';
+    before_parentheses
+        .filter_map(move |before| before.trim_end().rsplit(|c| !is_in_name(c)).next())
+        .filter(|name| !(name.is_empty() || name.starts_with("__") && name.ends_with("__")))
 }

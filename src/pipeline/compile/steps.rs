@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::update;
+use super::{instances, update};
 use crate::Result;
 use crate::engine::{Engine, Graph, Outcome, Session};
 use crate::launchers::signatures::Signatures;
@@ -26,8 +26,10 @@ impl Steps {
     pub fn plan(&mut self, cx: &Context<'_>, backend: &dyn Backend) -> Result<()> {
         let plan = backend.compiler().ok_or_else(cannot_compile)?.plan(cx)?;
         self.graph = plan.graph;
+        let instance_help = instances::help(cx, backend.request())?;
         for step in &mut self.graph.steps {
             step.limits = backend.request().limits;
+            instances::add_help(step, instance_help.as_deref());
         }
         self.read_back = Some(plan.read_back);
         Ok(())

@@ -4,15 +4,17 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use super::vendor::{FrontEnd, Source};
-use crate::debug_info::{self, Description, Dialect, Question, probe};
+use crate::debug_info::probe::{self, Lookup};
+use crate::debug_info::{self, Description, Dialect, Question};
 use crate::engine::{FailureRule, Graph, Hook, Outcome, Step};
 use crate::inputs::UsersFiles;
 use crate::pipeline::context::Context;
-use crate::util::{fs, text};
+use crate::pipeline::request::Request;
+use crate::util::{digest, fs, text};
 use crate::{Error, ErrorKind, Result};
 
 /// Raise this whenever the same debug info gives another report, or a warm cache hides the change.
-const READER_REVISION: u32 = 4;
+const READER_REVISION: u32 = 5;
 /// Each pointer to a struct that holds another may take one. What is still open then has no Rust form.
 const MAX_ROUNDS: usize = 8;
 pub(super) const MAX_ERROR_LINES: usize = 5;
@@ -28,6 +30,10 @@ pub(super) struct Job<'a> {
     answered: Vec<String>,
     /// Every expression that was ever in a probe.
     tried: HashSet<String>,
+    /// Those that the next probe holds, with their numbers. One that does not compile is dropped.
+    lookups: Vec<(usize, Lookup)>,
+    /// Whether the report came from a probe with all of them.
+    has_looked_up: bool,
     /// From the last compile that succeeded.
     pub report: Option<Description>,
     /// What the last compile printed.
@@ -37,7 +43,12 @@ pub(super) struct Job<'a> {
 }
 
 impl<'a> Job<'a> {
-    pub fn new(source: &'a Source, arch: &str, asked: Vec<String>) -> Self {
+    pub fn new(
+        source: &'a Source,
+        arch: &str,
+        asked: Vec<String>,
+        lookups: Vec<(usize, Lookup)>,
+    ) -> Self {
         Self {
             source,
             arch: arch.to_owned(),
@@ -45,6 +56,8 @@ impl<'a> Job<'a> {
             tried: asked.iter().cloned().collect(),
             asked,
             answered: Vec::new(),
+            lookups,
+            has_looked_up: false,
             report: None,
             messages: String::new(),
             users_files: Vec::new(),
@@ -78,12 +91,20 @@ impl<'a> Job<'a> {
     pub fn step<F: FrontEnd>(
         &self,
         cx: &Context<'_>,
+        request: &Request,
         front_end: &F,
         is_check: bool,
         graph: &mut Graph,
     ) -> Result<Step> {
         let dialect = self.source.dialect;
-        let code = self.source.instances.clone() + &probe::code(dialect, &self.asked);
+        let mut code = self.source.instances.clone();
+        // A name may be in another source, and here every error would be the user's.
+        if !self.stands_for_compile(is_check) {
+            for (number, lookup) in &self.lookups {
+                code += &lookup.code(dialect, *number);
+            }
+        }
+        code += &probe::code(dialect, &self.asked);
         let mut main = None;
         if !code.is_empty() {
             let name = if dialect == Dialect::Cxx {
@@ -98,11 +119,16 @@ impl<'a> Job<'a> {
         let mut step = front_end.step(self.source, &self.arch, main.as_deref(), graph)?;
         let shown = cx.env.show(&cx.sources[self.source.index]);
         step.label = format!("check {shown} for {}", self.arch);
-        step.action.args.insert(
-            0,
-            format!("-DKERNELSMITH_SIGNATURES={READER_REVISION}").into(),
-        );
-        step.action.use_launcher = false;
+        let mapped: Vec<_> = request
+            .mapped_types
+            .iter()
+            .map(|(name, _)| name.clone())
+            .collect();
+        // The report depends on these too, so they must be in the step's key.
+        let reader = digest(format!("{READER_REVISION} {mapped:?}").as_bytes());
+        let define = format!("-DKERNELSMITH_SIGNATURES=0x{}", &reader[..15]);
+        step.action.args.insert(0, define.into());
+        step.action.use_compiler_wrapper = false;
         step.action.is_quiet = true;
         step.for_editors = None;
         step.caching.drops_debug_paths = true;
@@ -113,7 +139,7 @@ impl<'a> Job<'a> {
             };
             fs::write(
                 &scratch.join(REPORT),
-                debug_info::read(&emitted, dialect)?.to_text(),
+                debug_info::read(&emitted, dialect, &mapped)?.to_text(),
             )
         }));
         let stands_for_compile = self.stands_for_compile(is_check);
@@ -152,7 +178,14 @@ impl<'a> Job<'a> {
     }
 
     /// Takes the result of [`Self::step`], and decides whether another compile is needed.
-    pub fn take(&mut self, cx: &Context<'_>, outcome: &Outcome, wants_types: bool) -> Result<()> {
+    pub fn take(
+        &mut self,
+        cx: &Context<'_>,
+        outcome: &Outcome,
+        wants_types: bool,
+        is_check: bool,
+    ) -> Result<()> {
+        let had_lookups = !self.stands_for_compile(is_check) || self.lookups.is_empty();
         self.note_users_files(cx, outcome);
         self.messages.clone_from(&outcome.messages);
         let file = self.dir(cx).join(REPORT);
@@ -160,6 +193,7 @@ impl<'a> Job<'a> {
         let open = if file.is_file() {
             let report = Description::read(&file)?;
             self.answered.clone_from(&self.asked);
+            self.has_looked_up = had_lookups;
             self.report.insert(report).questions.clone()
         } else {
             let shown = cx.env.show(&cx.sources[self.source.index]);
@@ -180,12 +214,12 @@ impl<'a> Job<'a> {
                 self.asked.push(route);
             }
         }
-        let is_answered = self.report.is_some() && self.asked == self.answered;
+        let is_answered = self.has_looked_up && self.asked == self.answered;
         self.is_done = is_answered || self.round == MAX_ROUNDS;
         Ok(())
     }
 
-    /// Takes the expressions that the errors name out of the probe, and returns their questions.
+    /// Takes the expressions and the lookups that the errors name out of the probe, and returns their questions.
     /// `None` if the fault lies elsewhere.
     fn drop_faulty_questions(&mut self) -> Option<Vec<Question>> {
         let mut faulty = HashSet::new();
@@ -196,7 +230,11 @@ impl<'a> Job<'a> {
                 self.asked.push(expression);
             }
         }
-        if faulty.is_empty() {
+        let lookup_count = self.lookups.len();
+        let messages = &self.messages;
+        self.lookups
+            .retain(|(number, _)| !messages.contains(&Lookup::marker(*number)));
+        if faulty.is_empty() && self.lookups.len() == lookup_count {
             return None;
         }
         let questions = self.report.iter().flat_map(|report| &report.questions);

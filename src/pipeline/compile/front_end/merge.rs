@@ -33,18 +33,30 @@ pub(super) fn merge(
             }
             continue;
         };
+        let all = &mut described.signatures;
+        all.structs.0.extend(report.signatures.structs.0.clone());
+        for ((_, symbol), variable) in &report.signatures.variables {
+            let key = (module.clone(), symbol.clone());
+            let kept = all.variables.entry(key).or_insert(variable.clone());
+            if kept != variable {
+                kept.kind = Err("a type that differs between architectures or sources".into());
+            }
+        }
         for ((_, symbol), signature) in &report.signatures.kernels {
-            let all = &mut described.signatures;
-            all.take_structs(&report.signatures.structs, signature);
             match all.kernels.entry((module.clone(), symbol.clone())) {
                 Entry::Occupied(mut earlier) => reconcile(earlier.get_mut(), signature),
                 Entry::Vacant(place) => {
                     place.insert(Signature {
                         names: cpp_names::of(symbol),
-                        params: signature.params.clone(),
+                        ..signature.clone()
                     });
                 }
             }
+        }
+        for symbol in report.cooperative.iter().filter(|_| job.is_built()) {
+            described
+                .cooperative
+                .insert((module.clone(), symbol.clone()));
         }
         for (&number, symbol) in &report.instances {
             described
@@ -88,6 +100,7 @@ fn leave_out_namesakes(jobs: &[Job<'_>], described: &mut Described) {
 
 /// One method serves all architectures, so all must give its parameters the same types.
 fn reconcile(kept: &mut Signature, other: &Signature) {
+    kept.max_threads = kept.max_threads.into_iter().chain(other.max_threads).min();
     let kinds =
         |params: &[Param]| -> Vec<_> { params.iter().map(|param| param.kind.clone()).collect() };
     match (&mut kept.params, &other.params) {

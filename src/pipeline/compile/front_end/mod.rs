@@ -5,7 +5,9 @@
 //! so that all users get the same methods.
 
 mod arch_tests;
+mod comments;
 mod job;
+mod lookups;
 mod merge;
 mod report;
 mod vendor;
@@ -14,6 +16,8 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 
 use self::job::Job;
+use self::lookups::Lookups;
+use super::instances;
 use crate::Result;
 use crate::engine::{Engine, Graph};
 use crate::pipeline::compiler::{Described, Query};
@@ -39,6 +43,8 @@ pub(crate) fn describe<F: FrontEnd>(
         request,
         front_end,
         is_check: query.is_check,
+        lookups: Lookups::of(request),
+        instance_help: instances::help(cx, request)?,
         jobs: Vec::new(),
         described: Described::default(),
         tests: HashMap::new(),
@@ -58,6 +64,11 @@ pub(crate) fn describe<F: FrontEnd>(
         run.look_for_stored_kernels(&sources, query)?;
     }
     merge::merge(cx, request, &sources, &run.jobs, &mut run.described);
+    if wants_types {
+        comments::add(&run.jobs, &mut run.described.signatures);
+        run.lookups
+            .add_answers(request, &run.jobs, &mut run.described)?;
+    }
     Ok(run.described)
 }
 
@@ -66,6 +77,8 @@ struct Run<'a, F> {
     request: &'a Request,
     front_end: &'a F,
     is_check: bool,
+    lookups: Lookups,
+    instance_help: Option<String>,
     jobs: Vec<Job<'a>>,
     described: Described,
     /// Those of each file that has been read.
@@ -83,7 +96,8 @@ impl<'a, F: FrontEnd> Run<'a, F> {
             if earlier.clone().all(|job| job.arch != *arch) {
                 // The questions are mostly the same, and asking them at once saves a run.
                 let questions = earlier.next().map(Job::answered).unwrap_or_default();
-                self.jobs.push(Job::new(source, arch, questions));
+                let lookups = self.lookups.for_source(source);
+                self.jobs.push(Job::new(source, arch, questions, lookups));
             }
         }
     }
@@ -97,14 +111,26 @@ impl<'a, F: FrontEnd> Run<'a, F> {
             }
             let mut graph = Graph::default();
             for job in &open {
-                let mut step = job.step(self.cx, self.front_end, self.is_check, &mut graph)?;
+                let mut step = job.step(
+                    self.cx,
+                    self.request,
+                    self.front_end,
+                    self.is_check,
+                    &mut graph,
+                )?;
                 step.limits = self.request.limits;
+                instances::add_help(&mut step, self.instance_help.as_deref());
                 graph.steps.push(step);
             }
             let outcomes = Engine::new(self.cx.session).run(&graph)?;
             for (job, outcome) in open.iter_mut().zip(&outcomes) {
                 job.refuse_failed_check(self.cx, outcome, self.is_check)?;
-                job.take(self.cx, outcome, self.request.launchers.is_some())?;
+                job.take(
+                    self.cx,
+                    outcome,
+                    self.request.launchers.is_some(),
+                    self.is_check,
+                )?;
             }
             self.described.graph.extend(graph);
             self.described.outcomes.extend(outcomes);

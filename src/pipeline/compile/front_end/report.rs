@@ -19,6 +19,9 @@ impl Description {
         for symbol in &self.locals {
             writer.line(&["local", symbol]);
         }
+        for symbol in &self.cooperative {
+            writer.line(&["cooperative", symbol]);
+        }
         for question in &self.questions {
             writer.list(&["question"], question);
         }
@@ -34,6 +37,7 @@ impl Description {
                     report.instances.insert(number.parse().ok()?, symbol.into());
                 }
                 ["local", symbol] => report.locals.push(symbol.into()),
+                ["cooperative", symbol] => report.cooperative.push(symbol.into()),
                 ["question", ref routes @ ..] => {
                     let routes = routes.iter().map(|route| route.to_string());
                     report.questions.push(routes.collect());
