@@ -148,6 +148,7 @@ impl Backend for CudaExt {
         for module in &mut product.modules {
             stored_facts::complete(cx, module);
         }
+        stored_facts::add_later_facts(cx, &mut product.linked);
         if self.output == CudaOutput::StaticLib {
             product.link_dirs = compiler::link_dirs(self, cx, &self.all_link_flags(cx.env)?)?;
         }

@@ -75,7 +75,14 @@ pub(super) fn link_dirs(
 
 /// What today's reader finds in a file of a prebuilt folder.
 pub(super) fn read_again(cx: &Context<'_>, file: &Path) -> Vec<ObjectInfo> {
+    let read = |bytes: &[u8]| {
+        if bytes.starts_with(b"!<arch>\n") {
+            reader::read_host_code(bytes, reader::Compressed::Read)
+        } else {
+            reader::read(bytes)
+        }
+    };
     // The file matched its digest, so it loads whether or not we can read it.
-    cx.read_objects(file, "cuda", reader::read)
+    cx.read_objects(file, "cuda prebuilt", read)
         .unwrap_or_default()
 }

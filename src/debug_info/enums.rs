@@ -38,11 +38,14 @@ impl TypeReader<'_> {
                 enumerators.push((plain_name(&child.name), in_range_of(integer, size, value)));
             }
         }
-        // Such an enum, as `std::byte`, is only a number. One with no name cannot be told from another.
-        if enumerators.is_empty() || (typedef.is_none() && !has_own_name(entry)) {
+        let name = self.name(entry, typedef, routes).name;
+        // nvcc may name an enum after a typedef of the probe's.
+        let is_unnamed =
+            (typedef.is_none() && !has_own_name(entry)) || name.contains("kernelsmith_");
+        // One with no enumerators, as `std::byte`, is only a number. One with no name cannot be told from another.
+        if enumerators.is_empty() || is_unnamed {
             return Ok(Type::Scalar(integer));
         }
-        let name = self.name(entry, typedef, routes).name;
         let body = Body::Enum {
             integer,
             enumerators,

@@ -11,21 +11,23 @@ impl<'a> TypeReader<'a> {
         if self.mapped.is_empty() {
             return None;
         }
-        let mut names = Vec::new();
         for typedef in &peeled.typedefs {
-            names.push(self.entries.qualified_name(typedef));
-        }
-        let answer = self.answers.get(&entry.id);
-        match answer.and_then(|answer| answer.name.clone()) {
-            Some(whole) if !self.has_scopes => names.push(whole),
-            _ => names.push(self.entries.qualified_name(entry)),
-        }
-        for name in names {
-            if let Some(mapped) = self.mapped.iter().find(|own| is_same_name(own, &name)) {
+            let name = self.entries.qualified_name(typedef);
+            // nvcc does not tell a typedef's namespace.
+            let is_meant = |own: &&String| {
+                is_same_name(own, &name)
+                    || (!self.has_scopes && own.ends_with(&format!("::{name}")))
+            };
+            if let Some(mapped) = self.mapped.iter().find(is_meant) {
                 return Some(mapped);
             }
         }
-        None
+        let answer = self.answers.get(&entry.id);
+        let name = match answer.and_then(|answer| answer.name.clone()) {
+            Some(whole) if !self.has_scopes => whole,
+            _ => self.entries.qualified_name(entry),
+        };
+        self.mapped.iter().find(|own| is_same_name(own, &name))
     }
 
     pub(super) fn mapped_type(

@@ -162,6 +162,12 @@ pub enum LaunchError<E = core::convert::Infallible> {
         /// The blocks in a cluster, by the kernel if it says so and otherwise by the launch.
         cluster: [u32; 3],
     },
+    /// The kernel runs only in clusters and leaves their size to the launch, which names none.
+    #[non_exhaustive]
+    MissingCluster {
+        /// The kernel's name.
+        kernel: &'static str,
+    },
     /// A buffer does not start where the parameter's type must.
     #[non_exhaustive]
     Misaligned {
@@ -221,6 +227,12 @@ impl<E: fmt::Debug> fmt::Display for LaunchError<E> {
                 f,
                 "`{kernel}` runs in clusters of {cluster:?}, so a launch must name no other, and its grid {grid:?} must be a multiple of that"
             ),
+            Self::MissingCluster { kernel } => {
+                write!(
+                    f,
+                    "`{kernel}` runs only in clusters: give their size with `Launch::cluster`"
+                )
+            }
             Self::Misaligned {
                 parameter,
                 alignment,
@@ -453,6 +465,10 @@ pub fn __check_cluster<E>(
     given: Option<[u32; 3]>,
 ) -> Result<u64, LaunchError<E>> {
     let Some(cluster) = kernel.required_cluster().or(given) else {
+        if kernel.needs_cluster_size() {
+            let kernel = display_name(kernel);
+            return Err(LaunchError::MissingCluster { kernel });
+        }
         return Ok(1);
     };
     let divides_grid = grid

@@ -70,7 +70,7 @@ impl<'a> Context<'a> {
     pub fn refuse_signatures_of_library(&self, request: &Request, is_library: bool) -> Result<()> {
         if is_library && request.needs_signatures() {
             return Err(Error::input(format!(
-                "`{}` is a library, so it takes neither `launchers` nor `instantiate`",
+                "`{}` is a library, so it takes neither `launchers` nor `instantiate`, nor `family`",
                 request.name
             ))
             .help(

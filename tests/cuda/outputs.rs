@@ -73,8 +73,12 @@ fn assert_agrees_with_cuobjdump(objects: &[ObjectInfo]) {
                 .unwrap()
                 .1;
             let facts = kernel.resources;
-            let expected =
+            let mut expected =
                 ["REG:", "STACK:", "SHARED:"].map(|label| Some(number_after(line, label)));
+            // From 9.0 on, cuobjdump counts the shared memory that the system reserves.
+            if number_after(object.arch.trim_end_matches(['a', 'f']), "sm_") >= 90 {
+                expected[2] = expected[2].map(|bytes| bytes.saturating_sub(1024));
+            }
             assert_eq!(
                 [facts.registers, facts.stack, facts.shared_memory],
                 expected,

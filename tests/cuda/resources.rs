@@ -174,16 +174,20 @@ fn budgets_judge_libraries_and_prebuilt_folders() {
     let linked_fault = spill_fault(&project, "-rdc=true");
     assert_budgets_judge(&project, library.device_link(true), &linked_fault);
 
-    let mut fatbin = crowded(CudaOutput::Fatbin, "90+PTX");
-    build(
-        project.env("KERNELSMITH_PREBUILT", "update"),
-        fatbin.prebuilt("prebuilt"),
-    );
-    project.env("KERNELSMITH_PREBUILT", "");
-    assert_eq!(build(&project, &fatbin).steps_run(), 0);
-    assert_budgets_judge(&project, &fatbin, &fault);
-    record_as_earlier_releases_did(&project);
-    assert_budgets_judge(&project, &fatbin, &fault);
+    for (mut ext, fault) in [
+        (crowded(CudaOutput::Fatbin, "90+PTX"), fault),
+        (library, linked_fault),
+    ] {
+        build(
+            project.env("KERNELSMITH_PREBUILT", "update"),
+            ext.prebuilt("prebuilt"),
+        );
+        project.env("KERNELSMITH_PREBUILT", "");
+        assert_eq!(build(&project, &ext).steps_run(), 0);
+        assert_budgets_judge(&project, &ext, &fault);
+        record_as_earlier_releases_did(&project);
+        assert_budgets_judge(&project, &ext, &fault);
+    }
 }
 
 /// With no spills, and with the reserved shared memory.

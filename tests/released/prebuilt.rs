@@ -24,6 +24,17 @@ fn assert_refused<'a>(what: &str, script: impl Fn() -> Script<'a>) {
     );
 }
 
+/// The first release recorded no spills for CUDA, so they are read from its machine code. None of it spills.
+fn expected_facts(case: &str) -> Vec<String> {
+    let mut lines = recorded("facts.txt", case);
+    if case.starts_with("cuda_") {
+        for line in &mut lines {
+            *line = line.replace("Some(0), Some(0), None,", "Some(0), Some(0), Some(0),");
+        }
+    }
+    lines
+}
+
 #[test]
 fn every_recorded_folder_has_a_case() {
     let mut manifests = Vec::new();
@@ -49,7 +60,7 @@ fn every_recorded_folder_has_a_case() {
 fn each_gives_the_same_files_and_facts_and_is_left_as_it_was() {
     let package = Package::new(Tools::Missing);
     for case in cases::all() {
-        let expected = recorded("facts.txt", case.name);
+        let expected = expected_facts(case.name);
         assert_eq!(package.script(case.name).succeeds().result(), expected);
         assert_eq!(
             package
@@ -105,7 +116,7 @@ fn each_opens_in_a_checkout_with_crlf_line_ends() {
     for case in cases::all() {
         assert_eq!(
             package.script(case.name).succeeds().result(),
-            recorded("facts.txt", case.name)
+            expected_facts(case.name)
         );
     }
 }

@@ -20,6 +20,7 @@ pub fn cudarc_project() -> Project {
     let mut project = Project::new();
     use_beside_cudarc(&mut project).make_example("cuda-launch");
     let manifest = fs::read_to_string(project.path("Cargo.toml")).unwrap();
+    let manifest = manifest.replace("\"nvrtc\",", "\"nvrtc\", \"f16\",");
     project.write(
         "Cargo.toml",
         manifest.replace("[dependencies]\n", "[dependencies]\nhalf = \"2\"\n"),
@@ -71,7 +72,8 @@ pub fn launchers_of(project: &Project, builder: &impl Builder) -> String {
 /// Each method of `Launchers::Raw` in it, as in `fill(n: i32)`.
 pub fn methods_in(code: &str) -> Vec<String> {
     let mut methods = Vec::new();
-    for rest in code.split("with these arguments.\n    pub fn ").skip(1) {
+    for rest in code.split("/// The call of ").skip(1) {
+        let (_, rest) = rest.split_once("    pub fn ").unwrap();
         let (head, _) = rest.split_once("\n    ) ->").unwrap();
         let (name, params) = head.split_once("(\n        &self,").unwrap();
         let params: Vec<_> = params.split_whitespace().collect();

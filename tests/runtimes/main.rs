@@ -11,6 +11,7 @@ mod launcher_archs;
 mod launcher_checks;
 mod launcher_layouts;
 mod launcher_names;
+mod launcher_settings;
 mod launcher_streams;
 mod launchers;
 #[path = "../support/nvidia_rig.rs"]
@@ -18,3 +19,4 @@ mod nvidia_rig;
 mod rocm_libraries;
 mod rocm_loading;
 mod rocm_selection;
+mod whole_launch;

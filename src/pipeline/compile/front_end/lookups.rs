@@ -26,13 +26,18 @@ impl Lookups {
         let mut all = text::unique(request.constants.iter().cloned().map(Lookup::Constant));
         let constant_count = all.len();
         // With no launchers, a family is only its instances.
-        let families = request.launchers.iter().flat_map(|_| &request.families);
-        for parameter in families.flat_map(|family| &family.parameters) {
-            for choice in &parameter.choices {
-                if parameter.is_type {
-                    all.push(Lookup::Type(choice.clone()));
-                } else if literal(choice).is_none() {
-                    all.push(Lookup::Constant(choice.clone()));
+        if request.launchers.is_some() {
+            for parameter in request
+                .families
+                .iter()
+                .flat_map(|family| &family.parameters)
+            {
+                for choice in &parameter.choices {
+                    if parameter.is_type {
+                        all.push(Lookup::Type(choice.clone()));
+                    } else if literal(choice).is_none() {
+                        all.push(Lookup::Constant(choice.clone()));
+                    }
                 }
             }
         }
@@ -82,6 +87,7 @@ impl Lookups {
                     .insert((module, name.clone()), constant);
             }
         }
+        // Instances are numbered as in `Request::all_instances`: the single ones, and then each family's.
         let mut first_number = request.instances.len();
         for family in &request.families {
             first_number += self.add_family(family, first_number, jobs, described)?;
@@ -147,6 +153,7 @@ impl Lookups {
         let answer = self
             .answers(&Lookup::Type(name.into()), jobs)?
             .remove(module);
+        // A type is answered by a variable that points to it.
         match answer.map(|answer| answer.kind) {
             Some(Type::Pointer {
                 target: Some(target),
@@ -175,7 +182,7 @@ impl Lookups {
         };
         let is_whole = |value: &Constant| {
             let scalar = signatures.structs.scalar_of(&value.kind);
-            scalar.is_some_and(|scalar| !scalar.contains('f'))
+            scalar.is_some_and(|scalar| !matches!(scalar, "f16" | "bf16" | "f32" | "f64"))
         };
         value.filter(is_whole).ok_or_else(|| {
             Error::input(format!(
@@ -187,11 +194,10 @@ impl Lookups {
 
     /// The answer of each module that has one. Rust gets one, so all of a module's compiles must agree.
     fn answers(&self, lookup: &Lookup, jobs: &[Job<'_>]) -> Result<BTreeMap<String, Constant>> {
-        let number = self
-            .all
-            .iter()
-            .position(|own| own == lookup)
-            .unwrap_or_default();
+        let Some(number) = self.all.iter().position(|own| own == lookup) else {
+            return Ok(BTreeMap::new());
+        };
+        // A report files an answer under no module, with the lookup's number for a name.
         let key = (String::new(), number.to_string());
         let mut first = BTreeMap::new();
         for job in jobs {
