@@ -8,7 +8,9 @@
 
 use std::path::Path;
 
-use kernelsmith::{AmdgpuBuild, Artifacts, AscendKernel, Bindings, CMakeRuntime, CudaExt, Result};
+use kernelsmith::{AmdgpuBuild, Artifacts, CudaExt, Result};
+#[cfg(feature = "cli")]
+use kernelsmith::{AscendKernel, Bindings, CMakeRuntime};
 
 use crate::cases::{self, Case};
 
@@ -54,21 +56,25 @@ macro_rules! run_case {
 }
 
 fn run(name: &str, change: &str) -> Result<Option<String>> {
-    let result = if let Some(case) = cases::AMDGPU.iter().find(|case| case.name == name) {
-        run_case!(AmdgpuBuild, case, change)
-    } else if let Some(case) = cases::CUDA.iter().find(|case| case.name == name) {
-        run_case!(CudaExt, case, change)
-    } else if let Some(case) = cases::ASCEND.iter().find(|case| case.name == name) {
-        run_case!(AscendKernel, case, change)
-    } else {
-        match name {
-            "amd_bindings" => amd_bindings()?,
-            "cuda_bindings" => cuda_bindings()?,
-            "runtime_bindings" => runtime_bindings()?,
-            _ => return Ok(None),
-        }
-    };
-    Ok(Some(result))
+    if let Some(case) = cases::AMDGPU.iter().find(|case| case.name == name) {
+        return Ok(Some(run_case!(AmdgpuBuild, case, change)));
+    }
+    if let Some(case) = cases::CUDA.iter().find(|case| case.name == name) {
+        return Ok(Some(run_case!(CudaExt, case, change)));
+    }
+    #[cfg(feature = "cli")]
+    if let Some(case) = cases::ASCEND.iter().find(|case| case.name == name) {
+        return Ok(Some(run_case!(AscendKernel, case, change)));
+    }
+    match name {
+        #[cfg(feature = "cli")]
+        "amd_bindings" => amd_bindings().map(Some),
+        #[cfg(feature = "cli")]
+        "cuda_bindings" => cuda_bindings().map(Some),
+        #[cfg(feature = "cli")]
+        "runtime_bindings" => runtime_bindings().map(Some),
+        _ => Ok(None),
+    }
 }
 
 fn configure<B>(mut builder: B, case: &Case<B>, left_out: &str) -> B {
@@ -81,6 +87,7 @@ fn configure<B>(mut builder: B, case: &Case<B>, left_out: &str) -> B {
     builder
 }
 
+#[cfg(feature = "cli")]
 fn amd_bindings() -> Result<String> {
     let mut build = configure(AmdgpuBuild::new("amd"), &cases::AMDGPU[0], "");
     build
@@ -92,6 +99,7 @@ fn amd_bindings() -> Result<String> {
     )?))
 }
 
+#[cfg(feature = "cli")]
 fn cuda_bindings() -> Result<String> {
     let mut build = configure(CudaExt::new("cuda"), &cases::CUDA[0], "");
     build.include("include").prebuilt("prebuilt");
@@ -104,6 +112,7 @@ fn cuda_bindings() -> Result<String> {
     ))
 }
 
+#[cfg(feature = "cli")]
 fn runtime_bindings() -> Result<String> {
     let runtime = CMakeRuntime::new("rt", "runtime")
         .link_target("rt_core")

@@ -2,7 +2,9 @@
 
 use std::path::PathBuf;
 
-use kernelsmith::{AmdgpuBuild, AscendCore, AscendKernel, CudaExt, CudaOutput, PythonPass};
+use kernelsmith::{AmdgpuBuild, CudaExt, CudaOutput};
+#[cfg(feature = "cli")]
+use kernelsmith::{AscendCore, AscendKernel, PythonPass};
 
 /// A label, and calls that add a line to the manifest.
 pub type Setting<B> = (&'static str, fn(&mut B) -> &mut B);
@@ -117,6 +119,7 @@ pub const AMDGPU: &[Case<AmdgpuBuild>] = &[
             "../out/generated/made.h",
         ],
     },
+    #[cfg(feature = "cli")]
     Case {
         name: "amd_python",
         base: |build| build.file("amd/fill.c").arch("gfx942"),
@@ -136,6 +139,7 @@ pub const AMDGPU: &[Case<AmdgpuBuild>] = &[
             "../common/idle.py",
         ],
     },
+    #[cfg(feature = "cli")]
     Case {
         name: "amd_imports",
         base: |build| {
@@ -191,6 +195,7 @@ pub const CUDA: &[Case<CudaExt>] = &[
             "flagged/deep/flagged.h",
         ],
     },
+    #[cfg(feature = "cli")]
     Case {
         name: "cuda_ptx",
         base: |build| {
@@ -276,6 +281,7 @@ pub const CUDA: &[Case<CudaExt>] = &[
     },
 ];
 
+#[cfg(feature = "cli")]
 pub const ASCEND: &[Case<AscendKernel>] = &[
     Case {
         name: "ascend_plain",
@@ -391,6 +397,7 @@ pub const ASCEND: &[Case<AscendKernel>] = &[
     },
 ];
 
+#[cfg(feature = "cli")]
 fn one_plain_kernel(build: &mut AscendKernel) -> &mut AscendKernel {
     build
         .file("ascend/plain/copy.cpp")
@@ -398,6 +405,7 @@ fn one_plain_kernel(build: &mut AscendKernel) -> &mut AscendKernel {
         .arch("ascend910b")
 }
 
+#[cfg(feature = "cli")]
 fn operator_source(build: &mut AscendKernel) -> &mut AscendKernel {
     build
         .file("ascend/op_kernel/add_custom.cpp")
@@ -427,8 +435,9 @@ pub fn summaries<B>(cases: &[Case<B>]) -> Vec<Summary> {
 }
 
 pub fn all() -> Vec<Summary> {
-    [summaries(AMDGPU), summaries(CUDA), summaries(ASCEND)]
-        .into_iter()
-        .flatten()
-        .collect()
+    let mut all = summaries(AMDGPU);
+    all.extend(summaries(CUDA));
+    #[cfg(feature = "cli")]
+    all.extend(summaries(ASCEND));
+    all
 }

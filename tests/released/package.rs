@@ -5,7 +5,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::support::{copy_tree, fixture, on_path, required, succeeds};
+use crate::support::{copy_tree, fixture, succeeds};
+#[cfg(feature = "cli")]
+use crate::support::{on_path, required};
 use crate::{build_script, cases};
 
 pub fn recorded_path(path: &str) -> PathBuf {
@@ -37,6 +39,7 @@ pub enum Tools {
     /// Each is named and does not exist, so a build that wants one fails.
     Missing,
     /// clang 22, nvcc 13.0, and what is on PATH.
+    #[cfg(feature = "cli")]
     Compilers,
 }
 
@@ -129,6 +132,7 @@ impl Package {
                     command.env(name, self.path("../missing"));
                 }
             }
+            #[cfg(feature = "cli")]
             Tools::Compilers => {
                 command
                     .env("PATH", required("PATH"))

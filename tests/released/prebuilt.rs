@@ -27,7 +27,7 @@ fn assert_refused<'a>(what: &str, script: impl Fn() -> Script<'a>) {
 /// The first release recorded no spills for CUDA, so they are read from its machine code. None of it spills.
 fn expected_facts(case: &str) -> Vec<String> {
     let mut lines = recorded("facts.txt", case);
-    if case.starts_with("cuda_") {
+    if case.starts_with("cuda_") && cfg!(feature = "cuda") {
         for line in &mut lines {
             *line = line.replace("Some(0), Some(0), None,", "Some(0), Some(0), Some(0),");
         }
@@ -36,6 +36,7 @@ fn expected_facts(case: &str) -> Vec<String> {
 }
 
 #[test]
+#[cfg(feature = "cli")]
 fn every_recorded_folder_has_a_case() {
     let mut manifests = Vec::new();
     for file in files_below(&recorded_path("workspace/package/prebuilt")) {
@@ -179,7 +180,9 @@ fn a_new_file_that_the_compiler_would_read_is_refused() {
         // A glob matches it.
         ("amd_settings", "amd/more.cl"),
         // It would hide a module of Python's.
+        #[cfg(feature = "cli")]
         ("amd_python", "passes/pathlib.py"),
+        #[cfg(feature = "cli")]
         (
             "ascend_settings",
             "ascend/single/custom_compile_options.ini",
@@ -211,6 +214,7 @@ fn fewer_architectures_are_served_and_others_are_refused() {
             "sm_80",
             "sm_75",
         ),
+        #[cfg(feature = "cli")]
         (
             "ascend_plain",
             "KERNELSMITH_ASCEND_ARCH_LIST",
