@@ -89,6 +89,9 @@ fn definer<'a>(modules: &'a BTreeMap<Module, String>, path: &Module) -> &'a Modu
         return named;
     };
     let defines = |code: &str| {
+        if !code.contains(item.as_str()) {
+            return false;
+        }
         let words: Vec<_> = code
             .split(|c: char| !c.is_alphanumeric() && c != '_')
             .filter(|word| !word.is_empty())
@@ -126,9 +129,12 @@ fn imports() -> BTreeSet<(Module, Module)> {
         &mut modules,
     );
     let mut imports = BTreeSet::new();
+    let mut definers = BTreeMap::new();
     for (from, code) in &modules {
         for path in paths_in(from, code) {
-            let to = definer(&modules, &path);
+            let to = *definers
+                .entry(path)
+                .or_insert_with_key(|path| definer(&modules, path));
             let shared = from.iter().zip(to).take_while(|(a, b)| a == b).count();
             if shared == from.len() {
                 continue;

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
 use crate::engine::Step;
-use crate::inputs::mentions::header_names;
+use crate::inputs::IncludeFollower;
 use crate::pipeline::{Context, Request};
 use crate::toolchain::tracking;
 use crate::util::fs;
@@ -31,36 +31,57 @@ pub(super) fn key_on_dirs(
 ) -> Result<()> {
     let earlier_inputs = step.inputs.files.len();
     tracking::track_flags(cx.env, step, flags);
-    let named = std::iter::once(source.to_owned())
-        .chain(step.inputs.files.drain(earlier_inputs..))
-        .collect();
+    let named = step.inputs.files.split_off(earlier_inputs);
     step.inputs
         .search_dirs
         .extend(source.parent().map(Path::to_owned));
-    let is_users = |dir: &PathBuf| !dir.starts_with(toolkit) || source.starts_with(dir);
-    let ours = request
-        .out_dir
-        .iter()
-        .chain(&request.prebuilt)
-        .map(|dir| cx.env.absolute(dir));
-    let ours = ours
-        .chain([cx.session.roots.build_dir().to_owned(), toolkit.to_owned()])
-        .collect();
+    let files = files_in_reach(
+        cx,
+        request,
+        toolkit,
+        source,
+        named,
+        &step.inputs.search_dirs,
+    )?;
+    step.inputs.files.extend(files);
+    tracking::key_preprocessor_variables(cx.env, step);
+    Ok(())
+}
+
+/// All that lies in the user's `search_dirs`, and all that `source` and the `named` files lead to.
+pub(super) fn files_in_reach(
+    cx: &Context<'_>,
+    request: &Request,
+    toolkit: &Path,
+    source: &Path,
+    named: Vec<PathBuf>,
+    search_dirs: &[PathBuf],
+) -> Result<BTreeSet<PathBuf>> {
+    let mut ours = vec![cx.session.roots.build_dir().to_owned(), toolkit.to_owned()];
+    for dir in request.out_dir.iter().chain(&request.prebuilt) {
+        ours.push(cx.env.absolute(dir));
+    }
     let mut walk = Walk {
         cx,
         ours,
         visited: HashSet::new(),
         files: BTreeSet::new(),
     };
-    for dir in step.inputs.search_dirs.iter().filter(|dir| is_users(dir)) {
-        walk.add(dir)
-            .map_err(|error| error.about(cx.env.show(dir)))?;
+    for dir in search_dirs {
+        if !dir.starts_with(toolkit) || source.starts_with(dir) {
+            walk.add(dir)
+                .map_err(|error| error.about(cx.env.show(dir)))?;
+        }
     }
     // The variables often name the system's directories, which are too large to take whole.
-    tracking::key_preprocessor_variables(cx.env, step);
-    walk.files.extend(included(named, &step.inputs.search_dirs));
-    step.inputs.files.extend(walk.files);
-    Ok(())
+    let follower = IncludeFollower {
+        search_dirs: &[search_dirs, &tracking::dirs_in_variables(cx.env)].concat(),
+        takes_hidden_files: true,
+        read: |file| fs::read_limited(file, MAX_SCAN_SIZE).unwrap_or_default(),
+    };
+    walk.files
+        .extend(follower.reach([vec![source.to_owned()], named].concat()));
+    Ok(walk.files)
 }
 
 struct Walk<'a> {
@@ -116,33 +137,4 @@ fn is_ignored(path: &Path) -> bool {
         || IGNORED_EXTENSIONS
             .split(' ')
             .any(|ignored| Some(ignored) == extension)
-}
-
-/// These files, and each that an `#include` in them could find, under whatever condition.
-fn included(mut unread: Vec<PathBuf>, search_dirs: &[PathBuf]) -> Vec<PathBuf> {
-    let (mut found, mut seen) = (Vec::new(), HashSet::new());
-    while let Some(file) = unread.pop() {
-        // By its real directory, since each `..` spells a file anew.
-        let Some(real_dir) = file.parent().and_then(|dir| dir.real_path().ok()) else {
-            continue;
-        };
-        // Once for each directory that leads to it, since an adapter gets a copy below each.
-        let origin = search_dirs.iter().position(|dir| file.starts_with(dir));
-        if !seen.insert((origin, real_dir.join(fs::file_name(&file)))) {
-            continue;
-        }
-        let text = fs::read_limited(&file, MAX_SCAN_SIZE).unwrap_or_default();
-        for name in header_names(&text) {
-            let dirs = file
-                .parent()
-                .into_iter()
-                .chain(search_dirs.iter().map(PathBuf::as_path));
-            unread.extend(
-                dirs.map(|dir| fs::tidy(&dir.join(&name)))
-                    .filter(|path| path.is_file()),
-            );
-        }
-        found.push(file);
-    }
-    found
 }

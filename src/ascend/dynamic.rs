@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 use super::dirs;
 use super::operator::Target;
 use crate::Result;
-use crate::engine::{Step, Tool};
 use crate::env::BuildEnv;
 use crate::pipeline::{Context, Request};
 use crate::util::fs;
@@ -29,12 +28,16 @@ impl Copies {
         toolkit: &Path,
         target: &mut Target,
     ) -> Result<()> {
-        let mut probe = Step::new("", &Tool::unused(""));
-        probe
-            .inputs
-            .search_dirs
-            .extend(target.includes.iter().cloned());
-        dirs::key_on_dirs(cx, request, toolkit, &mut probe, &target.source, &[])?;
+        let mut search_dirs = target.includes.clone();
+        search_dirs.extend(target.source.parent().map(Path::to_owned));
+        let files = dirs::files_in_reach(
+            cx,
+            request,
+            toolkit,
+            &target.source,
+            Vec::new(),
+            &search_dirs,
+        )?;
         let top = target
             .source
             .ancestors()
@@ -49,7 +52,7 @@ impl Copies {
             .chain(own.iter().map(|dir| (dir.as_path(), HEADERS)))
         {
             cx.env.watch(dir);
-            for file in &probe.inputs.files {
+            for file in &files {
                 let Ok(name) = file.strip_prefix(dir) else {
                     continue;
                 };
@@ -67,7 +70,7 @@ impl Copies {
                 path.display()
             ));
         }
-        target.described_by.extend(probe.inputs.files);
+        target.described_by.extend(files);
         Ok(())
     }
 

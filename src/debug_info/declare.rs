@@ -45,6 +45,18 @@ impl Type {
 }
 
 impl Structs {
+    /// The scalar that holds a number's or an enum's value.
+    pub fn scalar_of(&self, kind: &Type) -> Option<&'static str> {
+        match kind {
+            Type::Scalar(name) => Some(name),
+            Type::Struct(key) => match self.0.get(key)?.body {
+                Body::Enum { integer, .. } => Some(integer),
+                Body::Fields(_) | Body::Mapped => None,
+            },
+            Type::Pointer { .. } | Type::Array(..) => None,
+        }
+    }
+
     /// As `float4`, with the fields `x`, `y`, `z` and `w`. A longer one holds an array.
     pub fn add_vector(
         &mut self,

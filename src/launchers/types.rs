@@ -114,18 +114,6 @@ impl Structs {
         }
     }
 
-    /// The scalar that holds a number's or an enum's value.
-    pub fn scalar_of(&self, kind: &Type) -> Option<&'static str> {
-        match kind {
-            Type::Scalar(name) => Some(name),
-            Type::Struct(key) => match self.0.get(key)?.body {
-                Body::Enum { integer, .. } => Some(integer),
-                Body::Fields(_) | Body::Mapped => None,
-            },
-            Type::Pointer { .. } | Type::Array(..) => None,
-        }
-    }
-
     /// Refuses a layout that `#[repr(C)]` with padding cannot give.
     pub fn add(&mut self, mut new: Struct) -> Form {
         let refusal = format!("`{}`, which is packed or has overlapping fields", new.name);

@@ -1,6 +1,6 @@
 //! Keying a step on what its tool reads through flags and environment variables.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::flag_inputs::FlagInputs;
 use super::flags::{self, Kind};
@@ -59,12 +59,18 @@ pub(crate) fn key_variables(env: &BuildEnv, step: &mut Step, names: &[&str]) {
     }
 }
 
+/// The directories of headers that variables such as `CPATH` add.
+pub(crate) fn dirs_in_variables(env: &BuildEnv) -> Vec<PathBuf> {
+    HEADER_VARIABLES
+        .iter()
+        .flat_map(|name| env.var_paths(name))
+        .collect()
+}
+
 /// Keys a step on the environment variables that every C preprocessor reads.
 pub(crate) fn key_preprocessor_variables(env: &BuildEnv, step: &mut Step) {
     key_variables(env, step, &HEADER_VARIABLES);
-    for name in HEADER_VARIABLES {
-        step.inputs.search_dirs.extend(env.var_paths(name));
-    }
+    step.inputs.search_dirs.extend(dirs_in_variables(env));
     // With either, gcc and clang send the list of headers elsewhere.
     step.remove_env(&["DEPENDENCIES_OUTPUT", "SUNPRO_DEPENDENCIES"]);
 }

@@ -11,16 +11,14 @@ use super::tools::llvm_step;
 use crate::Result;
 use crate::amdgpu::reader;
 use crate::engine::{Graph, Outcome, Step};
+use crate::pipeline::compile::prose::{read_source, without_prose};
 use crate::pipeline::compiler::Plan;
 use crate::pipeline::{Backend, Context};
 use crate::product::{ModuleInfo, Product};
 use crate::toolchain::llvm::TRIPLE;
-use crate::util::fs;
 
 /// The sections and symbols that llvm-objcopy removes.
 const MINIMIZE_FLAGS: &str = "-R .comment -R .AMDGPU.gpr_maximums --discard-all -N _DYNAMIC";
-const MAX_SOURCE_SIZE: u64 = 64 << 20;
-
 /// Sources that are linked together.
 struct Module<'a> {
     name: String,
@@ -198,11 +196,8 @@ impl Planner<'_> {
 }
 
 fn launches_kernels(source: &Path) -> bool {
-    let text = fs::read_text(source, MAX_SOURCE_SIZE).unwrap_or_default();
-    text.lines().any(|line| {
-        let code = line.split("//").next().unwrap_or(line);
-        code.contains("<<<") || code.contains("hipLaunchKernel")
-    })
+    let code = without_prose(&read_source(source));
+    code.contains("<<<") || code.contains("hipLaunchKernel")
 }
 
 fn read_module(cx: &Context<'_>, name: String, files: &[PathBuf]) -> Result<ModuleInfo> {

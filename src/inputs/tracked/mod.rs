@@ -6,6 +6,7 @@ mod dir_tree;
 mod encoding;
 mod file_cache;
 mod file_state;
+mod includes;
 mod observation;
 mod observer;
 mod paths;
@@ -22,6 +23,7 @@ mod users_files;
 
 pub(crate) use file_cache::FileCache;
 pub(crate) use file_state::FileState;
+pub(crate) use includes::IncludeFollower;
 pub(crate) use observation::Observation;
 pub(crate) use observer::Observer;
 pub(crate) use preprocessed::Preprocessed;

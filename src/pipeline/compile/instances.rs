@@ -1,14 +1,14 @@
 //! Instances of kernel templates. A small file asks for them, and the user's source is included before it.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use super::prose::{read_source, without_prose};
 use crate::engine::Step;
+use crate::inputs::IncludeFollower;
 use crate::pipeline::context::Context;
 use crate::pipeline::request::Request;
-use crate::util::fs::RealPath;
-use crate::util::{fs, text};
+use crate::util::text;
 use crate::{Error, Result};
 
 /// The start of the name of the variable that holds an instance's address. The instance's number follows.
@@ -71,7 +71,7 @@ pub(super) fn help(cx: &Context<'_>, request: &Request) -> Result<Option<String>
     if instances.is_empty() {
         return Ok(None);
     }
-    let known = kernels_in_reach(cx);
+    let known = kernels_in_reach(cx, cx.sources.clone());
     for path in text::unique(instances.iter().map(|instance| template_of(instance))) {
         let template = path.rsplit("::").next().unwrap_or(path);
         if !known.contains(template) {
@@ -99,13 +99,16 @@ fn nearest_kernels(template: &str, known: &BTreeSet<String>) -> Option<String> {
     ))
 }
 
-fn kernels_in_reach(cx: &Context<'_>) -> BTreeSet<String> {
-    let mut seen = HashSet::new();
+/// The kernels that these sources declare, themselves or in headers of the user's.
+fn kernels_in_reach(cx: &Context<'_>, sources: Vec<PathBuf>) -> BTreeSet<String> {
+    let follower = IncludeFollower {
+        search_dirs: &cx.includes,
+        takes_hidden_files: false,
+        read: |file| read(file).into_bytes(),
+    };
     let mut names = BTreeSet::new();
-    for source in &cx.sources {
-        for code in code_in_reach(cx, source, &mut seen) {
-            names.extend(kernel_names(&code).map(String::from));
-        }
+    for file in follower.reach(sources) {
+        names.extend(kernel_names(&read(&file)).map(String::from));
     }
     names
 }
@@ -133,56 +136,18 @@ fn owners<'a>(cx: &Context<'_>, path: &str, sources: &[&'a Path]) -> Result<Vec<
         return Ok(owners.into_iter().map(|(source, _)| source).collect());
     }
     // A template in a header goes to the first source that includes it.
-    let mut seen = HashSet::new();
     for &source in sources {
-        if code_in_reach(cx, source, &mut seen)
-            .iter()
-            .any(|code| declares(code, template))
-        {
+        if kernels_in_reach(cx, vec![source.into()]).contains(template) {
             return Ok(vec![source]);
         }
     }
     let mut error = Error::input(format!(
         "instantiate(): no CUDA or HIP source has a kernel template `{template}`"
     ));
-    if let Some(nearest) = nearest_kernels(template, &kernels_in_reach(cx)) {
+    if let Some(nearest) = nearest_kernels(template, &kernels_in_reach(cx, cx.sources.clone())) {
         error = error.detail(nearest);
     }
     Err(error.help("if a macro makes it, give its source a builder of its own"))
-}
-
-/// The code of a source, and of each header of the user's that it includes and that is not in `seen` yet.
-fn code_in_reach(cx: &Context<'_>, source: &Path, seen: &mut HashSet<PathBuf>) -> Vec<String> {
-    let mut all = Vec::new();
-    let mut pending = vec![source.to_path_buf()];
-    while let Some(file) = pending.pop() {
-        let code = read(&file);
-        for line in code.lines() {
-            if let Some(header) = included_by(cx, &file, line)
-                && seen.insert(header.clone())
-            {
-                pending.push(header);
-            }
-        }
-        all.push(code);
-    }
-    all
-}
-
-/// The header that this line of `file` includes, if it is one of the user's.
-fn included_by(cx: &Context<'_>, file: &Path, line: &str) -> Option<PathBuf> {
-    if !line.trim_start().starts_with('#') || !line.contains("include") {
-        return None;
-    }
-    let name = line.split(['"', '<', '>']).nth(1)?;
-    let dirs = file
-        .parent()
-        .into_iter()
-        .chain(cx.includes.iter().map(PathBuf::as_path));
-    let header = dirs
-        .map(|dir| fs::tidy(&dir.join(name)))
-        .find(|header| header.is_file())?;
-    header.real_path().ok()
 }
 
 /// A file's code.

@@ -7,7 +7,7 @@ pub(crate) mod front_end;
 pub(crate) mod import_names;
 mod imports;
 pub(crate) mod instances;
-mod prose;
+pub(crate) mod prose;
 mod steps;
 mod update;
 

@@ -7,12 +7,12 @@ use crate::util::fs;
 const MAX_SOURCE_SIZE: u64 = 64 << 20;
 
 /// It is empty if the file cannot be read, which the compiler reports.
-pub(super) fn read_source(file: &Path) -> String {
+pub(crate) fn read_source(file: &Path) -> String {
     fs::read_text(file, MAX_SOURCE_SIZE).unwrap_or_default()
 }
 
 /// Takes out the comments, the strings and what `#if 0` turns off, all of which may name a template.
-pub(super) fn without_prose(text: &str) -> String {
+pub(crate) fn without_prose(text: &str) -> String {
     let mut code = String::new();
     let mut rest = text;
     while let Some(at) = rest.find(['/', '"', '\'']) {
