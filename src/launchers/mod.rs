@@ -10,6 +10,7 @@ mod definitions;
 mod docs;
 mod encoding;
 mod family;
+mod family_method;
 mod generate;
 mod left_out;
 mod method;

@@ -2,7 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::method::{FamilyMethod, Instance, Method};
+use super::family_method::{FamilyMethod, Instance};
+use super::method::Method;
 use super::names::{self, Scope, in_docs};
 use super::rust_types::{BuilderTypes, RustTypes, TypeNames};
 use super::signatures::{FamilySignature, Param, Signature, of_module};
