@@ -27,7 +27,7 @@ pub(super) fn expand(session: &Session<'_>, step: &Step) -> Option<Result<Arc<Ex
 }
 
 /// Asks the questions of these steps on up to `jobs` threads, so that their look-ups need not wait in turn.
-pub(super) fn expand_ahead(session: &Session<'_>, steps: &[&Step], jobs: usize) {
+pub(super) fn ask_drivers_ahead(session: &Session<'_>, steps: &[&Step], jobs: usize) {
     let mut asked = HashSet::new();
     let mut pending = Vec::new();
     for &step in steps {

@@ -70,7 +70,7 @@ impl Compile<'_> {
         if !self.messages.is_empty() {
             return true;
         }
-        if self.texts.iter().any(|text| text.depends_on_lines) {
+        if self.texts.iter().any(|text| text.needs_exact_text) {
             return true;
         }
         match self.inspector {

@@ -135,7 +135,7 @@ pub(in crate::engine) fn run(session: &Session<'_>, graph: &Graph) -> Result<Vec
     };
     let unblocked = scheduler.queue.unblocked();
     let first_steps: Vec<_> = unblocked.map(|index| &graph.steps[index]).collect();
-    probe::expand_ahead(session, &first_steps, scheduler.max_jobs);
+    probe::ask_drivers_ahead(session, &first_steps, scheduler.max_jobs);
     let mut progress = Progress::new(session.env, session.options.no_progress)?;
     std::thread::scope(|scope| scheduler.run_to_end(scope, &events, &mut progress));
     scheduler.into_outcomes()
@@ -327,8 +327,8 @@ impl<'a> Scheduler<'a> {
     }
 
     fn has_room_for(&self, index: usize) -> bool {
-        let steps_limit = self.steps[index].limits.jobs.unwrap_or(usize::MAX);
-        if self.running.len() >= self.max_jobs.min(steps_limit) {
+        let builders_max_jobs = self.steps[index].limits.jobs.unwrap_or(usize::MAX);
+        if self.running.len() >= self.max_jobs.min(builders_max_jobs) {
             return false;
         }
         let need = self.memory_need(index);

@@ -32,7 +32,7 @@ pub(crate) struct Preprocessed {
     /// The digest of the whole text, line markers included, but for where the roots lie.
     pub exact_digest: String,
     /// Whether `tokens` is not enough to go by, as when the code asks for its line number.
-    pub depends_on_lines: bool,
+    pub needs_exact_text: bool,
     /// Whether it uses `__PRETTY_FUNCTION__`, in which clang writes a lambda's line and column.
     pub uses_pretty_function: bool,
     /// The files that the line markers name.
@@ -183,7 +183,7 @@ impl<'a> Macros<'a> {
 #[derive(Default)]
 struct Parser<'a> {
     tokens: Vec<u8>,
-    depends_on_lines: bool,
+    needs_exact_text: bool,
     uses_pretty_function: bool,
     forced_includes: Vec<PathBuf>,
     named_roots: BTreeSet<String>,
@@ -247,7 +247,7 @@ impl<'a> Parser<'a> {
         self.tokens.push(b'\n');
         self.tokens.extend_from_slice(line);
         if matches!(self.owner, Owner::User) && contains_any(line, &WARNING_PRAGMAS) {
-            self.depends_on_lines = true;
+            self.needs_exact_text = true;
         }
         self.add_macros_used_by(line);
     }
@@ -261,14 +261,14 @@ impl<'a> Parser<'a> {
             if !seen.insert(word) {
                 continue;
             }
-            self.depends_on_lines |= word == b"__LINE__";
+            self.needs_exact_text |= word == b"__LINE__";
             let definitions = self.macros.definitions_of(word);
             // `#pragma pop_macro` can bring back an earlier one, and leaves no trace in the text.
-            self.depends_on_lines |= definitions.len() > 1;
+            self.needs_exact_text |= definitions.len() > 1;
             for &definition in definitions {
                 self.tokens.extend_from_slice(definition);
                 // A pasted name could be that of any macro, so the whole text must count.
-                self.depends_on_lines |= contains(definition, "##");
+                self.needs_exact_text |= contains(definition, "##");
                 pending.extend(words(definition));
             }
         }
@@ -334,21 +334,21 @@ impl<'a> Parser<'a> {
 
     /// `text` is all that was parsed.
     fn finish(mut self, text: &[u8], users: &UsersFiles<'_>) -> Preprocessed {
-        self.depends_on_lines |= contains_any(&self.tokens, &LOCATION_BUILTINS);
+        self.needs_exact_text |= contains_any(&self.tokens, &LOCATION_BUILTINS);
         // The pieces above took a raw string for code, and so dropped its layout.
         match raw_strings(text) {
             Some(raw_strings) => {
                 self.tokens.extend_from_slice(&raw_strings);
                 self.strings.extend_from_slice(&raw_strings);
             }
-            None => self.depends_on_lines = true,
+            None => self.needs_exact_text = true,
         }
 
         let mut files = BTreeSet::new();
         let mut included_files = BTreeSet::new();
         for file in self.files.into_values() {
             // Code that can ask for its line can ask for its file too.
-            if self.depends_on_lines
+            if self.needs_exact_text
                 && file.is_absolute
                 && let Some((root, _)) = users.roots.split_any(&file.path)
             {
@@ -363,7 +363,7 @@ impl<'a> Parser<'a> {
             has_precompiled_header: contains(&self.tokens, PRECOMPILED_HEADER),
             tokens: self.tokens,
             exact_digest: digest(&users.roots.without_paths(&self.exact)),
-            depends_on_lines: self.depends_on_lines,
+            needs_exact_text: self.needs_exact_text,
             uses_pretty_function: self.uses_pretty_function,
             files,
             included_files,
@@ -448,7 +448,7 @@ mod tests {
         );
         assert_eq!(one.tokens, other.tokens);
         assert_ne!(one.exact_digest, other.exact_digest);
-        assert!(!one.depends_on_lines);
+        assert!(!one.needs_exact_text);
     }
 
     #[test]
@@ -472,7 +472,7 @@ mod tests {
             "#pragma GCC diagnostic error \"-Wextra\"\n",
             "#define N A##B\n#pragma unroll N\n",
         ] {
-            assert!(parse(text).depends_on_lines, "{text}");
+            assert!(parse(text).needs_exact_text, "{text}");
         }
     }
 }
