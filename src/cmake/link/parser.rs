@@ -105,6 +105,7 @@ impl Parser {
         let start = self.group_start.take().unwrap_or(self.items.len());
         let mut members = Vec::new();
         for item in &self.items[start..] {
+            // All of a whole archive is linked already, so a second search finds nothing in it.
             if let Item::Archive { file, whole: false } = item {
                 members.push(file.clone());
             }
@@ -134,6 +135,7 @@ impl Parser {
             // Rust's standard library links the thread library where there is one.
             (_, "-pthread", _) => true,
             (_, option, Some(value)) => self.library_value(option, value),
+            // No value is attached, so it is the next word.
             (_, option @ ("-l" | "-L" | "-F" | "-framework" | "-force_load"), None) => {
                 self.pending_option = Some(option.into());
                 true
@@ -193,6 +195,7 @@ impl Parser {
         } else if is_shared {
             self.items.push(Item::Shared(file));
         } else if ends_with_any(&[".o", ".obj", ".res"]) {
+            // Unlike a flag, an object is kept whatever `keeps_flags` says, since code may need it.
             self.items.push(Item::Argument(file.display().to_string()));
         } else {
             return false;

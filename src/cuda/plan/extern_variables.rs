@@ -50,8 +50,8 @@ impl Planner<'_> {
         for step in &mut self.graph.steps {
             // An array of unknown size gets no zeros, and fails in ptxas.
             step.help_on("Unresolved extern variable", HELP);
-            // A file that sees the declaration and the definition passes nvcc's own front end,
-            // which words a true redefinition otherwise, and fails in the host compiler.
+            // A file that sees both the declaration and the definition fails in the host compiler,
+            // with this message. A true redefinition fails earlier, with another from nvcc itself.
             if step.action.tool == self.toolkit.nvcc {
                 step.help_on("error: redefinition of", HELP);
             }
@@ -96,7 +96,9 @@ impl Planner<'_> {
         })
     }
 
-    /// A compile with `-rdc`, for the last of the source's targets alone.
+    /// A compile with `-rdc`, for one target alone, to keep the check cheap.
+    ///
+    /// The last is the newest, and so has the code that `#if __CUDA_ARCH__ >= …` guards.
     fn relocatable(&self, source: &Source, phase: &str, file_name: &str) -> Result<Step> {
         let last_target = &source.targets[source.targets.len() - 1..];
         let output = self.work_dir(&source.path).join(file_name);
@@ -126,7 +128,8 @@ impl ExternCheck {
         }
         for definer in &self.sources {
             for variable in ptx_variables(&output_text(&definer.ptx)?, ".visible") {
-                // The program fills such a table in each module, so none is meant to be shared.
+                // A module's `__constant__` with no initializer is for the program to fill, as OptiX's
+                // parameters are. It does so in each module, so none is meant to be shared.
                 if !self.is_library && variable.is_constant && !variable.has_value {
                     continue;
                 }
@@ -184,6 +187,7 @@ impl CheckedSource {
         for variable in ptx_variables(&output_text(&self.ptx)?, ".extern") {
             names.push(variable.name);
         }
+        // A use by host code, as in `cudaMemcpyToSymbol(T, …)`, leaves no trace in the PTX.
         if let Some(step) = &self.host_object {
             let object = fs::read(&step.outputs[0].path)?;
             names.extend(undefined_symbols(&object).unwrap_or_default());

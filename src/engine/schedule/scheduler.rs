@@ -340,6 +340,7 @@ impl<'a> Scheduler<'a> {
     fn start<'s>(&mut self, scope: &'s Scope<'s, 'a>, index: usize, token: Token) -> Result<()> {
         let session = self.session;
         let step = &self.steps[index];
+        // Only a step that missed is queued, so it always has one.
         let Some(Miss { key, reason }) = self.states[index].miss.clone() else {
             return Ok(());
         };
@@ -348,6 +349,8 @@ impl<'a> Scheduler<'a> {
             self.running_elsewhere.push(index);
             return Ok(());
         }
+        // An input written in the clock tick in which a step starts would count as changed during its
+        // run, and the result would not be stored. The build script may have just written one.
         if !self.has_started_any {
             self.has_started_any = true;
             runner::await_clock_tick(session)?;
@@ -437,6 +440,7 @@ fn restore_or_run(
         return Ok((results.outcome(entry), Cost::default()));
     }
     let (outcome, cost) = runner::run(results, why_missed, wrapper, ask_for_job)?;
+    // A run that was restored, even in part, reports no cost. The last full run stays the estimate.
     if !cost.time.is_zero() {
         history::record_cost(results.session, results.step, cost);
     }

@@ -147,6 +147,8 @@ impl<'a> Owner<'a> {
         }
         for (root, dir) in users.roots.foreign() {
             let dir = dir.as_os_str().as_encoded_bytes();
+            // `__FILE__` is spelled as the marker is, and `library_code` looks for `dir` in its
+            // expansions. `path` is tidied, so it may start with `dir` where they do not.
             if name.starts_with(dir) {
                 return Self::Toolkit(root, dir);
             }
@@ -203,6 +205,8 @@ struct Parser<'a> {
 
 impl<'a> Parser<'a> {
     /// As in `# 12 "k/common.h" 1 3`. The flag 1 starts an included file, and 3 marks a system header.
+    ///
+    /// Microsoft's `#line` has no flags, so its files count neither as included nor as system headers.
     fn line_marker(&mut self, line: &'a [u8], dir: &Path, users: &UsersFiles<'a>) {
         let open = find_bytes(line, b"\"");
         let close = line.iter().rposition(|&byte| byte == b'"');
@@ -399,7 +403,8 @@ fn is_in_identifier(byte: u8) -> bool {
 
 /// All that may be a raw string, `R"DELIMITER(…)DELIMITER"`, in which even blank lines count.
 ///
-/// Any `R"` may start one, so the candidates can overlap. `None` if they add up to more than the text.
+/// Any `R"` may start one, so the candidates can overlap, and their sum can grow with the square of
+/// the text's length. So this gives up with `None` once they add up to more than the text.
 fn raw_strings(text: &[u8]) -> Option<Vec<u8>> {
     let mut strings = Vec::new();
     let mut rest = text;
