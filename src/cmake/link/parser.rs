@@ -159,14 +159,10 @@ impl Parser {
 
     /// Takes a word that names a library's or an object's file, and returns whether it does.
     fn file(&mut self, word: &str, whole: bool) -> bool {
-        let lower = word.to_ascii_lowercase();
-        // MSVC's options look like absolute paths, and these two end like libraries.
-        if word.starts_with('-')
-            || lower.starts_with("/nodefaultlib:")
-            || lower.starts_with("/defaultlib:")
-        {
+        if word.starts_with('-') || is_msvc_option(word) {
             return false;
         }
+        let lower = word.to_ascii_lowercase();
         let file = fs::tidy(&self.build_dir.join(word));
         let whole = whole || self.mode.whole_archive;
         let ends_with_any = |ends: &[&str]| ends.iter().any(|end| lower.ends_with(end));
@@ -202,6 +198,15 @@ impl Parser {
         }
         true
     }
+}
+
+/// As `/DELAYLOAD:nvcuda.dll` is, though it starts like an absolute path and ends like a library.
+fn is_msvc_option(word: &str) -> bool {
+    let Some((name, _)) = word.strip_prefix('/').and_then(|rest| rest.split_once(':')) else {
+        return false;
+    };
+    // On Unix, a directory may have a colon in its name.
+    name.chars().all(|c| c.is_ascii_alphanumeric()) && !Path::new(word).exists()
 }
 
 /// What `-lNAME` or `-l:FILE` is for rustc.
@@ -301,6 +306,19 @@ mod tests {
                 "shared /s/libz.tbd"
             ]
         );
+    }
+
+    #[test]
+    fn an_msvc_option_is_no_file_whatever_its_value() {
+        for option in [
+            "/DELAYLOAD:nvcuda.dll",
+            "/implib:x.lib",
+            "/DEFAULTLIB:x.lib",
+            "/ASSEMBLYMODULE:C:/x.obj",
+        ] {
+            assert_eq!(read(option, true), [option]);
+        }
+        assert_eq!(read("/x/a:b/libz.so", false), ["shared /x/a:b/libz.so"]);
     }
 
     #[test]
