@@ -6,6 +6,30 @@ use super::item::Item;
 use crate::toolchain::flags;
 use crate::util::fs;
 
+/// Apple's options that link the library in the next word in a way that rustc has no kind for.
+const APPLE_LIBRARY_OPTIONS: [&str; 7] = [
+    "-weak_library",
+    "-needed_library",
+    "-reexport_library",
+    "-upward_library",
+    "-lazy_library",
+    "-delay_library",
+    "-load_hidden",
+];
+
+/// Options whose value, in the next word, may look like a library but is not to be linked.
+const OPTIONS_WITH_FILE_NAME: [&str; 9] = [
+    "exclude-libs",
+    "just-symbols",
+    "soname",
+    "out-implib",
+    "plugin",
+    "install_name",
+    "dylib_file",
+    "bundle_loader",
+    "lto_library",
+];
+
 #[derive(Debug, Default)]
 pub(super) struct Parser {
     pub items: Vec<Item>,
@@ -16,6 +40,8 @@ pub(super) struct Parser {
     archives: Vec<PathBuf>,
     /// An option whose value is the next word, which may come through another `-Xlinker`.
     pending_option: Option<String>,
+    /// Whether the last option was one of [`OPTIONS_WITH_FILE_NAME`].
+    next_is_file_name: bool,
     /// Whether the last word was `-Xlinker`.
     next_is_for_linker: bool,
     mode: Mode,
@@ -62,9 +88,18 @@ impl Parser {
             if !others.is_empty() {
                 self.pass_on(&format!("-Wl,{}", others.join(",")));
             }
+        } else if self.is_option_with_file_name(word) {
+            self.pass_on(word);
         } else if !self.library_option(word) && !self.file(word, false) {
             self.pass_on(word);
         }
+    }
+
+    /// Whether the word is one of [`OPTIONS_WITH_FILE_NAME`], or the value that follows one.
+    fn is_option_with_file_name(&mut self, word: &str) -> bool {
+        let is_value = self.next_is_file_name;
+        self.next_is_file_name = OPTIONS_WITH_FILE_NAME.contains(&option_name(word));
+        is_value || self.next_is_file_name
     }
 
     fn pass_on(&mut self, word: &str) {
@@ -75,12 +110,10 @@ impl Parser {
 
     /// Takes an argument of the linker itself, and returns whether it was understood.
     fn linker_option(&mut self, option: &str) -> bool {
-        // GNU ld takes these with one dash or two.
-        let name = match option.strip_prefix('-') {
-            Some(rest) => rest.trim_start_matches('-'),
-            None => "",
-        };
-        match name {
+        if self.is_option_with_file_name(option) {
+            return false;
+        }
+        match option_name(option) {
             "whole-archive" => self.mode.whole_archive = true,
             "no-whole-archive" => self.mode.whole_archive = false,
             "Bstatic" => self.mode.only_static = true,
@@ -93,7 +126,7 @@ impl Parser {
                 if self.library_option(option) {
                     return true;
                 }
-                // Otherwise a file may be another option's value, as in `--exclude-libs,b.a`.
+                // Otherwise a file may be the value of an option that we do not know.
                 return self.mode.whole_archive && self.file(option, true);
             }
         }
@@ -117,6 +150,11 @@ impl Parser {
     fn library_option(&mut self, word: &str) -> bool {
         if let Some(option) = self.pending_option.take() {
             return self.library_value(&option, word);
+        }
+        // Before `flags::split`, which would read `-lazy_library` as `-l`.
+        if APPLE_LIBRARY_OPTIONS.contains(&word) {
+            self.pending_option = Some(word.into());
+            return true;
         }
         // MSVC's options have no case, and start with `/` or `-`.
         let msvc = word
@@ -145,13 +183,20 @@ impl Parser {
     }
 
     fn library_value(&mut self, option: &str, value: &str) -> bool {
-        let dir = self.build_dir.join(value);
+        let path = self.build_dir.join(value);
         match option {
             "-l" => self.items.push(named_library(value, self.mode)),
-            "-L" => self.items.push(Item::library_dir(&dir)),
-            "-F" => self.items.push(Item::framework_dir(&dir)),
+            "-L" => self.items.push(Item::library_dir(&path)),
+            "-F" => self.items.push(Item::framework_dir(&path)),
             "-framework" => self.items.push(Item::framework(value)),
             "-force_load" => return self.file(value, true),
+            _ if APPLE_LIBRARY_OPTIONS.contains(&option) => {
+                // This names a library, so it is kept whatever `keeps_flags` says.
+                let file = fs::tidy(&path).display().to_string();
+                for word in ["-Xlinker", option, "-Xlinker", &file] {
+                    self.items.push(Item::Argument(word.into()));
+                }
+            }
             _ => return false,
         }
         true
@@ -197,6 +242,14 @@ impl Parser {
             return false;
         }
         true
+    }
+}
+
+/// Without its dashes, of which GNU ld takes one or two. Empty for a word that is no option.
+fn option_name(word: &str) -> &str {
+    match word.strip_prefix('-') {
+        Some(rest) => rest.trim_start_matches('-'),
+        None => "",
     }
 }
 
@@ -306,6 +359,24 @@ mod tests {
                 "shared /s/libz.tbd"
             ]
         );
+    }
+
+    #[test]
+    fn an_option_keeps_the_file_that_is_its_value() {
+        for option in ["-weak_library", "-lazy_library", "-load_hidden"] {
+            for line in [
+                format!("{option} x/libf.dylib"),
+                format!("-Wl,{option},x/libf.dylib"),
+                format!("-Wl,{option} /b/x/libf.dylib"),
+                format!("-Xlinker {option} -Xlinker x/libf.dylib"),
+            ] {
+                let expected = ["-Xlinker", option, "-Xlinker", "/b/x/libf.dylib"];
+                assert_eq!(read(&line, false), expected, "{line}");
+            }
+        }
+        for line in ["-Wl,--exclude-libs b.a", "-Wl,-lto_library,/x/libLTO.dylib"] {
+            assert_eq!(read(line, false).join(" "), line);
+        }
     }
 
     #[test]
