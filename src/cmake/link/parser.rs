@@ -126,8 +126,9 @@ impl Parser {
                 if self.library_option(option) {
                     return true;
                 }
-                // Otherwise a file may be the value of an option that we do not know.
-                return self.mode.whole_archive && self.file(option, true);
+                // Elsewhere a file may be the value of an option that we do not know.
+                let expects_files = self.mode.whole_archive || self.group_start.is_some();
+                return expects_files && self.file(option, false);
             }
         }
         true
@@ -340,6 +341,24 @@ mod tests {
                 false
             ),
             ["whole /b/a.a", "-Wl,--exclude-libs,b.a"]
+        );
+    }
+
+    #[test]
+    fn a_group_has_the_files_that_go_straight_to_the_linker() {
+        for line in [
+            "-Wl,--start-group,a.a,b.a,--end-group",
+            "-Wl,--start-group -Xlinker a.a -Wl,b.a -Wl,--end-group",
+        ] {
+            let expected = ["archive /b/a.a", "archive /b/b.a", "group of 2"];
+            assert_eq!(read(line, false), expected, "{line}");
+        }
+        assert_eq!(
+            read(
+                "-Wl,--start-group,a.a,--exclude-libs,b.a,--end-group",
+                false
+            ),
+            ["archive /b/a.a", "group of 1", "-Wl,--exclude-libs,b.a"]
         );
     }
 
