@@ -21,6 +21,47 @@ fn every_kind_of_dependency_links_into_a_program_and_through_a_library() {
     assert_links_with_both_linkers(&project, "top 1111111111");
 }
 
+/// Each library calls the next and the last calls the first, so GNU ld must search them again.
+#[test]
+#[ignore = "needs CMake, Ninja and lld"]
+fn a_group_links_however_it_names_its_libraries() {
+    let list = r#"
+        cmake_minimum_required(VERSION 3.20)
+        project(p C)
+        add_library(a top.c back.c)
+        add_library(b++ b.c)
+        add_library(c1 c.c)
+        add_library(d d.c)
+        add_library(e SHARED e.c)
+        add_library(ring ring.c)
+        add_dependencies(ring a b++ c1 d e)
+        target_link_directories(ring INTERFACE ${CMAKE_BINARY_DIR})
+        target_link_libraries(ring INTERFACE
+            -Wl,--start-group -la -lb++ -Wl,-Bstatic -lc1 -Wl,-Bdynamic -Wl,libd.a e -lm -Wl,--end-group)"#;
+    let project = Project::new();
+    project.write("native/CMakeLists.txt", list);
+    for (file, code) in [
+        ("ring.c", "int unused;"),
+        ("top.c", "int b(void); int top(void) { return b() + 1; }"),
+        ("b.c", "int c(void); int b(void) { return c() + 1; }"),
+        ("c.c", "int d(void); int c(void) { return d() + 1; }"),
+        ("d.c", "int back(void); int d(void) { return back() + 1; }"),
+        ("back.c", "int e(void); int back(void) { return e() + 1; }"),
+        ("e.c", "int e(void) { return 1; }"),
+    ] {
+        project.write(format!("native/{file}"), code);
+    }
+    let build = r#"CMakeRuntime::new("rt", "native").link_target("ring").compile()?;"#;
+    project.make_crate(&[], build, CALLS_TOP);
+    assert_links_with_both_linkers(&project, "top 6");
+
+    project.write("src/lib.rs", CALLS_TOP).write(
+        "src/main.rs",
+        format!("fn main() {{ {}::main() }}", project.name),
+    );
+    assert_links_with_both_linkers(&project, "top 6");
+}
+
 /// cmake-rs 18. The second runtime's archive has the name of the first's.
 #[test]
 #[ignore = "needs CMake and Ninja"]

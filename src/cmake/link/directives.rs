@@ -29,8 +29,8 @@ pub(in crate::cmake) fn emit_directives(env: &BuildEnv, items: &[Item], dir: &Pa
     for item in items {
         match item {
             Item::Archive { file, .. } => libraries.extend(archives.add_archive(file)?),
-            Item::Group(files) if files.is_empty() => {}
-            Item::Group(files) => libraries.push(archives.add_group(files)?),
+            Item::Group(members) if members.is_empty() => {}
+            Item::Group(members) => libraries.push(archives.add_group(members)?),
             Item::Shared(file) => {
                 let parent = file.parent().unwrap_or(file);
                 search_dirs.push(format!("native={}", parent.display()));
@@ -111,14 +111,30 @@ impl<'a> ArchiveDir<'a> {
     }
 
     /// rustc has no groups, but each linker that has them also takes a script in place of a library.
-    fn add_group(&mut self, files: &[PathBuf]) -> Result<String> {
-        let name = self.claim_name(&format!("{}-group", library_name(&files[0])));
-        let mut members = String::new();
-        for file in files {
-            members += &format!("\"{}\" ", file.display());
+    fn add_group(&mut self, members: &[Item]) -> Result<String> {
+        let first = match &members[0] {
+            Item::Named(library) => library.rsplit('=').next().map(Path::new),
+            other => other.file(),
+        };
+        let first = library_name(first.unwrap_or(self.dir));
+        let name = self.claim_name(&format!("{first}-group"));
+        let mut inputs = String::new();
+        for member in members {
+            if let Item::Named(library) = member {
+                inputs += &format!("{} ", library_option(library));
+            } else if let Some(file) = member.file() {
+                inputs += &format!("\"{}\" ", file.display());
+            }
         }
-        fs::write(&self.file_for(&name), format!("GROUP({members})\n"))?;
-        Ok(format!("static:-bundle={name}"))
+        fs::write(&self.file_for(&name), format!("GROUP({inputs})\n"))?;
+
+        // `static` has rustc pass `-Bstatic`, under which the script could name no shared library.
+        let is_archive = |member: &Item| matches!(member, Item::Archive { .. });
+        if members.iter().all(is_archive) {
+            Ok(format!("static:-bundle={name}"))
+        } else {
+            Ok(format!("dylib={name}"))
+        }
     }
 
     /// `wanted` if that is free, and otherwise a name that is made from it.
@@ -148,6 +164,18 @@ impl<'a> ArchiveDir<'a> {
         } else {
             self.dir.join(format!("lib{name}.a"))
         }
+    }
+}
+
+/// The `-l` with which a linker script finds what this value of `rustc-link-lib` names.
+fn library_option(library: &str) -> String {
+    let (kind, name) = library.split_once('=').unwrap_or(("dylib", library));
+    if kind.contains("+verbatim") {
+        format!("-l:{name}")
+    } else if kind.starts_with("static") {
+        format!("-l:lib{name}.a")
+    } else {
+        format!("-l{name}")
     }
 }
 

@@ -14,8 +14,8 @@ pub(in crate::cmake) enum Item {
     Named(String),
     /// A directory, as `rustc-link-search` takes it.
     Search(String),
-    /// Archives that the linker goes through until nothing more is resolved.
-    Group(Vec<PathBuf>),
+    /// Libraries that the linker goes through until nothing more is resolved.
+    Group(Vec<Item>),
     /// Anything else, for `rustc-link-arg`.
     Argument(String),
 }

@@ -139,9 +139,15 @@ impl Parser {
         let start = self.group_start.take().unwrap_or(self.items.len());
         let mut members = Vec::new();
         for item in &self.items[start..] {
-            // All of a whole archive is linked already, so a second search finds nothing in it.
-            if let Item::Archive { file, whole: false } = item {
-                members.push(file.clone());
+            match item {
+                // All of a whole archive is linked already, so a second search finds nothing in it.
+                Item::Archive { whole: true, .. } => {}
+                Item::Named(library) if library.contains("+whole-archive") => {}
+                // `--as-needed` drops a shared library that only a later search comes to need.
+                Item::Archive { .. } | Item::Named(_) | Item::Shared(_) => {
+                    members.push(item.clone())
+                }
+                Item::Search(_) | Item::Group(_) | Item::Argument(_) => {}
             }
         }
         self.items.push(Item::Group(members));
@@ -304,7 +310,7 @@ mod tests {
                 file.display()
             ),
             Item::Shared(file) => format!("shared {}", file.display()),
-            Item::Group(files) => format!("group of {}", files.len()),
+            Item::Group(members) => format!("group of {}", members.len()),
             Item::Named(text) | Item::Search(text) | Item::Argument(text) => text,
         };
         parser.items.into_iter().map(show).collect()
