@@ -34,6 +34,12 @@ fn so_is_every_other_variable_that_is_not_shared() {
     let project = project();
     for (output, defines, uses, flag) in [
         (CudaOutput::Ptx, TABLE, READS_TABLE, "-w"),
+        (
+            CudaOutput::Ptx,
+            TABLE,
+            &READS_TABLE.replace("int T", "__align__(16) int T"),
+            "-w",
+        ),
         // As when a header declares it for both.
         (
             CudaOutput::StaticLib,

@@ -10,17 +10,17 @@ use object::LittleEndian as LE;
 use object::elf::{FileHeader64, SHT_SYMTAB};
 use object::read::elf::{FileHeader, Sym};
 
+use super::extern_declarations::has_extern_variable;
 use super::planner::Planner;
 use crate::cuda::targets::Source;
 use crate::engine::{Engine, Graph, Outcome, Step};
 use crate::pipeline::Context;
 use crate::product::cpp_names;
-use crate::util::{fs, os};
+use crate::util::fs;
 use crate::{Error, Result};
 
 /// "extern declaration of the entity T is treated as a static definition"
 const WARNING: &str = "20044";
-const MEMORY_SPACES: [&str; 3] = ["__constant__", "__device__", "__managed__"];
 const HELP: &str = "to share a variable across files, set `device_link(true)`";
 
 #[derive(Default)]
@@ -203,26 +203,11 @@ fn reads_extern_declaration(outcome: &Outcome, toolkit_root: &Path) -> bool {
         if file.starts_with(toolkit_root) {
             continue;
         }
-        let bytes = fs::read(file).unwrap_or_default();
-        // In a build script, which is not optimized, this is much quicker than going through the lines.
-        let names_a_space = MEMORY_SPACES
-            .iter()
-            .any(|space| os::find_bytes(&bytes, space.as_bytes()).is_some());
-        if !names_a_space {
-            continue;
-        }
-        let text = String::from_utf8_lossy(&bytes);
-        if text.lines().any(declares_extern_variable) {
+        if has_extern_variable(&fs::read(file).unwrap_or_default()) {
             return true;
         }
     }
     false
-}
-
-fn declares_extern_variable(line: &str) -> bool {
-    let is_on_device = MEMORY_SPACES.iter().any(|space| line.contains(space));
-    // A parenthesis makes it a function, which most such lines are.
-    is_on_device && line.contains("extern") && !line.contains('(')
 }
 
 /// Runs the steps. A failure is no error: code that does not compile with `-rdc` is not meant to be linked.

@@ -5,6 +5,7 @@ mod code_file;
 mod compile;
 mod device_link;
 mod editors;
+mod extern_declarations;
 mod extern_variables;
 mod front_end;
 mod library;
