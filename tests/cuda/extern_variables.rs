@@ -76,6 +76,19 @@ fn so_is_every_other_variable_that_is_not_shared() {
 
 #[test]
 #[ignore = "needs nvcc 13"]
+fn a_source_that_hides_the_warning_is_checked_too() {
+    let project = project();
+    let (declaration, kernel) = READS_TABLE.split_once('\n').unwrap();
+    for pragma in ["nv_diag_suppress 20044", "GCC system_header"] {
+        project.write("table.h", format!("#pragma {pragma}\n{declaration}"));
+        let uses = format!("#include \"table.h\"\n{kernel}");
+        let ops = two_files(&project, CudaOutput::Ptx, TABLE, &uses);
+        assert_has(refusal(&project, &ops), &["uses.cu uses `T`"]);
+    }
+}
+
+#[test]
+#[ignore = "needs nvcc 13"]
 fn a_declaration_that_loses_nothing_is_allowed() {
     let project = project();
     for (defines, uses) in [

@@ -2,8 +2,11 @@
 //!
 //! nvcc gives the second file a variable of its own, all zero, and only warns. The warning alone is no
 //! fault: OptiX declares its parameters so, and a header may declare what a file never uses. So a file
-//! that has it is compiled once more as relocatable code, which shows what it uses and does not define.
+//! that has the warning, or such a declaration in its text, is compiled once more as relocatable code,
+//! which shows what it uses and does not define.
 
+use std::collections::HashMap;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use object::LittleEndian as LE;
@@ -34,8 +37,6 @@ struct CheckedSource {
     path: PathBuf,
     /// The indices of the steps that compile it.
     steps: Vec<usize>,
-    /// Whether the user's flags turn [`WARNING`] off.
-    hides_warning: bool,
     /// These make its relocatable code, and run only if needed.
     ptx: Step,
     host_object: Option<Step>,
@@ -83,14 +84,9 @@ impl Planner<'_> {
         if self.build.output.is_library() {
             host_object = Some(self.relocatable(source, "-c", "relocatable.o")?);
         }
-        let hides_warning = self
-            .all_flags(&source.flags)
-            .iter()
-            .any(|flag| flag == "-w" || flag == "--disable-warnings" || flag.contains(WARNING));
         Ok(CheckedSource {
             path: source.path.clone(),
             steps,
-            hides_warning,
             ptx: self.relocatable(source, "-ptx", "relocatable.ptx")?,
             host_object,
         })
@@ -147,10 +143,14 @@ impl ExternCheck {
         cx: &Context<'_>,
         outcomes: &[Outcome],
     ) -> Result<Vec<Undefined<'_>>> {
+        let mut search = DeclarationSearch {
+            toolkit_root: &self.toolkit_root,
+            answers: HashMap::new(),
+        };
         let mut suspects = Vec::new();
         let mut steps = Vec::new();
         for source in &self.sources {
-            if source.may_declare_extern_variable(outcomes, &self.toolkit_root) {
+            if source.may_declare_extern_variable(outcomes, &mut search) {
                 suspects.push(source);
                 steps.push(source.ptx.clone());
                 steps.extend(source.host_object.clone());
@@ -171,14 +171,25 @@ impl ExternCheck {
 }
 
 impl CheckedSource {
-    fn may_declare_extern_variable(&self, all: &[Outcome], toolkit_root: &Path) -> bool {
+    fn may_declare_extern_variable<'a>(
+        &self,
+        all: &'a [Outcome],
+        search: &mut DeclarationSearch<'a>,
+    ) -> bool {
         let mut outcomes = self.steps.iter().filter_map(|index| all.get(*index));
-        if self.hides_warning {
-            return outcomes
-                .next()
-                .is_some_and(|outcome| reads_extern_declaration(outcome, toolkit_root));
+        let warning = format!("#{WARNING}");
+        if outcomes
+            .clone()
+            .any(|outcome| outcome.messages.contains(&warning))
+        {
+            return true;
         }
-        outcomes.any(|outcome| outcome.messages.contains(&format!("#{WARNING}")))
+        // Flags and pragmas can turn the warning off, and a system header never has it. So the text
+        // counts too. The last step's files are enough, as only its target is compiled once more.
+        let Some(last) = outcomes.next_back() else {
+            return false;
+        };
+        last.read.iter().any(|file| search.finds_one_in(file))
     }
 
     /// The variables that its device code, or in a library its host code, expects from elsewhere.
@@ -196,18 +207,21 @@ impl CheckedSource {
     }
 }
 
-/// Stands in for nvcc's warning where the user has turned that off. The toolkit's headers declare
-/// only built-in variables so, and are too long to read in every build.
-fn reads_extern_declaration(outcome: &Outcome, toolkit_root: &Path) -> bool {
-    for file in &outcome.read {
-        if file.starts_with(toolkit_root) {
-            continue;
-        }
-        if has_extern_variable(&fs::read(file).unwrap_or_default()) {
-            return true;
-        }
+/// Reads each file once, however many sources include it.
+struct DeclarationSearch<'a> {
+    toolkit_root: &'a Path,
+    answers: HashMap<&'a OsStr, bool>,
+}
+
+impl<'a> DeclarationSearch<'a> {
+    fn finds_one_in(&mut self, file: &'a Path) -> bool {
+        *self.answers.entry(file.as_os_str()).or_insert_with(|| {
+            // The toolkit's headers declare only built-in variables so, and are too long to read in
+            // every build.
+            !file.starts_with(self.toolkit_root)
+                && has_extern_variable(&fs::read(file).unwrap_or_default())
+        })
     }
-    false
 }
 
 /// Runs the steps. A failure is no error: code that does not compile with `-rdc` is not meant to be linked.
