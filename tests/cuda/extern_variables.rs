@@ -89,6 +89,20 @@ fn a_source_that_hides_the_warning_is_checked_too() {
 
 #[test]
 #[ignore = "needs nvcc 13"]
+fn a_comma_in_a_name_or_a_file_that_cannot_be_relocatable_hides_nothing() {
+    let project = project();
+    let whole_only = format!("#ifdef __CUDACC_RDC__\n#error\n#endif\n{READS_TABLE}");
+    project
+        .write("defines.cu", TABLE)
+        .write("a,b.cu", READS_TABLE)
+        .write("whole.cu", whole_only.replace(" k(", " other("));
+    let files = ["whole.cu", "defines.cu", "a,b.cu"];
+    let ops = ext(CudaOutput::StaticLib, &files, "80");
+    assert_has(refusal(&project, &ops), &["a,b.cu uses `T`"]);
+}
+
+#[test]
+#[ignore = "needs nvcc 13"]
 fn a_declaration_that_loses_nothing_is_allowed() {
     let project = project();
     for (defines, uses) in [

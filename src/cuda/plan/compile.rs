@@ -34,6 +34,10 @@ impl Planner<'_> {
         track_dependencies(&mut step, NvccRun::ForCode);
         let main = self.instance_file(&source.path);
         self.add_input(&mut step, source, input, main.as_deref())?;
+        if input != source.path {
+            step.inputs.source = Some(source.path.clone());
+            step.inputs.files.push(source.path.clone());
+        }
         step.arg("-o").output_arg(output);
         Ok(step)
     }
@@ -181,10 +185,6 @@ impl Planner<'_> {
     ) -> Result<CodeFile> {
         let input = self.input_without_comma(&source.path);
         let mut step = self.compile(source, &input, targets, phase, output)?;
-        if input != source.path {
-            step.inputs.source = Some(source.path.clone());
-            step.inputs.files.push(source.path.clone());
-        }
         // nvcc compresses some of what it packs. Its kernels are then read from the PTX that nvcc keeps.
         let mut packed = CodeFile::new(output, targets);
         if self.scratch_suits_fatbinary() {
@@ -221,7 +221,7 @@ impl Planner<'_> {
 
     /// nvcc names its intermediates after the source, and fails on a comma in them. Such a source is
     /// compiled through a file that includes it.
-    fn input_without_comma(&mut self, source: &Path) -> PathBuf {
+    pub(super) fn input_without_comma(&mut self, source: &Path) -> PathBuf {
         if !module_names::stem(source).contains(',') {
             return source.to_owned();
         }

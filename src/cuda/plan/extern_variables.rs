@@ -73,7 +73,7 @@ impl Planner<'_> {
         })
     }
 
-    fn checked_source(&self, source: &Source) -> Result<CheckedSource> {
+    fn checked_source(&mut self, source: &Source) -> Result<CheckedSource> {
         let mut steps = Vec::new();
         for (index, step) in self.graph.steps.iter().enumerate() {
             if step.inputs.source.as_ref() == Some(&source.path) {
@@ -95,10 +95,11 @@ impl Planner<'_> {
     /// A compile with `-rdc`, for one target alone, to keep the check cheap.
     ///
     /// The last is the newest, and so has the code that `#if __CUDA_ARCH__ >= …` guards.
-    fn relocatable(&self, source: &Source, phase: &str, file_name: &str) -> Result<Step> {
+    fn relocatable(&mut self, source: &Source, phase: &str, file_name: &str) -> Result<Step> {
         let last_target = &source.targets[source.targets.len() - 1..];
         let output = self.work_dir(&source.path).join(file_name);
-        let mut step = self.compile(source, &source.path, last_target, phase, &output)?;
+        let input = self.input_without_comma(&source.path);
+        let mut step = self.compile(source, &input, last_target, phase, &output)?;
         step.arg("-rdc=true");
         step.limits = self.build.request.limits;
         Ok(step)
@@ -118,11 +119,8 @@ impl ExternCheck {
             return Ok(());
         }
         // Any of the sources may be the one that defines it.
-        let steps = self.sources.iter().map(|source| source.ptx.clone());
-        if !compiles(cx, steps.collect()) {
-            return Ok(());
-        }
-        for definer in &self.sources {
+        let all = self.sources.iter().collect();
+        for definer in those_that_compile(cx, all, |source| vec![source.ptx.clone()]) {
             for variable in ptx_variables(&output_text(&definer.ptx)?, ".visible") {
                 // A module's `__constant__` with no initializer is for the program to fill, as OptiX's
                 // parameters are. It does so in each module, so none is meant to be shared.
@@ -148,19 +146,16 @@ impl ExternCheck {
             answers: HashMap::new(),
         };
         let mut suspects = Vec::new();
-        let mut steps = Vec::new();
         for source in &self.sources {
             if source.may_declare_extern_variable(outcomes, &mut search) {
                 suspects.push(source);
-                steps.push(source.ptx.clone());
-                steps.extend(source.host_object.clone());
             }
         }
-        if suspects.is_empty() || !compiles(cx, steps) {
+        if suspects.is_empty() {
             return Ok(Vec::new());
         }
         let mut undefined = Vec::new();
-        for source in suspects {
+        for source in those_that_compile(cx, suspects, CheckedSource::relocatable_steps) {
             for symbol in source.undefined_names()? {
                 let user = &source.path;
                 undefined.push(Undefined { symbol, user });
@@ -190,6 +185,12 @@ impl CheckedSource {
             return false;
         };
         last.read.iter().any(|file| search.finds_one_in(file))
+    }
+
+    fn relocatable_steps(&self) -> Vec<Step> {
+        let mut steps = vec![self.ptx.clone()];
+        steps.extend(self.host_object.clone());
+        steps
     }
 
     /// The variables that its device code, or in a library its host code, expects from elsewhere.
@@ -224,22 +225,38 @@ impl<'a> DeclarationSearch<'a> {
     }
 }
 
-/// Runs the steps. A failure is no error: code that does not compile with `-rdc` is not meant to be linked.
-fn compiles(cx: &Context<'_>, steps: Vec<Step>) -> bool {
+/// Runs each source's steps. A failure is no error: code that does not compile with `-rdc` is not
+/// meant to be linked.
+fn those_that_compile<'a>(
+    cx: &Context<'_>,
+    sources: Vec<&'a CheckedSource>,
+    steps_of: fn(&CheckedSource) -> Vec<Step>,
+) -> Vec<&'a CheckedSource> {
+    let all_steps = sources.iter().copied().flat_map(steps_of).collect();
+    if run_steps(cx, all_steps).is_ok() {
+        return sources;
+    }
+    // The engine stops at the first failure, so only a run for each source tells which are at fault.
+    let mut compiled = Vec::new();
+    for source in sources {
+        match run_steps(cx, steps_of(source)) {
+            Ok(_) => compiled.push(source),
+            Err(error) if cx.session.options.verbose => cx.env.warn(format!(
+                "extern variables are not checked: {}",
+                error.headline()
+            )),
+            Err(_) => {}
+        }
+    }
+    compiled
+}
+
+fn run_steps(cx: &Context<'_>, steps: Vec<Step>) -> Result<Vec<Outcome>> {
     let graph = Graph {
         steps,
         ..Graph::default()
     };
-    let result = Engine::new(cx.session).run(&graph);
-    if let Err(error) = &result
-        && cx.session.options.verbose
-    {
-        cx.env.warn(format!(
-            "extern variables are not checked: {}",
-            error.headline()
-        ));
-    }
-    result.is_ok()
+    Engine::new(cx.session).run(&graph)
 }
 
 fn output_text(step: &Step) -> Result<String> {
