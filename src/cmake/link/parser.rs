@@ -88,11 +88,17 @@ impl Parser {
             if !others.is_empty() {
                 self.pass_on(&format!("-Wl,{}", others.join(",")));
             }
-        } else if self.is_option_with_file_name(word) {
-            self.pass_on(word);
-        } else if !self.library_option(word) && !self.file(word, false) {
+        } else if !self.driver_word(word) {
             self.pass_on(word);
         }
+    }
+
+    /// Takes an argument that is not forwarded to the linker, and returns whether it was understood.
+    fn driver_word(&mut self, word: &str) -> bool {
+        if self.is_option_with_file_name(word) {
+            return false;
+        }
+        self.library_option(word) || self.file(word, false)
     }
 
     /// Whether the word is one of [`OPTIONS_WITH_FILE_NAME`], or the value that follows one.
