@@ -22,7 +22,25 @@ const LAYERS: [&str; 13] = [
 
 type Module = Vec<String>;
 
-/// Each module's code, without comments and unit tests.
+/// Generated code and messages hold paths too, which import nothing.
+fn without_strings(code: &str) -> String {
+    let code = code
+        .replace(r"\\", "")
+        .replace("'\"'", "' '")
+        .replace("\\\"", "");
+    let mut outside_raw = String::new();
+    for (index, piece) in code.split("r#\"").enumerate() {
+        outside_raw += match piece.split_once("\"#") {
+            Some((_, after)) if index > 0 => after,
+            _ => piece,
+        };
+    }
+    let pieces: Vec<_> = outside_raw.split('"').collect();
+    assert!(pieces.len() % 2 == 1, "a string does not end in:\n{code}");
+    pieces.into_iter().step_by(2).collect()
+}
+
+/// Each module's code, without comments, strings and unit tests.
 fn read_modules(dir: &Path, parent: &Module, modules: &mut BTreeMap<Module, String>) {
     for entry in dir.read_dir().unwrap() {
         let path = entry.unwrap().path();
@@ -39,7 +57,7 @@ fn read_modules(dir: &Path, parent: &Module, modules: &mut BTreeMap<Module, Stri
             let code: Vec<_> = lines
                 .filter(|line| !line.trim().starts_with("//"))
                 .collect();
-            modules.insert(module, code.join("\n"));
+            modules.insert(module, without_strings(&code.join("\n")));
         }
     }
 }
