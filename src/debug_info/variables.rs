@@ -62,20 +62,27 @@ impl<'a> TypeReader<'a> {
                 continue;
             }
             let is_const = self.is_const(kind);
-            // clang keeps a `constexpr` that it has not folded away, but only when it does not optimize.
-            let is_folded = is_const && self.has_scopes && !declaration.is_external;
-            if is_users(&name) && !is_folded {
-                let kind = self.form(kind, &routes);
-                let key = (String::new(), symbols::stable(symbol));
-                signatures.variables.insert(
-                    key,
-                    Variable {
-                        name,
-                        kind,
-                        is_const,
-                    },
-                );
+            let is_local = !declaration.is_external || symbol.contains("_GLOBAL__N");
+            // An AMD loader finds no local variable. A `const` one is most often just a `constexpr`, and gets no note.
+            let is_out_of_reach = self.has_scopes && is_local;
+            if !is_users(symbol, &name) || (is_out_of_reach && is_const) {
+                continue;
             }
+            let kind = if is_out_of_reach {
+                Err("it is local to its file".into())
+            } else {
+                self.form(kind, &routes)
+                    .map_err(|what| format!("it has no Rust form: {what}"))
+            };
+            let key = (String::new(), symbols::stable(symbol));
+            signatures.variables.insert(
+                key,
+                Variable {
+                    name,
+                    kind,
+                    is_const,
+                },
+            );
         }
     }
 
@@ -89,11 +96,16 @@ impl<'a> TypeReader<'a> {
     }
 
     fn constant(&self, kind: Type, bits: i128) -> Constant {
-        // nvcc forgets that a constant is a `size_t`, and both compilers must give one type.
-        let kind = if kind == Type::Scalar("usize") {
-            Type::Scalar("u64")
-        } else {
-            kind
+        // nvcc forgets that a lookup names `size_t`, and both compilers must give one type.
+        let kind = match kind {
+            Type::Scalar("usize") => Type::Scalar("u64"),
+            Type::Pointer {
+                target: Some(target),
+                is_const,
+            } if *target == Type::Scalar("usize") => {
+                Type::pointer(Some(Type::Scalar("u64")), is_const)
+            }
+            other => other,
         };
         let (size, _) = self.structs.layout(&kind);
         let value = match self.structs.scalar_of(&kind) {
@@ -104,9 +116,10 @@ impl<'a> TypeReader<'a> {
     }
 }
 
-fn is_users(name: &str) -> bool {
+fn is_users(symbol: &str, name: &str) -> bool {
     let outermost = name.split("::").next().unwrap_or(name);
     let is_vendors = name.contains("::") && VENDORS_NAMESPACES.contains(&outermost);
     // C++ reserves names that start with two underscores for the compiler.
-    !is_vendors && !outermost.starts_with("__") && !outermost.starts_with("kernelsmith_")
+    let is_reserved = outermost.starts_with("__") || outermost.starts_with("kernelsmith_");
+    symbols::may_be_users(symbol) && !is_vendors && !is_reserved
 }

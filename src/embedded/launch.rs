@@ -223,9 +223,19 @@ impl<E: fmt::Debug> fmt::Display for LaunchError<E> {
                 kernel,
                 grid,
                 cluster,
+            } if divides(*cluster, *grid) => {
+                write!(
+                    f,
+                    "`{kernel}` is compiled for clusters of {cluster:?}, and was given others"
+                )
+            }
+            Self::WrongCluster {
+                kernel,
+                grid,
+                cluster,
             } => write!(
                 f,
-                "`{kernel}` runs in clusters of {cluster:?}, so a launch must name no other, and its grid {grid:?} must be a multiple of that"
+                "the grid {grid:?} of `{kernel}` does not divide into clusters of {cluster:?}"
             ),
             Self::MissingCluster { kernel } => {
                 write!(
@@ -471,11 +481,7 @@ pub fn __check_cluster<E>(
         }
         return Ok(1);
     };
-    let divides_grid = grid
-        .iter()
-        .zip(cluster)
-        .all(|(blocks, side)| blocks.is_multiple_of(side));
-    if !divides_grid || given.is_some_and(|given| given != cluster) {
+    if !divides(cluster, grid) || given.is_some_and(|given| given != cluster) {
         let kernel = display_name(kernel);
         return Err(LaunchError::WrongCluster {
             kernel,
@@ -484,6 +490,12 @@ pub fn __check_cluster<E>(
         });
     }
     Ok(product(cluster))
+}
+
+fn divides(cluster: [u32; 3], grid: [u32; 3]) -> bool {
+    grid.iter()
+        .zip(cluster)
+        .all(|(blocks, side)| blocks.is_multiple_of(side))
 }
 
 fn display_name(kernel: &Kernel) -> &'static str {

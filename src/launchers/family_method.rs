@@ -5,10 +5,10 @@
 
 use std::collections::HashMap;
 
-use super::method::{Method, Passing, RESERVED, RustParam};
+use super::method::{Method, Passing, RustParam};
 use super::names::{Scope, upper_camel_case};
-use super::rust_types::{BuilderTypes, RustType, RustTypes, TypeNames, with_generics};
-use super::signatures::{FamilySignature, Member, Param};
+use super::rust_types::{BuilderTypes, ItemBody, RustType, RustTypes, TypeNames, with_generics};
+use super::signatures::{Constant, FamilySignature, Member, Param};
 use super::templates::{Column, Generalizer};
 use super::types::Type;
 
@@ -33,7 +33,11 @@ pub(super) struct FamilyMethod<'a> {
 
 impl FamilyMethod<'_> {
     /// The method, and the trait that bounds its generics. The error completes a sentence after "since".
-    pub fn generate(&self, type_scope: &mut Scope) -> Result<(Method, String), String> {
+    pub fn generate(
+        &self,
+        type_scope: &mut Scope,
+        mut scope: Scope,
+    ) -> Result<(Method, String), String> {
         let trait_name = type_scope.take(&format!("{}Type", upper_camel_case(&self.name)));
         // A generic parameter would hide a struct of its name.
         let mut generic_scope = type_scope.clone();
@@ -72,7 +76,6 @@ impl FamilyMethod<'_> {
                 associated.len()
             )))
         };
-        let mut scope = Scope::new(RESERVED);
         let params = self.params(&mut scope, |column| {
             generalizer.generalize(self.types, column, &mut name_new)
         })?;
@@ -132,7 +135,12 @@ impl FamilyMethod<'_> {
         let mut first = HashMap::new();
         let mut rows = self.instances.iter().zip(column);
         rows.all(|(instance, kind)| {
-            *first.entry(self.type_arguments(instance)).or_insert(kind) == kind
+            let arguments = self.type_arguments(instance);
+            let resolved: Vec<_> = arguments
+                .iter()
+                .map(|own| self.types.resolve(own))
+                .collect();
+            *first.entry(resolved).or_insert(kind) == kind
         })
     }
 
@@ -233,10 +241,10 @@ impl FamilyMethod<'_> {
         for instance in rows.iter().map(|&row| &self.instances[row]) {
             let values: Vec<_> = instance.member.values.iter().map(|own| own.value).collect();
             entries.push(format!("(&{values:?}, {})", instance.index));
-            let named = self.family.value_names.iter().zip(&values);
-            let named: Vec<_> = named
-                .map(|(name, value)| format!("{name} = {value}"))
-                .collect();
+            let mut named = Vec::new();
+            for (name, value) in self.family.value_names.iter().zip(&instance.member.values) {
+                named.push(format!("{name} = {}", self.in_words(value)));
+            }
             built.push(named.join(" and "));
         }
         format!(
@@ -246,23 +254,45 @@ impl FamilyMethod<'_> {
         )
     }
 
+    fn in_words(&self, constant: &Constant) -> String {
+        if constant.kind == Type::Scalar("bool") {
+            return (constant.value != 0).to_string();
+        }
+        if let RustType::Item(index) = self.builder.rust_type(&constant.kind)
+            && let ItemBody::Enum { enumerators, .. } = &self.types.items[index].body
+            && let Some((name, value)) = enumerators
+                .iter()
+                .find(|(_, value)| *value == constant.value)
+        {
+            // The error has only the number of the value that was given.
+            return format!("{name} ({value})");
+        }
+        constant.value.to_string()
+    }
+
     /// Each choice of types, with the numbers of the instances that have it.
     fn rows_by_types(&self) -> Result<Vec<(Vec<RustType>, Vec<usize>)>, String> {
         let mut groups: Vec<(Vec<RustType>, Vec<usize>)> = Vec::new();
+        let mut group_by_types = HashMap::new();
         let mut kernel_by_choice = HashMap::new();
         for (row, instance) in self.instances.iter().enumerate() {
             let arguments = self.type_arguments(instance);
             let values: Vec<_> = instance.member.values.iter().map(|own| own.value).collect();
             // As with `long` and `long long`, a call could not say which kernel it means.
-            let kernel = kernel_by_choice.entry((arguments.clone(), values));
+            let resolved: Vec<_> = arguments
+                .iter()
+                .map(|own| self.types.resolve(own))
+                .collect();
+            let kernel = kernel_by_choice.entry((resolved.clone(), values));
             if *kernel.or_insert(instance.index) != instance.index {
                 let shown = self.shown(&arguments).join(", ");
                 return Err(format!("two of its types are both `{shown}` in Rust"));
             }
-            match groups.iter_mut().find(|(known, _)| *known == arguments) {
-                Some((_, rows)) => rows.push(row),
-                None => groups.push((arguments, vec![row])),
+            let group = *group_by_types.entry(resolved).or_insert(groups.len());
+            if group == groups.len() {
+                groups.push((arguments, Vec::new()));
             }
+            groups[group].1.push(row);
         }
         Ok(groups)
     }

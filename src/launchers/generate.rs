@@ -3,21 +3,22 @@
 //! It has one module with the types and traits that all builders share, and one for each builder, which takes those
 //! that it uses under the names that it would give them alone.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use super::definitions::Definitions;
 use super::module::Modules;
 use super::names::{Scope, upper_camel_case};
-use super::rust_types::{BuilderTypes, RustTypes, TypeNames};
+use super::rust_types::{BuilderTypes, RustType, RustTypes, TypeNames};
 use super::wanted::Wanted;
-use super::{cudarc, templates};
+use super::{cudarc, method, templates};
 use crate::Result;
 use crate::util::fs;
 
 /// The types that the generated code itself names.
 const RESERVED_TYPES: &str = "Arc Buffer BufferMut Call CodeObject Copy CudaContext CudaFunction CudaModule CudaStream \
-    DevicePointer ElementOf Error InPlace InPlaceOutput Kernel Launch LaunchConfig LaunchError Loaded OnceLock Option \
-    Result StructPointers Value Variable";
+    DevicePointer ElementOf Err Error InPlace InPlaceOutput Kernel Launch LaunchConfig LaunchError Loaded None Ok OnceLock \
+    Option Result Some StructPointers Value Variable";
 /// The kernels' authors chose the names, the comments and the number of parameters, and a program may use only some kernels.
 const ALLOWED: &str = "dead_code, non_camel_case_types, non_snake_case, non_upper_case_globals, private_bounds, \
     private_interfaces, unreachable_patterns, unreachable_pub, unused, clippy::all, clippy::pedantic, clippy::nursery, rustdoc::all";
@@ -30,7 +31,7 @@ pub(crate) fn write(file: &Path, embedded: &str, all: &[Wanted]) -> Result<Vec<S
     }
     let mut types = RustTypes::default();
     let builders: Vec<_> = all.iter().map(|wanted| types.add_builder(wanted)).collect();
-    templates::find_templates(&mut types);
+    templates::find_templates(&mut types, &types_of_families(all, &builders));
 
     let every_item = Vec::from_iter(0..types.items.len());
     let shared = Shared {
@@ -47,6 +48,22 @@ pub(crate) fn write(file: &Path, embedded: &str, all: &[Wanted]) -> Result<Vec<S
     }
     fs::write(file, code)?;
     Ok(warnings)
+}
+
+/// A call chooses its kernel by these, so `Quant<4>` and `Quant<8>` must not become one type for having the same fields.
+fn types_of_families(all: &[Wanted], builders: &[BuilderTypes]) -> HashSet<RustType> {
+    let mut found = HashSet::new();
+    for (wanted, builder) in all.iter().zip(builders) {
+        for member in wanted
+            .signatures
+            .families
+            .values()
+            .flat_map(|family| &family.members)
+        {
+            found.extend(member.types.iter().map(|kind| builder.rust_type(kind)));
+        }
+    }
+    found
 }
 
 /// Names these items, and the templates of those that are instances.
@@ -149,6 +166,7 @@ pub(super) mod embedded {{
             builder,
             names: &names,
             type_scope,
+            param_scope: method::param_scope(names.items.values().chain(self.names.items.values())),
             warnings: Vec::new(),
         };
         let mut items = String::new();

@@ -6,7 +6,16 @@ use super::signatures::Param;
 use super::types::Type;
 
 /// What a parameter cannot be called in a launcher.
-pub(super) const RESERVED: &str = "call config kernel stream Err None Ok Some";
+const RESERVED: &str = "call config kernel stream Err None Ok Some";
+
+/// The names that parameters can take. Rust lets none hide a tuple struct, which is what an enum becomes.
+pub(super) fn param_scope<'a>(type_names: impl Iterator<Item = &'a String>) -> Scope {
+    let mut reserved = RESERVED.to_owned();
+    for name in type_names {
+        reserved += &format!(" {name}");
+    }
+    Scope::new(&reserved)
+}
 
 pub(super) struct Method {
     pub name: String,
@@ -43,9 +52,15 @@ impl Passing {
 }
 
 impl Method {
-    pub fn of_kernel(name: String, index: usize, params: &[Param], builder: &BuilderTypes) -> Self {
+    pub fn of_kernel(
+        name: String,
+        index: usize,
+        params: &[Param],
+        builder: &BuilderTypes,
+        mut scope: Scope,
+    ) -> Self {
         let mut rust_params = Vec::new();
-        for (param, name) in params.iter().zip(Scope::new(RESERVED).take_params(params)) {
+        for (param, name) in params.iter().zip(scope.take_params(params)) {
             rust_params.push(RustParam {
                 name,
                 kind: builder.rust_type(&param.kind),

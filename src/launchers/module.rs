@@ -22,6 +22,8 @@ pub(super) struct Modules<'a> {
     pub names: &'a TypeNames,
     /// The names of the builder's types, to which each family adds a trait.
     pub type_scope: Scope,
+    /// What each method names its parameters in.
+    pub param_scope: Scope,
     /// One for each family that gets no method.
     pub warnings: Vec<String>,
 }
@@ -130,7 +132,8 @@ impl<'a> Modules<'a> {
             builder: self.builder,
             names: self.names,
         };
-        let (method, definition) = generator.generate(&mut self.type_scope)?;
+        let (method, definition) =
+            generator.generate(&mut self.type_scope, self.param_scope.clone())?;
         draft.traits += &definition;
         let shown = format!("an instance of the family {}", in_docs(name));
         draft.methods += &self.launcher(&method, &shown, &signatures, &all_params);
@@ -156,7 +159,13 @@ impl<'a> Modules<'a> {
             let shown = in_docs(signature.names.last().map_or(symbol, |name| name));
             match &signature.params {
                 Ok(params) => {
-                    let method = Method::of_kernel(name, index, params, self.builder);
+                    let method = Method::of_kernel(
+                        name,
+                        index,
+                        params,
+                        self.builder,
+                        self.param_scope.clone(),
+                    );
                     draft.methods += &self.launcher(&method, &shown, &[signature], &[params]);
                 }
                 Err(reason) => draft.leave_out(&shown, "launcher", reason),
@@ -207,8 +216,8 @@ impl<'a> Modules<'a> {
             let shown = in_docs(&variable.name);
             let kind = match &variable.kind {
                 Ok(kind) => self.names.spell(&self.builder.rust_type(kind)),
-                Err(what) => {
-                    draft.leave_out(&shown, "handle", &format!("it has no Rust form: {what}"));
+                Err(reason) => {
+                    draft.leave_out(&shown, "handle", reason);
                     continue;
                 }
             };

@@ -187,6 +187,24 @@ impl RustTypes {
         RustType::Mapped(rust)
     }
 
+    /// The type behind our aliases, so that two are equal if they are one to rustc.
+    pub fn resolve(&self, kind: &RustType) -> RustType {
+        match kind {
+            RustType::Mapped(index) => self.resolve(&RustType::Plain(self.mapped[*index].clone())),
+            RustType::Plain(path) => RustType::Plain(path.trim_start_matches("::").into()),
+            RustType::Pointer(Some(target)) => RustType::Pointer(Some(self.resolve(target).into())),
+            RustType::Array(item, count) => RustType::Array(self.resolve(item).into(), *count),
+            RustType::Item(index) => match self.instances.get(index) {
+                Some((template, arguments)) => RustType::Generic(
+                    *template,
+                    arguments.iter().map(|own| self.resolve(own)).collect(),
+                ),
+                None => kind.clone(),
+            },
+            RustType::TensorMap | RustType::Pointer(None) | RustType::Generic(..) => kind.clone(),
+        }
+    }
+
     /// The types within a value that we do not define, and so know nothing of. What it points to does not count.
     pub fn foreign_types_in(&self, kind: &RustType, found: &mut Vec<RustType>) {
         match kind {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::types::{Form, Structs, Type};
+use super::types::{Structs, Type};
 
 /// A module, and a name in it. What one compile says has no module.
 pub(crate) type Key = (String, String);
@@ -42,7 +42,8 @@ impl Signature {
 pub(crate) struct Variable {
     /// With its namespaces.
     pub name: String,
-    pub kind: Form,
+    /// Or why it has no handle.
+    pub kind: Result<Type, String>,
     /// The compiler may have put a `const` variable's value into the code, so it cannot be set.
     pub is_const: bool,
 }

@@ -3,7 +3,7 @@
 //! Debug info has only instances. Their types are laid side by side as a column: what they agree on stays, and each
 //! place where they differ becomes a generic parameter.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::rust_types::{Item, RustType, RustTypes, Template};
 
@@ -74,12 +74,15 @@ fn split(types: &RustTypes, kind: &RustType) -> Option<(Shape, Vec<RustType>)> {
 }
 
 /// Makes one generic struct of each template that has several instances, where that gives each its real layout.
-pub(super) fn find_templates(types: &mut RustTypes) {
+///
+/// The types in `kept_apart` stay structs of their own.
+pub(super) fn find_templates(types: &mut RustTypes, kept_apart: &HashSet<RustType>) {
     // In the order of their first instances, so that a template comes after those that it holds.
     let mut groups: Vec<Vec<usize>> = Vec::new();
     let mut group_by_name = HashMap::new();
     for (index, item) in types.items.iter().enumerate() {
-        if !item.cpp_name.contains('<') || item.fields().is_empty() {
+        let is_instance = item.cpp_name.contains('<') && !item.fields().is_empty();
+        if !is_instance || kept_apart.contains(&RustType::Item(index)) {
             continue;
         }
         let field_names: Vec<_> = item.fields().iter().map(|field| &field.name).collect();

@@ -319,3 +319,45 @@ __global__ void later() {}
     ];
     assert_eq!(comments, wanted);
 }
+
+#[test]
+#[ignore = "needs nvcc 13"]
+fn types_that_rust_could_confuse_still_compile() {
+    let project = cuda_project();
+    let source = "
+template <int BITS> struct Quant { float scale; };
+typedef struct { char bits; } Byte;
+enum Err { FIRST };
+enum Mode { FAST, SLOW };
+template <class T> __global__ void by_type(const T *x) {}
+template <Mode M, bool B> __global__ void by_value(Mode Mode, Err Ok) {}
+__device__ int next() { static int calls = 5; return calls++; }
+__global__ void count(int *y) { *y = next(); }
+";
+    let build = r#"
+        let by_type = |name: &str, types: [&str; 2]| Family::new(name, "by_type<{T}>").types("T", types);
+        CudaExt::new("gpu").file("ops.cu").arch("80").launchers(Launchers::Raw).map_type("Byte", "u8")
+            .family(by_type("quant", ["Quant<4>", "Quant<8>"]))
+            .family(by_type("bytes", ["Byte", "unsigned char"]))
+            .family(by_type("pointers", ["Quant<1> *", "Quant<2> *"]))
+            .family(Family::new("modes", "by_value<{M}, {B}>").values("M", ["SLOW"]).values("B", [true]))
+            .compile()?;"#;
+    let main = r#"kernelsmith::include_launchers!("gpu");
+        use kernelsmith::launch::DevicePointer;
+        fn main() {
+            let ops = Ops::select("sm_80", (13, 0)).unwrap();
+            println!("{:?}", ops.quant::<Quant8>(&DevicePointer::null()).unwrap().symbol());
+            println!("{}", ops.modes(Mode::FAST, true, Mode::FAST, Err_::FIRST).unwrap_err());
+            assert!(!include_str!(concat!(env!("OUT_DIR"), "/kernelsmith/gpu.launchers.rs")).contains("calls"));
+        }"#;
+    project.write("ops.cu", source).make_crate(&[], build, main);
+    assert_has(
+        succeeds(&mut project.cargo("run")),
+        &[
+            "QuantILi8E",
+            "`bytes` has no launcher, since two of its types are both `u8` in Rust",
+            "`pointers` has no launcher",
+            "only for M = SLOW (1) and B = true",
+        ],
+    );
+}

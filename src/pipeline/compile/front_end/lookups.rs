@@ -71,6 +71,7 @@ impl Lookups {
                 return Err(no_such_constant(name, jobs));
             }
             for (module, constant) in by_module {
+                refuse_mapped(name, &constant, &described.signatures)?;
                 if described
                     .signatures
                     .structs
@@ -161,7 +162,7 @@ impl Lookups {
             }) => Ok(*target),
             _ => Err(
                 Error::input(format!("`{name}` is no type that Rust has")).help(
-                    "give it a Rust type with `map_type`, or if it is a value, give it to `values`",
+                    "define it if it is only declared, or give it a Rust type with `map_type`. If it is a value, give it to `values`",
                 ),
             ),
         }
@@ -180,6 +181,9 @@ impl Lookups {
                 .answers(&Lookup::Constant(text.into()), jobs)?
                 .remove(module),
         };
+        if let Some(value) = &value {
+            refuse_mapped(text, value, signatures)?;
+        }
         let is_whole = |value: &Constant| {
             let scalar = signatures.structs.scalar_of(&value.kind);
             scalar.is_some_and(|scalar| !matches!(scalar, "f16" | "bf16" | "f32" | "f64"))
@@ -292,6 +296,23 @@ fn no_such_constant(name: &str, jobs: &[Job<'_>]) -> Error {
         )
     };
     Error::input(format!("constant(): no source has a constant `{name}`")).help(help)
+}
+
+/// We know nothing of the user's own type, and so can neither write nor compare a value of it.
+fn refuse_mapped(name: &str, constant: &Constant, signatures: &Signatures) -> Result<()> {
+    if let Type::Struct(key) = &constant.kind
+        && let Some(found) = signatures.structs.0.get(key)
+        && found.body == Body::Mapped
+    {
+        let problem = format!(
+            "`{name}` is a `{}`, which `map_type` gives a type of yours",
+            found.name
+        );
+        return Err(Error::input(problem).help(
+            "do without that `map_type`, since a constant of such a type cannot be generated",
+        ));
+    }
+    Ok(())
 }
 
 fn require_mapped(name: &str, signatures: &Signatures) -> Result<()> {

@@ -39,7 +39,7 @@ pub(super) fn merge(
             let key = (module.clone(), symbol.clone());
             let kept = all.variables.entry(key).or_insert(variable.clone());
             if kept != variable {
-                kept.kind = Err("a type that differs between architectures or sources".into());
+                kept.kind = Err("its type differs between architectures or sources".into());
             }
         }
         for ((_, symbol), signature) in &report.signatures.kernels {
