@@ -5,6 +5,7 @@
 mod support;
 
 mod cuda;
+mod cuda_examples;
 mod cuda_rig;
 mod hip_launch;
 mod launcher_archs;
