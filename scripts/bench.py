@@ -1,6 +1,7 @@
 """Times kernelsmith beside its peers. Run it through scripts/bench, which installs the tools."""
 
 import argparse
+import itertools
 import json
 import os
 import re
@@ -40,6 +41,74 @@ THEIR_HIP = """cc::Build::new().compiler("clang++-19").cpp(true).files((0..6).ma
     .flag(format!("--rocm-path={}", std::env::var("ROCM_PATH").unwrap()))
     .flag("--offload-arch=gfx90a,gfx942,gfx1100").compile("ops");"""
 
+GEMV = """#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+
+template <class T> struct GemvParams { const T *matrix; const T *bias; T scale; int rows; };
+
+// Each warp multiplies ROWS rows of D columns by a vector that the block keeps in shared memory.
+template <class T, int D, int ROWS>
+__global__ void __launch_bounds__(128) gemv(GemvParams<T> params, const T *x, T *y) {
+    __shared__ float vector[D];
+    for (int i = threadIdx.x; i < D; i += blockDim.x) vector[i] = float(x[i]);
+    __syncthreads();
+    int lane = threadIdx.x % 32, first = (blockIdx.x * blockDim.x + threadIdx.x) / 32 * ROWS;
+#pragma unroll
+    for (int row = first; row < first + ROWS; row++) {
+        if (row >= params.rows) return;
+        float sum = 0;
+#pragma unroll
+        for (int i = 0; i < D; i += 32) sum += float(params.matrix[size_t(row) * D + i + lane]) * vector[i + lane];
+        for (int distance = 16; distance > 0; distance /= 2) sum += __shfl_xor_sync(~0u, sum, distance);
+        if (lane == 0) y[row] = T(sum * float(params.scale) + (params.bias ? float(params.bias[row]) : 0.0f));
+    }
+}
+"""
+GEMV_TYPES = ["float", "double", "__half", "__nv_bfloat16"]
+GEMV_COLUMNS = [32, 64, 96, 128, 160, 192, 224, 256, 384, 512]
+GEMV_ROWS = [1, 2, 3, 4, 8]
+
+SCALE = 'extern "C" __global__ void scale(int n, float a, const float *x, float *y) { y[0] = n * a * x[0]; }'
+COUNT_ALLOCATIONS = """use std::alloc::{GlobalAlloc, Layout, System};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use cudarc::driver::{CudaContext, LaunchConfig, PushKernelArg};
+kernelsmith::include_launchers!("gpu");
+
+static ALLOCATIONS: AtomicUsize = AtomicUsize::new(0);
+struct Counting;
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        ALLOCATIONS.fetch_add(1, Relaxed);
+        unsafe { System.alloc(layout) }
+    }
+    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
+        unsafe { System.dealloc(pointer, layout) }
+    }
+}
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    let context = CudaContext::new(0)?;
+    let ops = Ops::load(&context)?;
+    let stream = context.default_stream();
+    let config = LaunchConfig::for_num_elems(1);
+    let x = stream.clone_htod(&[1.0_f32])?;
+    let mut y = stream.clone_htod(&[1.0_f32])?;
+    // Neither side's count has the look-up of the function, which for ours is in the first launch.
+    let function = ops.function("scale")?;
+    unsafe { ops.scale(&stream, config, 1, 2.0, &x, &mut y) }?;
+
+    ALLOCATIONS.store(0, Relaxed);
+    unsafe { ops.scale(&stream, config, 1, 2.0, &x, &mut y) }?;
+    let ours = ALLOCATIONS.swap(0, Relaxed);
+    unsafe { stream.launch_builder(&function).arg(&1).arg(&2.0_f32).arg(&x).arg(&mut y).launch(config) }?;
+    let theirs = ALLOCATIONS.load(Relaxed);
+    println!("{ours} {theirs}");
+    Ok(())
+}
+"""
+
 Env = dict[str, str]
 
 
@@ -59,12 +128,13 @@ class Row:
     theirs: float
     target: float | None = None
     note: str = ""
+    figure: str = "{:.2f} s"
 
     def __str__(self) -> str:
         ratio = self.ours / self.theirs
         target = "" if self.target is None else f"≤ {self.target}{'' if ratio <= self.target else ' (missed)'}"
-        times = f"{self.ours:.2f} s{self.note} | {self.theirs:.2f} s"
-        return f"| {self.work} | {self.beside} | {times} | {ratio:.3f} | {target} |"
+        figures = f"{self.figure.format(self.ours)}{self.note} | {self.figure.format(self.theirs)}"
+        return f"| {self.work} | {self.beside} | {figures} | {ratio:.3f} | {target} |"
 
 
 def run(command: list[str], folder: Path, env: Env) -> Run:
@@ -211,12 +281,16 @@ def candle(folder: Path, rounds: int) -> Iterator[Row]:
     yield Row(work, "`cudaforge`, watching it", wall(edited), wall(their_edited), 0.1)
 
 
-def launchers(folder: Path, rounds: int) -> Iterator[Row]:
-    typed_script = OUR_CANDLE.replace(".compile()", ".launchers(kernelsmith::Launchers::Cudarc).compile()")
+def crate_with_launchers(folder: Path, build_rs: str, lib_rs: str) -> Crate:
     features = '["std", "driver", "nvrtc", "dynamic-loading", "cuda-12000"]'
     more = f"""[dependencies]\n{us()}\nhalf = "2"
-        cudarc = {{ version = "0.19", default-features = false, features = {features} }}"""
-    typed = Crate(folder / "typed", us("cuda"), typed_script, 'kernelsmith::include_launchers!("candle");', more)
+        cudarc = {{ version = "0.19.10", default-features = false, features = {features} }}"""
+    return Crate(folder, us("cuda"), build_rs, lib_rs, more)
+
+
+def launchers(folder: Path, rounds: int) -> Iterator[Row]:
+    typed_script = OUR_CANDLE.replace(".compile()", ".launchers(kernelsmith::Launchers::Cudarc).compile()")
+    typed = crate_with_launchers(folder / "typed", typed_script, 'kernelsmith::include_launchers!("candle");')
     untyped = Crate(folder / "untyped", us("cuda"), OUR_CANDLE)
     for crate in typed, untyped:
         shutil.copytree(CANDLE / "src", crate.folder / "kernels")
@@ -262,6 +336,46 @@ def launchers(folder: Path, rounds: int) -> Iterator[Row]:
         typed.cargo("build")
         (runs[count],) = take_turns(rounds, compile_library)
     yield Row("rustc on 2,000 launchers", "200 launchers", wall(runs[2000]), wall(runs[200]), 12)
+
+
+def family(folder: Path, rounds: int) -> Iterator[Row]:
+    script = f"""let gemv = kernelsmith::Family::new("gemv", "gemv<{{T}}, {{D}}, {{ROWS}}>")
+            .types("T", {json.dumps(GEMV_TYPES)}).values("D", {GEMV_COLUMNS}).values("ROWS", {GEMV_ROWS});
+        kernelsmith::CudaExt::new("gpu").file("gemv.cu").launchers(kernelsmith::Launchers::Cudarc)
+            .family(gemv).compile().unwrap();"""
+    ours = crate_with_launchers(folder / "family", script, 'kernelsmith::include_launchers!("gpu");')
+    (ours.folder / "gemv.cu").write_text(GEMV)
+    ours.build()
+
+    instances = [
+        f"template __global__ void gemv<{t}, {d}, {rows}>(GemvParams<{t}>, const {t} *, {t} *);\n"
+        for t, d, rows in itertools.product(GEMV_TYPES, GEMV_COLUMNS, GEMV_ROWS)
+    ]
+    (folder / "instances.cu").write_text(GEMV + "".join(instances))
+    nvcc = [str(CUDA / "bin/nvcc"), "--expt-relaxed-constexpr", "-std=c++17", "-O3", "-fatbin"]
+    nvcc += ["-gencode=arch=compute_80,code=sm_80", "instances.cu"]
+    cold, plain = take_turns(rounds, ours.run_script, lambda: run(nvcc, folder, {}))
+    if "has no launcher" in cold[0].output:
+        sys.exit(f"an instance has no launcher:\n{cold[0].output}")
+    work = f"a family of {len(instances)} instances with launchers, cold, CPU time"
+    yield Row(work, "plain nvcc on the same instances", cpu(cold), cpu(plain), 1.35)
+
+
+def allocations(folder: Path, _rounds: int) -> Iterator[Row]:
+    """Counts on the stand-in driver, which has an allocator of its own. Every run gives the same counts."""
+    script = """kernelsmith::CudaExt::new("gpu").file("ops.cu").output(kernelsmith::CudaOutput::Ptx)
+        .launchers(kernelsmith::Launchers::Cudarc).compile().unwrap();"""
+    ours = crate_with_launchers(folder / "allocations", script, "")
+    (ours.folder / "ops.cu").write_text(SCALE)
+    (ours.folder / "src/main.rs").write_text(COUNT_ALLOCATIONS)
+    ours.cargo("build")
+
+    rig = folder / "rig"
+    run(["cargo", "build", "--locked", "--target-dir", str(rig)], REPO / "tests/rigs/nvidia", {})
+    on_rig = {"LD_LIBRARY_PATH": str(rig / "debug"), "NVIDIA_RIG_DEVICE": "8.0", "NVIDIA_RIG_DRIVER": "13.0"}
+    counts = run([str(ours.folder / "target/debug/allocations")], folder, on_rig).output
+    typed, theirs = map(int, counts.split())
+    yield Row("heap allocations in one launch", "`cudarc`'s `launch_builder`", typed, theirs, 1.0, figure="{}")
 
 
 def prepend_comment(file: Path) -> None:
@@ -448,9 +562,20 @@ def memory_note(runs: list[Run]) -> str:
 
 
 def main() -> None:
-    parts = {
-        part.__name__: part for part in (candle, launchers, library, iree, hip, cmake, dependencies, scale, headers)
-    }
+    in_order: list[Callable[[Path, int], Iterator[Row]]] = [
+        candle,
+        launchers,
+        family,
+        allocations,
+        library,
+        iree,
+        hip,
+        cmake,
+        dependencies,
+        scale,
+        headers,
+    ]
+    parts = {part.__name__: part for part in in_order}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", action="append", choices=parts, help="run just this part; may be repeated")
     parser.add_argument("--rounds", type=int, default=3, help="runs of each contender; the median counts")
