@@ -89,6 +89,7 @@ fn complete_object(object: &mut ObjectInfo, in_file: &[ObjectInfo]) {
         .find(|read| read.arch == object.arch && !hides_kernels(read))
     {
         object.kernels = read.kernels.clone();
+        object.variables = read.variables.clone();
         object.properties = read.properties.clone();
         return;
     }

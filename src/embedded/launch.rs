@@ -147,8 +147,8 @@ pub enum LaunchError<E = core::convert::Infallible> {
         family: &'static str,
         /// The first parameter whose value leaves no instance.
         parameter: &'static str,
-        /// That value.
-        value: i128,
+        /// That value, or the nearest that an `i64` holds.
+        value: i64,
         /// The values of each instance that has the given types, in words.
         built: &'static str,
     },
@@ -443,10 +443,11 @@ impl __Instances {
                     .count(),
             );
         }
+        let given = values.get(matched).copied().unwrap_or_default();
         Err(LaunchError::NotInFamily {
             family,
             parameter: names.get(matched).copied().unwrap_or_default(),
-            value: values.get(matched).copied().unwrap_or_default(),
+            value: given.clamp(i64::MIN.into(), i64::MAX.into()) as i64,
             built: self.in_words,
         })
     }

@@ -139,6 +139,7 @@ impl CodeFile {
         };
         if let Some(intermediate) = cx.read_objects(file, "cuda", reader::read)?.pop() {
             object.kernels = intermediate.kernels;
+            object.variables = intermediate.variables;
             object.properties = intermediate.properties;
         }
         Ok(())
