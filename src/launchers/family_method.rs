@@ -20,6 +20,9 @@ pub(super) struct Instance<'a> {
     pub params: &'a [Param],
 }
 
+/// A type for each generic, and the numbers of the instances that have those types.
+type TypeChoice = (Vec<RustType>, Vec<usize>);
+
 /// Makes one method of a family's instances.
 pub(super) struct FamilyMethod<'a> {
     pub name: String,
@@ -270,9 +273,8 @@ impl FamilyMethod<'_> {
         constant.value.to_string()
     }
 
-    /// Each choice of types, with the numbers of the instances that have it.
-    fn rows_by_types(&self) -> Result<Vec<(Vec<RustType>, Vec<usize>)>, String> {
-        let mut groups: Vec<(Vec<RustType>, Vec<usize>)> = Vec::new();
+    fn rows_by_types(&self) -> Result<Vec<TypeChoice>, String> {
+        let mut groups: Vec<TypeChoice> = Vec::new();
         let mut group_by_types = HashMap::new();
         let mut kernel_by_choice = HashMap::new();
         for (row, instance) in self.instances.iter().enumerate() {
