@@ -17,7 +17,8 @@ impl Definitions<'_> {
         let mut code = String::new();
         for mapping in &self.types.mappings {
             let rust = self.names.spell(&RustType::Mapped(mapping.rust));
-            let (size, align) = (mapping.size, mapping.align);
+            let size = mapping.size;
+            let align = mapping.align;
             let path = &self.types.mapped[mapping.rust];
             let message = format!(
                 "map_type(): `{}` has size {size} and alignment {align}, and `{path}` has not",

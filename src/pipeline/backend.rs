@@ -90,7 +90,8 @@ pub struct Erased(pub(crate) std::sync::Arc<dyn Backend>);
 
 /// A builder's settings, resolved against the environment and the file system.
 pub(crate) fn context<'a>(session: &'a Session<'a>, backend: &dyn Backend) -> Result<Context<'a>> {
-    let (env, request) = (session.env, backend.request());
+    let env = session.env;
+    let request = backend.request();
     let archs = ArchRequest::choose(env, request, &backend.arch_variables(), &[]);
     Context::new(session, request, backend.more_sources(env)?, archs)
 }

@@ -195,41 +195,38 @@ impl Kernels {
     }
 
     pub(super) fn check_names(&self) -> Result<()> {
-        if let Some(name) = self
-            .part_names()
-            .chain([&self.name])
-            .find(|name| !text::is_identifier(name))
-        {
-            return Err(
-                Error::input(format!("the name `{name}` is not an identifier"))
-                    .help("use ASCII letters, digits and `_`, and do not start with a digit"),
-            );
+        for name in self.part_names().chain([&self.name]) {
+            if !text::is_identifier(name) {
+                let problem = format!("the name `{name}` is not an identifier");
+                return Err(Error::input(problem)
+                    .help("use ASCII letters, digits and `_`, and do not start with a digit"));
+            }
         }
         // Each is also a directory's name, and some file systems ignore case.
         let mut seen = std::collections::HashSet::new();
-        match self
-            .part_names()
-            .find(|name| !seen.insert(name.to_ascii_lowercase()))
-        {
-            Some(name) => {
-                Err(Error::input(format!("two builders are named `{name}`"))
-                    .help("rename one of them"))
+        for name in self.part_names() {
+            if !seen.insert(name.to_ascii_lowercase()) {
+                let problem = format!("two builders are named `{name}`");
+                return Err(Error::input(problem).help("rename one of them"));
             }
-            None => Ok(()),
         }
+        Ok(())
     }
 
+    /// Where the user wants copies of a part's files. A builder's own `out_dir` comes before ours.
+    fn out_dir_of(&self, name: &str) -> Option<PathBuf> {
+        for builder in &self.builders {
+            let request = builder.0.request();
+            if request.name == name && request.out_dir.is_some() {
+                return request.out_dir.clone();
+            }
+        }
+        Some(self.out_dir.as_ref()?.join(name))
+    }
+
+    /// `dir` holds the part's files. Afterwards the part names the copies.
     fn copy_out(&self, env: &BuildEnv, part: &mut Part, dir: &Path) -> Result<()> {
-        let request = self
-            .builders
-            .iter()
-            .map(|builder| builder.0.request())
-            .find(|request| request.name == part.name);
-        let shared = self.out_dir.as_ref().map(|dir| dir.join(&part.name));
-        let Some(out_dir) = request
-            .and_then(|request| request.out_dir.clone())
-            .or(shared)
-        else {
+        let Some(out_dir) = self.out_dir_of(&part.name) else {
             return Ok(());
         };
         let copy_of = |file: &Path| {
@@ -246,14 +243,13 @@ impl Kernels {
     /// A second `compile()` under one name replaces the first one's files, which is seldom meant.
     fn warn_of_reused_names(&self, env: &BuildEnv, build_dir: &Path) {
         static WRITTEN: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+        if env.cargo_out_dir().is_none() {
+            return;
+        }
         let mut written = lock(&WRITTEN);
-        for name in self
-            .part_names()
-            .cloned()
-            .chain([format!("{}.rs", self.name)])
-            .filter(|_| env.cargo_out_dir().is_some())
-        {
-            if written.contains(&build_dir.join(&name)) {
+        let generated = format!("{}.rs", self.name);
+        for name in self.part_names().chain([&generated]) {
+            if written.contains(&build_dir.join(name)) {
                 let name = name.trim_end_matches(".rs");
                 env.warn(format!(
                     "`{name}` was compiled twice, and only the last is embedded: use two names"
@@ -270,10 +266,11 @@ fn embed_file(session: &Session<'_>, name: &str, file: &Path) -> Result<Part> {
         name: name.into(),
         objects: Vec::new(),
     };
-    // A file that another build makes is not there under DOCS_RS.
-    let skipped = (env.is_docs_rs() && !env.absolute(file).is_file())
-        .then(|| "its file is not built when DOCS_RS is set".into());
-    if skipped.is_none() {
+    let mut skipped = None;
+    if env.is_docs_rs() && !env.absolute(file).is_file() {
+        // A file that another build makes is not there under DOCS_RS.
+        skipped = Some("its file is not built when DOCS_RS is set".into());
+    } else {
         sources::expand(env, &[Listed::Path(file.into())], "file to embed")?;
         lfs::refuse_pointer(&env.absolute(file))?;
         let path = session

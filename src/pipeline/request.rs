@@ -86,6 +86,9 @@ impl Request {
             .iter()
             .flat_map(|list| text::split_list(list))
             .collect();
-        (!items.is_empty()).then(|| items.join(" "))
+        if items.is_empty() {
+            return None;
+        }
+        Some(items.join(" "))
     }
 }

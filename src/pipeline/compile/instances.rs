@@ -44,7 +44,8 @@ pub(crate) fn plan(
                 "{number}_{}",
                 cx.intermediate_name(source).replace('-', "_")
             );
-            let (host, device) = (format!("kernelsmith_keep_{mark}"), format!("{MARK}{mark}"));
+            let host = format!("kernelsmith_keep_{mark}");
+            let device = format!("{MARK}{mark}");
             let address = format!("(void *)&{instance}");
             let code = format!(
                 "#line 1 \"instantiate({label})\"
