@@ -19,7 +19,7 @@ use crate::cuda::targets::Source;
 use crate::engine::{Engine, Graph, Outcome, Step};
 use crate::pipeline::Context;
 use crate::product::cpp_names;
-use crate::util::fs;
+use crate::util::fs::{self, RealPath};
 use crate::{Error, Result};
 
 /// "extern declaration of the entity T is treated as a static definition"
@@ -30,7 +30,7 @@ const HELP: &str = "to share a variable across files, set `device_link(true)`";
 pub(super) struct ExternCheck {
     sources: Vec<CheckedSource>,
     is_library: bool,
-    toolkit_root: PathBuf,
+    toolkit_dirs: Vec<PathBuf>,
 }
 
 struct CheckedSource {
@@ -66,10 +66,16 @@ impl Planner<'_> {
         for source in compiled {
             sources.push(self.checked_source(source)?);
         }
+        // The toolkit's headers may lie outside its root, or behind a link.
+        let mut toolkit_dirs = vec![self.toolkit.root.clone()];
+        for dir in &self.toolkit.include_dirs {
+            toolkit_dirs.push(dir.clone());
+            toolkit_dirs.extend(dir.real_path());
+        }
         Ok(ExternCheck {
             sources,
             is_library: self.build.output.is_library(),
-            toolkit_root: self.toolkit.root.clone(),
+            toolkit_dirs,
         })
     }
 
@@ -142,7 +148,7 @@ impl ExternCheck {
         outcomes: &[Outcome],
     ) -> Result<Vec<Undefined<'_>>> {
         let mut search = DeclarationSearch {
-            toolkit_root: &self.toolkit_root,
+            toolkit_dirs: &self.toolkit_dirs,
             answers: HashMap::new(),
         };
         let mut suspects = Vec::new();
@@ -210,7 +216,7 @@ impl CheckedSource {
 
 /// Reads each file once, however many sources include it.
 struct DeclarationSearch<'a> {
-    toolkit_root: &'a Path,
+    toolkit_dirs: &'a [PathBuf],
     answers: HashMap<&'a OsStr, bool>,
 }
 
@@ -219,7 +225,7 @@ impl<'a> DeclarationSearch<'a> {
         *self.answers.entry(file.as_os_str()).or_insert_with(|| {
             // The toolkit's headers declare only built-in variables so, and are too long to read in
             // every build.
-            !file.starts_with(self.toolkit_root)
+            !self.toolkit_dirs.iter().any(|dir| file.starts_with(dir))
                 && has_extern_variable(&fs::read(file).unwrap_or_default())
         })
     }

@@ -218,7 +218,7 @@ impl Model {
                 };
                 assert!(
                     allowed.contains(&done),
-                    "{context}: {source} compiled {done} times for {arch}\n{:#?}",
+                    "{context}: {source} compiled {done} times for {arch}\n{calls:#?}\n{:#?}",
                     self.state
                 );
                 signatures.push(signature);
