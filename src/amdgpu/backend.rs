@@ -6,6 +6,7 @@ use super::builder::{AmdgpuBuild, AmdgpuOutput};
 use super::hip::{self, HipLibraries};
 use super::{archs, bzl};
 use crate::Result;
+use crate::embedded::amdgpu::rank;
 use crate::env::{BuildEnv, EnvPrefix, Variables};
 use crate::library::link_flags::LinkFlags;
 use crate::library::platform::{Platform, char_sign};
@@ -131,6 +132,20 @@ impl Backend for AmdgpuBuild {
         } else {
             choice.targets
         })
+    }
+
+    fn stand_in(
+        &self,
+        _: &Context<'_>,
+        wanted: &str,
+        available: &[String],
+    ) -> Result<Option<String>> {
+        let runs_there = available.iter().filter(|arch| rank(arch, wanted).is_some());
+        Ok(runs_there.max_by_key(|arch| rank(arch, wanted)).cloned())
+    }
+
+    fn is_library(&self) -> bool {
+        self.output.is_library()
     }
 
     fn variables_in_arguments(&self, cx: &Context<'_>) -> Variables {

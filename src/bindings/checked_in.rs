@@ -70,7 +70,7 @@ impl<'a> CheckedIn<'a> {
             return Err(no_libclang);
         };
         // In any other mode the user has asked for bindings that are generated here.
-        if self.mode != Mode::Auto {
+        if self.mode != Mode::Auto && !self.mode.falls_back_after(env, &no_libclang) {
             return Err(no_libclang);
         }
         if let Some(header) = self.changed_header(&code) {

@@ -7,7 +7,7 @@ use super::arch_flags::{ArchFlags, Target};
 use super::archs::{self, Available};
 use super::builder::{CudaExt, CudaOutput};
 use super::language::Language;
-use crate::embedded::cuda::{Arch, Suffix, is_same_chip};
+use crate::embedded::cuda::{Arch, Suffix, is_same_chip, rank};
 use crate::pipeline::Context;
 use crate::{Error, Result};
 
@@ -153,6 +153,39 @@ pub(super) fn min_arch(build: &CudaExt, cx: &Context<'_>, source: &Path) -> Resu
         minimum = minimum.max(arch.number);
     }
     Ok(minimum)
+}
+
+/// The best of a prebuilt folder's architectures that can take the place of `wanted`.
+pub(super) fn stand_in(
+    build: &CudaExt,
+    cx: &Context<'_>,
+    wanted: &str,
+    available: &[String],
+) -> Result<Option<String>> {
+    let Some(wanted_arch) = Arch::parse(wanted) else {
+        return Ok(None);
+    };
+    // It must have each file that a compile for `wanted` would have.
+    let mut needed = 0;
+    for source in &cx.sources {
+        let minimum = min_arch(build, cx, source)?;
+        if reaches(wanted_arch.number, minimum) {
+            needed = needed.max(minimum);
+        }
+    }
+    let mut candidates = Vec::new();
+    for name in available {
+        let (Some(arch), Some(rank)) = (Arch::parse(name), rank(name, wanted)) else {
+            continue;
+        };
+        // PTX is asked for so that later chips run it too.
+        let is_as_portable =
+            !wanted_arch.is_ptx || (arch.is_ptx && arch.suffix <= wanted_arch.suffix);
+        if is_as_portable && reaches(arch.number, needed) {
+            candidates.push((rank, name));
+        }
+    }
+    Ok(candidates.into_iter().max().map(|(_, name)| name.clone()))
 }
 
 /// Whether a chip is new enough for a `file_min_arch`.

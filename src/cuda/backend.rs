@@ -1,6 +1,6 @@
 //! The settings of a CUDA build, as the pipeline sees them.
 
-use super::arch_choice::ArchChoice;
+use super::arch_choice::{self, ArchChoice};
 use super::archs::{self, FolderArchs};
 use super::language::Language;
 use super::{CudaExt, CudaOutput, cfgs, compiler, stored_facts};
@@ -134,6 +134,19 @@ impl Backend for CudaExt {
 
     fn wanted_archs(&self, cx: &Context<'_>, available: &[String]) -> Result<Vec<String>> {
         Ok(ArchChoice::new(self, cx, &FolderArchs::new(available))?.arch_names())
+    }
+
+    fn stand_in(
+        &self,
+        cx: &Context<'_>,
+        wanted: &str,
+        available: &[String],
+    ) -> Result<Option<String>> {
+        arch_choice::stand_in(self, cx, wanted, available)
+    }
+
+    fn is_library(&self) -> bool {
+        self.output.is_library()
     }
 
     fn adopt(&self, cx: &Context<'_>, product: &mut Product) -> Result<()> {

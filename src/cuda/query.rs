@@ -3,7 +3,7 @@
 use super::arch_choice::ArchChoice;
 use super::archs::{Available, FolderArchs};
 use super::toolkit_info::Toolkit;
-use super::{CudaExt, compiler};
+use super::{CudaExt, CudaOutput, compiler};
 use crate::engine::Session;
 use crate::{ErrorKind, Kernels, Result, pipeline};
 
@@ -30,16 +30,27 @@ impl CudaExt {
 
     fn describe_toolkit(&self, session: &Session<'_>) -> Result<Toolkit> {
         let mut cx = pipeline::backend::context(session, self)?;
-        let prebuilt = pipeline::prebuilt::preview(&mut cx, self)?;
-        let needs_none = prebuilt.is_some() || pipeline::skip::Skip::read(session.env)?.is_some();
         let mut toolkit = Toolkit::nowhere();
         let mut available: Box<dyn Available> = Box::new(FolderArchs::default());
+        let mut missing = None;
         if !session.env.is_docs_rs() {
             match compiler::find_toolkit(self, session) {
                 Ok(found) => (toolkit, available) = found,
-                Err(error) if needs_none && error.kind() == ErrorKind::ToolchainMissing => {}
+                Err(error) if error.kind() == ErrorKind::ToolchainMissing => missing = Some(error),
                 Err(error) => return Err(error),
             }
+        }
+        // A script may ask before it calls `output`, and a library's manifest has another name.
+        let mut stored = self.clone();
+        if !self.output.is_library() && !pipeline::prebuilt::has_manifest(&cx, self)? {
+            stored.output(CudaOutput::StaticLib);
+        }
+        let prebuilt = pipeline::prebuilt::preview(&mut cx, &stored, missing.as_ref())?;
+        let needs_none = prebuilt.is_some() || pipeline::skip::Skip::read(session.env)?.is_some();
+        if let Some(error) = missing
+            && !needs_none
+        {
+            return Err(error);
         }
         if let Some(product) = prebuilt {
             let release = product.toolchain.trim_start_matches("nvcc ");

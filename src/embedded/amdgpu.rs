@@ -94,7 +94,7 @@ impl core::fmt::Display for TargetId<'_> {
 }
 
 /// An exact processor beats a generic one; among equals, the object that pins more features wins.
-pub(super) fn rank(arch: &str, device: &str) -> Option<u32> {
+pub(crate) fn rank(arch: &str, device: &str) -> Option<u32> {
     let (object, device) = (TargetId::parse(arch)?, TargetId::parse(device)?);
     let mut rank = match object.processor {
         exact if exact.eq_ignore_ascii_case(device.processor) => 4,

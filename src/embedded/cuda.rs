@@ -90,7 +90,7 @@ impl fmt::Display for Arch {
 }
 
 /// Machine code beats PTX; then the newest wins, and then the most specific.
-pub(super) fn rank(arch: &str, device: &str) -> Option<u32> {
+pub(crate) fn rank(arch: &str, device: &str) -> Option<u32> {
     let (arch, device) = (Arch::parse(arch)?, Arch::parse(device)?.number);
     if !arch.runs_on(device) {
         return None;

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::{OsStr, OsString};
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex};
 
 use super::directives::Directives;
@@ -146,6 +147,14 @@ impl BuildEnv {
     /// The help for a path of the user's that leads nowhere.
     pub fn root_hint(&self) -> String {
         format!("relative paths start from {}", self.root.display())
+    }
+
+    /// A command that starts in the root, with this build's environment variables.
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command.env_clear().envs(&self.vars);
+        command.current_dir(self.root()).stdin(Stdio::null());
+        command
     }
 
     /// `OUT_DIR`, in a build script.

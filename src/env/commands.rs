@@ -1,8 +1,7 @@
 //! Starting a program with this build's environment.
 
-use std::ffi::OsStr;
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use super::build_env::{BuildEnv, variable_name};
 use super::tools::{NEVER_PASSED, Variables, is_unkeyed};
@@ -15,14 +14,6 @@ pub(crate) fn is_never_passed(name: &str) -> bool {
 }
 
 impl BuildEnv {
-    /// A command that starts in the root, with this build's environment variables.
-    pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
-        let mut command = Command::new(program);
-        command.env_clear().envs(&self.vars);
-        command.current_dir(self.root()).stdin(Stdio::null());
-        command
-    }
-
     /// A command that gets only the unkeyed environment variables.
     pub fn tool_command(&self, program: &Path) -> Command {
         let mut command = self.command(program);

@@ -44,6 +44,21 @@ pub(crate) trait Backend: Debug + Send + Sync {
     /// `available` are those of a prebuilt folder, for a word such as `all` that means whatever there is.
     fn wanted_archs(&self, cx: &Context<'_>, available: &[String]) -> Result<Vec<String>>;
 
+    /// The best of `available` that runs on the chip of `wanted`, which is not among them.
+    fn stand_in(
+        &self,
+        _cx: &Context<'_>,
+        _wanted: &str,
+        _available: &[String],
+    ) -> Result<Option<String>> {
+        Ok(None)
+    }
+
+    /// Whether the product holds host code. [`Self::settings`] then name the `TARGET`.
+    fn is_library(&self) -> bool {
+        false
+    }
+
     /// Variables that reach the steps as arguments, and so are not among those that a step is keyed on.
     ///
     /// Each has the part of its value that changes the result, which may be none. Which tool is used is no such part.

@@ -3,19 +3,17 @@
 use super::archs::ArchRequest;
 use super::backend::Backend;
 use super::context::Context;
-use crate::prebuilt::{
-    Folder, Manifest, ManifestPaths, Mode, inputs, is_dependency_copy, settings, variables,
-};
+use super::skip::Skip;
+use crate::prebuilt::manifest::FIRST_PROVEN_VERSION;
+use crate::prebuilt::trial_link::{self, Failure, Libraries};
+use crate::prebuilt::{Folder, Manifest, ManifestPaths, Mode, RENEW, inputs, settings};
 use crate::product::Product;
 use crate::toolchain::flag_inputs::FlagInputs;
-use crate::util::{digest_file, text};
+use crate::util::{digest_file, fs, text};
 use crate::{Error, ErrorKind, Result};
 
-const RENEW: &str =
-    "run `KERNELSMITH_PREBUILT=update cargo build` where the toolchain is installed";
-
-/// Earlier manifests name no variable and no sign of `char`, and their objects may come from a stale cache entry.
-const FIRST_PROVEN_VERSION: u32 = 3;
+/// The directory of a trial link, in a builder's work directory.
+pub(super) const TRIAL_DIR: &str = "trial-link";
 
 pub(super) enum Verdict {
     /// The objects are now in the builder's directory.
@@ -32,7 +30,11 @@ pub(super) fn open(cx: &mut Context<'_>, backend: &dyn Backend) -> Result<Option
     let Some(dir) = &request.prebuilt else {
         return Ok(None);
     };
-    let folder = Folder::open(cx.env, dir, &request.name)?;
+    let mut target = None;
+    if backend.is_library() {
+        target = settings::host_target(&backend.settings(cx)?);
+    }
+    let folder = Folder::open(cx.env, dir, &request.name, target)?;
     let inherited = folder.inherited_archs(request.default_archs_text().as_deref());
     cx.archs = ArchRequest::choose(cx.env, request, &backend.arch_variables(), inherited);
     Ok(Some(folder))
@@ -42,11 +44,17 @@ pub(super) fn verify(folder: &Folder, cx: &Context<'_>, backend: &dyn Backend) -
     if matches!(folder.mode, Mode::Update | Mode::Ignore) {
         return Ok(Verdict::Compile);
     }
+    compare(folder, cx, backend)
+}
+
+/// Takes the folder if it matches, whatever the mode.
+pub(super) fn compare(folder: &Folder, cx: &Context<'_>, backend: &dyn Backend) -> Result<Verdict> {
     let Some(manifest) = &folder.manifest else {
-        return outdated(folder, cx, "it does not exist");
+        return outdated(folder, cx, &folder.describe_absence());
     };
     let available = &manifest.product.archs;
-    let wanted = wanted_archs(cx, backend, manifest)?;
+    let asked = wanted_archs(cx, backend, manifest)?;
+    let wanted = with_stand_ins(folder.mode, cx, backend, &asked, available)?;
     let defaults = defaults_to_check(folder.mode, cx, backend, manifest)?;
 
     let mut current = settings_of(cx, backend)?;
@@ -65,9 +73,8 @@ pub(super) fn verify(folder: &Folder, cx: &Context<'_>, backend: &dyn Backend) -
     if let Some(change) = describe_char_change(cx, backend, manifest) {
         return outdated(folder, cx, &change);
     }
-    for arch in wanted.iter().chain(&defaults) {
-        if !available.contains(arch) {
-            let change = format!("it has no {arch}, only {}", available.join(", "));
+    for archs in [&wanted, &defaults] {
+        if let Some(change) = describe_missing_arch(archs, available) {
             return outdated(folder, cx, &change);
         }
     }
@@ -76,9 +83,99 @@ pub(super) fn verify(folder: &Folder, cx: &Context<'_>, backend: &dyn Backend) -
     if folder.mode == Mode::Check && manifest.version < FIRST_PROVEN_VERSION {
         return Ok(Verdict::Unproven);
     }
-    compare_variables(folder, cx, backend, manifest)?;
     backend.adopt(cx, &mut product)?;
+    if let Some(change) = describe_unfit_library(cx, manifest, &product)? {
+        return outdated(folder, cx, &change);
+    }
+    folder.compare_variables(cx.env, manifest, || backend.variables_in_arguments(cx))?;
+    if let Some(arch) = asked.iter().find(|arch| !available.contains(arch))
+        && folder.mode == Mode::Auto
+    {
+        let taken = product.archs.join(", ");
+        folder.warn_of_use(cx.env, &format!("it serves {arch} only with its {taken}"));
+    }
+    if folder.mode == Mode::Check {
+        folder.warn_of_other_targets(&paths(cx, backend));
+    }
     Ok(Verdict::Use(product.into()))
+}
+
+/// Replaces each architecture that the folder lacks by one of its own that runs on that chip.
+///
+/// That is right only for a user's variable, which reaches every crate of a build and says what GPUs there are.
+pub(crate) fn with_stand_ins(
+    mode: Mode,
+    cx: &Context<'_>,
+    backend: &dyn Backend,
+    asked: &[String],
+    available: &[String],
+) -> Result<Vec<String>> {
+    if mode == Mode::Check || cx.archs.origin != backend.arch_variables().ours {
+        return Ok(asked.to_vec());
+    }
+    let mut archs = Vec::new();
+    for arch in asked {
+        let mut stand_in = None;
+        if !available.contains(arch) {
+            stand_in = backend.stand_in(cx, arch, available)?;
+        }
+        archs.push(stand_in.unwrap_or_else(|| arch.clone()));
+    }
+    Ok(text::unique(archs))
+}
+
+pub(crate) fn describe_missing_arch(wanted: &[String], available: &[String]) -> Option<String> {
+    let arch = wanted.iter().find(|arch| !available.contains(arch))?;
+    Some(format!("it has no {arch}, only {}", available.join(", ")))
+}
+
+/// What Cargo links for a static library, whose files lie in the builder's directory.
+pub(super) fn libraries(cx: &Context<'_>, product: &Product) -> Option<Libraries> {
+    // The first that is linked is the library itself.
+    let (_, named) = product.link_libs.split_first()?;
+    let mut search = Vec::new();
+    for dir in [&cx.out_dir].into_iter().chain(&product.link_dirs) {
+        search.push(format!("native={}", dir.display()));
+    }
+    Some(Libraries {
+        archives: vec![product.library.clone()?],
+        shared: Vec::new(),
+        named: named.to_vec(),
+        search,
+    })
+}
+
+/// Why this system cannot link or load the folder's library.
+fn describe_unfit_library(
+    cx: &Context<'_>,
+    manifest: &Manifest,
+    product: &Product,
+) -> Result<Option<String>> {
+    let Some(library) = &product.library else {
+        return Ok(None);
+    };
+    // No program is made then.
+    if Skip::read(cx.env)?.is_some() {
+        return Ok(None);
+    }
+    let Some(libraries) = libraries(cx, product) else {
+        let embedded = std::slice::from_ref(library);
+        return Ok(trial_link::describe_unloadable(cx.env, embedded));
+    };
+    let Some(supplied) = &manifest.trial_link else {
+        return Ok(None);
+    };
+    match libraries.try_link(cx.env, &cx.work_dir.join(TRIAL_DIR), supplied)? {
+        Some(Failure::Unfit(change)) => Ok(Some(change)),
+        // A compile would name the same library. The script may yet say where it is, or only `cargo check` be run.
+        Some(Failure::Missing(cause)) => {
+            let library = fs::file_name(library);
+            cx.env
+                .warn(format!("the prebuilt {library} may not link: {cause}"));
+            Ok(None)
+        }
+        None => Ok(None),
+    }
 }
 
 /// The request that the folder was written for means all that it holds, whatever that would mean on this machine.
@@ -120,12 +217,13 @@ fn describe_char_change(
 /// Fails unless `compiled` has every file of the folder, byte for byte.
 pub(super) fn prove(folder: &Folder, cx: &Context<'_>, compiled: &Product) -> Result<()> {
     let made = compiled.files();
-    for (file, recorded) in folder.manifest.iter().flat_map(|manifest| &manifest.files) {
-        let path = cx.out_dir.join(file);
+    for file in folder.manifest.iter().flat_map(|manifest| &manifest.files) {
+        let path = cx.out_dir.join(&file.path);
+        let recorded = &file.digest;
         let is_same = digest_file(&path).is_ok_and(|digest| digest == *recorded)
             || super::signatures::digest_in_version_1(&path).as_ref() == Some(recorded);
         if !made.contains(&path) || !is_same {
-            let cause = format!("A compile gives another {}.", file.display());
+            let cause = format!("A compile gives another {}.", file.path.display());
             return Err(must_be_renewed(folder, cx, &cause));
         }
     }
@@ -143,50 +241,8 @@ pub(super) fn must_be_renewed(folder: &Folder, cx: &Context<'_>, cause: &str) ->
         .help(RENEW)
 }
 
-/// Another value fails a check, and no other build. People set `CPATH` or `CFLAGS` for their whole machine, and a
-/// folder must give them the same code whether or not they could compile.
-fn compare_variables(
-    folder: &Folder,
-    cx: &Context<'_>,
-    backend: &dyn Backend,
-    manifest: &Manifest,
-) -> Result<()> {
-    // Cargo shows no warning of a dependency's, and would rerun its script for each variable that we read.
-    if manifest.version < FIRST_PROVEN_VERSION || is_dependency_copy(cx.env.root()) {
-        return Ok(());
-    }
-    let in_arguments = backend.variables_in_arguments(cx);
-    let current = variables::current(cx.env, manifest.variables.keys(), &in_arguments);
-    let Some(change) = variables::describe_change(&manifest.variables, &current) else {
-        return Ok(());
-    };
-    if folder.mode == Mode::Check {
-        return Err(mismatch(folder, cx, &change).help(format!(
-            "unset the variable, and if this error stays, {RENEW}"
-        )));
-    }
-    let shown = cx.env.show(&folder.manifest_path);
-    cx.env.warn(format!(
-        "the prebuilt {shown} is used, though {change}. Set KERNELSMITH_PREBUILT=ignore to compile"
-    ));
-    Ok(())
-}
-
-fn mismatch(folder: &Folder, cx: &Context<'_>, change: &str) -> Error {
-    let shown = cx.env.show(&folder.manifest_path);
-    Error::new(
-        ErrorKind::Prebuilt,
-        format!("the prebuilt {shown} does not match: {change}"),
-    )
-}
-
-/// A mismatch fails a check. Any other build goes on to compile.
 fn outdated(folder: &Folder, cx: &Context<'_>, change: &str) -> Result<Verdict> {
-    let error = mismatch(folder, cx, change);
-    if folder.mode == Mode::Check {
-        return Err(error.help(RENEW));
-    }
-    Ok(Verdict::Outdated(error))
+    Ok(Verdict::Outdated(folder.mismatch(cx.env, change)?))
 }
 
 /// An author's check must also find the default architectures, unless `archs` replaces them.
@@ -257,25 +313,36 @@ pub(super) fn settings_of(
     ))
 }
 
+#[cfg(any(feature = "cuda", feature = "prebuilt"))]
+pub(crate) fn has_manifest(cx: &Context<'_>, backend: &dyn Backend) -> Result<bool> {
+    let folder = open(&mut cx.clone(), backend)?;
+    Ok(folder.is_some_and(|folder| folder.manifest.is_some()))
+}
+
 /// What the builder's prebuilt folder holds, if it fits the sources and the architectures.
 ///
 /// The settings are not compared, since a script asks in order to decide on them.
+/// `no_toolchain` is the error of the search for one, if that failed.
 #[cfg(any(feature = "cuda", feature = "prebuilt"))]
-pub(crate) fn preview(cx: &mut Context<'_>, backend: &dyn Backend) -> Result<Option<Product>> {
+pub(crate) fn preview(
+    cx: &mut Context<'_>,
+    backend: &dyn Backend,
+    no_toolchain: Option<&Error>,
+) -> Result<Option<Product>> {
     let Some(folder) = open(cx, backend)? else {
         return Ok(None);
     };
-    if matches!(folder.mode, Mode::Update | Mode::Ignore) {
+    let falls_back = no_toolchain.is_some_and(|error| folder.mode.falls_back_after(cx.env, error));
+    if matches!(folder.mode, Mode::Update | Mode::Ignore) && !falls_back {
         return Ok(None);
     }
     let Some(manifest) = folder.manifest else {
         return Ok(None);
     };
-    let wanted = wanted_archs(cx, backend, &manifest)?;
-    if wanted
-        .iter()
-        .any(|arch| !manifest.product.archs.contains(arch))
-    {
+    let available = &manifest.product.archs;
+    let asked = wanted_archs(cx, backend, &manifest)?;
+    let wanted = with_stand_ins(folder.mode, cx, backend, &asked, available)?;
+    if describe_missing_arch(&wanted, available).is_some() {
         return Ok(None);
     }
     if describe_char_change(cx, backend, &manifest).is_some() {
@@ -283,6 +350,10 @@ pub(crate) fn preview(cx: &mut Context<'_>, backend: &dyn Backend) -> Result<Opt
     }
     if inputs::describe_change(&paths(cx, backend), &manifest, folder.mode)?.is_some() {
         return Ok(None);
+    }
+    // The script must see the architectures that it will get.
+    if wanted != asked {
+        cx.archs.texts = wanted;
     }
     Ok(Some(manifest.product))
 }

@@ -120,12 +120,14 @@ impl<'a> Unit<'a> {
             self.origin = self.skipped_by_variable(skip);
             return Ok(());
         }
-        if let Err(error) = self.steps.plan(&self.cx, self.backend) {
-            self.origin = self.skipped_after(error, mismatch)?;
+        if let Err(error) = self.plan_steps() {
+            self.steps = Steps::default();
+            self.origin = match self.folder_after(&error) {
+                Some(origin) => origin,
+                None => self.skipped_after(error, mismatch)?,
+            };
             return Ok(());
         }
-        // Only a compile needs them: a prebuilt crate may ship without some.
-        self.cx.check_includes(&self.cx.includes)?;
         if let Some(mismatch) = mismatch {
             self.cx.env.warn(format!(
                 "{mismatch}; compiling instead. Run `KERNELSMITH_PREBUILT=update cargo build` to renew it"
@@ -133,6 +135,28 @@ impl<'a> Unit<'a> {
         }
         self.origin = Origin::Compiled;
         Ok(())
+    }
+
+    fn plan_steps(&mut self) -> Result<()> {
+        self.steps.plan(&self.cx, self.backend)?;
+        // Only a compile needs them: a prebuilt crate may ship without some.
+        self.cx.check_includes(&self.cx.includes)
+    }
+
+    /// Planning has failed. A prebuilt folder that was ignored may then serve after all.
+    fn folder_after(&self, error: &Error) -> Option<Origin> {
+        let folder = self.prebuilt.as_ref()?;
+        if !folder.mode.falls_back_after(self.cx.env, error) {
+            return None;
+        }
+        let Ok(Verdict::Use(product)) = prebuilt::compare(folder, &self.cx, self.backend) else {
+            return None;
+        };
+        folder.warn_of_fallback(self.cx.env, error);
+        Some(Origin::Prebuilt {
+            product,
+            is_confirmed: prebuilt::has_confirmed_signatures(folder),
+        })
     }
 
     fn skipped_by_variable(&self, skip: Skip) -> Origin {

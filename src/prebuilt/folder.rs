@@ -1,7 +1,7 @@
-//! The files of a prebuilt folder.
+//! The manifests of a prebuilt folder.
 //!
-//! `DIR/NAME.manifest` names files in `DIR/NAME/`. Each file's name starts with its digest, so an update adds
-//! files, switches the manifest by rename, and only then removes the old ones.
+//! `DIR/STEM.manifest` names objects in `DIR/STEM/`. The stem is the builder's name. For host code the target follows
+//! it, so the updates for two targets touch no common file, and can run at once or on two machines.
 
 use std::path::{Path, PathBuf};
 
@@ -9,35 +9,97 @@ use super::manifest::{Manifest, Unreadable};
 use super::mode::Mode;
 use super::{manifest, settings};
 use crate::env::BuildEnv;
-use crate::product::{MAX_OBJECT_SIZE, Product};
-use crate::util::{digest, fs, lfs, text};
+use crate::util::{fs, lfs};
 use crate::{Error, ErrorKind, Result};
 
-const RESTORE: &str = "restore it from version control, or set KERNELSMITH_PREBUILT to `update` or `ignore` to compile";
+pub(super) const RESTORE: &str = "restore it from version control, or set KERNELSMITH_PREBUILT to `update` or `ignore` to compile";
 const MAX_MANIFEST_SIZE: u64 = 256 << 20;
-pub(super) const DIGITS_IN_NAME: usize = 12;
+const EXTENSION: &str = ".manifest";
 
+/// What a prebuilt folder holds for one builder and one host target.
 pub(crate) struct Folder {
     pub mode: Mode,
     pub manifest_path: PathBuf,
     /// `None` when there is none, or when it is unreadable and the mode does not need it.
     pub manifest: Option<Manifest>,
+    /// The builder's manifests for other host targets. Empty where this one is there for a user's build.
+    pub(super) others: Vec<Folder>,
+    /// `None` for device code, which serves every target.
+    pub(super) target: Option<String>,
     pub(super) objects: PathBuf,
 }
 
 impl Folder {
-    pub fn open(env: &BuildEnv, dir: &Path, name: &str) -> Result<Self> {
+    /// `target` is that of [`settings::host_target`].
+    pub fn open(env: &BuildEnv, dir: &Path, name: &str, target: Option<String>) -> Result<Self> {
         let mode = Mode::read(env)?;
-        let objects = env.absolute(dir).join(name);
-        let manifest_path = objects.with_extension("manifest");
-        env.watch(&manifest_path);
+        let dir = env.absolute(dir);
+        let Some(target) = target else {
+            let folder = Self::read(env, mode, &dir, name)?;
+            env.watch(&folder.manifest_path);
+            return Ok(folder);
+        };
+
+        let mut folder = Self::read(env, mode, &dir, &format!("{name}.{target}"))?;
+        env.watch(&folder.manifest_path);
+        // Earlier releases kept one target, under the builder's name alone.
+        if folder.manifest.is_none() && !folder.is_updating() {
+            let earlier = Self::read(env, mode, &dir, name)?;
+            if earlier.target.as_ref() == Some(&target) {
+                env.watch(&earlier.manifest_path);
+                folder = earlier;
+            }
+        }
+        folder.target = Some(target);
+        if folder.manifest.is_none() || mode != Mode::Auto {
+            folder.others = folder.read_others(env, &dir, name);
+        }
+        Ok(folder)
+    }
+
+    fn read(env: &BuildEnv, mode: Mode, dir: &Path, stem: &str) -> Result<Self> {
+        let manifest_path = dir.join(format!("{stem}{EXTENSION}"));
         let manifest = read_manifest(env, &manifest_path, mode)?;
+        let target = match &manifest {
+            Some(manifest) => settings::host_target(&manifest.settings),
+            None => None,
+        };
         Ok(Self {
             mode,
             manifest_path,
             manifest,
-            objects,
+            others: Vec::new(),
+            target,
+            objects: dir.join(stem),
         })
+    }
+
+    /// One that cannot be read is left for its own target's build to report.
+    fn read_others(&self, env: &BuildEnv, dir: &Path, name: &str) -> Vec<Self> {
+        let mut others = Vec::new();
+        for path in fs::entries(dir) {
+            let file_name = fs::file_name(&path);
+            let Some(stem) = file_name.strip_suffix(EXTENSION) else {
+                continue;
+            };
+            if path == self.manifest_path || !stem.starts_with(name) {
+                continue;
+            }
+            let Ok(other) = Self::read(env, Mode::Ignore, dir, stem) else {
+                continue;
+            };
+            // Another builder's name may start with this one's.
+            let is_ours = match &other.target {
+                Some(target) => stem == name || stem == format!("{name}.{target}"),
+                None => stem == name && other.manifest.is_some(),
+            };
+            if is_ours {
+                others.push(other);
+            }
+        }
+        // An earlier release's manifest for this target says most about it.
+        others.sort_by_key(|other| other.target != self.target);
+        others
     }
 
     pub fn is_updating(&self) -> bool {
@@ -46,7 +108,12 @@ impl Folder {
 
     /// The architectures that the folder was written for. They overrule `default_archs` while those stay the same.
     pub fn inherited_archs(&self, default_archs: Option<&str>) -> &[String] {
-        let Some(manifest) = &self.manifest else {
+        // A new host target starts with the architectures of the others.
+        let nearest = match &self.manifest {
+            Some(_) => Some(self),
+            None => self.others.first(),
+        };
+        let Some(manifest) = nearest.and_then(|folder| folder.manifest.as_ref()) else {
             return &[];
         };
         let recorded = manifest
@@ -61,39 +128,6 @@ impl Folder {
             return &[];
         }
         &manifest.request
-    }
-
-    pub(super) fn stored_path(&self, file: &Path, digest: &str) -> PathBuf {
-        self.objects.join(format!(
-            "{}-{}",
-            &digest[..DIGITS_IN_NAME],
-            fs::file_name(file)
-        ))
-    }
-
-    /// Copies the files for these architectures to `out_dir`.
-    pub fn unpack(
-        &self,
-        env: &BuildEnv,
-        manifest: &Manifest,
-        archs: Vec<String>,
-        out_dir: &Path,
-    ) -> Result<Product> {
-        let mut product = manifest.product.clone();
-        for module in &mut product.modules {
-            module.objects.retain(|object| archs.contains(&object.arch));
-        }
-        product.archs = archs;
-        let used = product.files();
-        for (file, recorded) in &manifest.files {
-            // A check also reads the files that this build has no use for, to see that they are intact.
-            if self.mode == Mode::Check || used.contains(file) {
-                let bytes = read_intact(env, &self.stored_path(file, recorded), recorded)?;
-                fs::write(&out_dir.join(file), bytes)?;
-            }
-        }
-        product.map_paths(|file| out_dir.join(file));
-        Ok(product)
     }
 }
 
@@ -128,26 +162,4 @@ fn read_manifest(env: &BuildEnv, path: &Path, mode: Mode) -> Result<Option<Manif
             Err(Error::new(ErrorKind::Prebuilt, headline).help(help))
         }
     }
-}
-
-fn read_intact(env: &BuildEnv, stored: &Path, recorded: &str) -> Result<Vec<u8>> {
-    env.watch(stored);
-    lfs::refuse_pointer(stored).map_err(|error| error.with_kind(ErrorKind::Prebuilt))?;
-    if let Ok(bytes) = fs::read_limited(stored, MAX_OBJECT_SIZE) {
-        if digest(&bytes) == recorded {
-            return Ok(bytes);
-        }
-        // git may have changed the line ends of an object that is text.
-        let bytes = text::normalize_line_ends(&bytes);
-        if digest(&bytes) == recorded {
-            return Ok(bytes);
-        }
-    }
-    let problem = if stored.exists() {
-        "is damaged"
-    } else {
-        "is missing (is it ignored by git, or left out of the package?)"
-    };
-    let headline = format!("the prebuilt object {} {problem}", env.show(stored));
-    Err(Error::new(ErrorKind::Prebuilt, headline).help(RESTORE))
 }

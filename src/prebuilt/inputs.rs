@@ -20,7 +20,7 @@ pub(super) fn new_installed_namesakes(
     let files: Vec<_> = recorded.map(|(name, _)| paths.resolve(name)).collect();
     let mut names = manifest.installed_names.clone();
     for (name, _) in &manifest.inputs {
-        let bytes = std::fs::read(paths.resolve(name)).unwrap_or_default();
+        let bytes = read_file(&paths.resolve(name)).unwrap_or_default();
         names.extend(header_names(&bytes));
     }
     let known = manifest
@@ -57,6 +57,39 @@ pub(super) fn text_digest(bytes: &[u8]) -> String {
     digest(&text::normalize_line_ends(bytes))
 }
 
+/// git may change the line ends of a source, which matters only where its bytes go into the code.
+fn input_digest(manifest: &Manifest, name: &String, bytes: &[u8]) -> String {
+    if manifest.exact.contains(name) {
+        return digest(bytes);
+    }
+    text_digest(bytes)
+}
+
+/// `None` for all but a regular file, since a device or a pipe may never end.
+pub(super) fn read_file(path: &Path) -> Option<Vec<u8>> {
+    if !path.is_file() {
+        return None;
+    }
+    fs::read(path).ok()
+}
+
+/// The first input that has changed, but for those that Cargo makes or places anew for each target.
+pub(super) fn changed_in_package<'a>(
+    paths: &ManifestPaths<'_>,
+    manifest: &'a Manifest,
+) -> Option<&'a str> {
+    for (name, recorded) in &manifest.inputs {
+        if name.starts_with('$') {
+            continue;
+        }
+        let bytes = read_file(&paths.resolve(name));
+        if bytes.is_none_or(|bytes| input_digest(manifest, name, &bytes) != *recorded) {
+            return Some(name);
+        }
+    }
+    None
+}
+
 /// Where a new file could shadow an input.
 pub(super) fn search_dirs(paths: &ManifestPaths<'_>, manifest: &Manifest) -> Vec<PathBuf> {
     let mut dirs = Vec::new();
@@ -91,18 +124,12 @@ pub(super) fn changes(
         let file = paths.resolve(name);
         paths.env.watch(&file);
         files.push(file.clone());
-        let Ok(bytes) = fs::read(&file) else {
+        let Some(bytes) = read_file(&file) else {
             changes.push(FileChange::Removed(file));
             continue;
         };
         names.extend(header_names(&bytes));
-        // git may change the line ends of a source, which matters only where its bytes go into the code.
-        let current = if manifest.exact.contains(name) {
-            digest(&bytes)
-        } else {
-            text_digest(&bytes)
-        };
-        if current != *recorded {
+        if input_digest(manifest, name, &bytes) != *recorded {
             changes.push(FileChange::Modified(file));
         }
     }
@@ -157,7 +184,7 @@ fn describe_installed_change(paths: &ManifestPaths<'_>, manifest: &Manifest) -> 
     let env = paths.env;
     for (name, recorded) in &manifest.installed {
         let file = paths.resolve(name);
-        let Ok(bytes) = fs::read(&file) else {
+        let Some(bytes) = read_file(&file) else {
             continue;
         };
         env.watch(&file);

@@ -1,6 +1,6 @@
 //! The manifest of a prebuilt folder. `docs/manifest.md` describes the format.
 
-use std::path::PathBuf;
+use std::path::{Component, Path, PathBuf};
 
 use super::variables::Hashes;
 use crate::product::{Product, encoding};
@@ -8,6 +8,8 @@ use crate::util::{is_digest, record};
 
 /// Every release reads each version up to its own.
 pub(crate) const VERSION: u32 = 3;
+/// Earlier manifests name no variable and no sign of `char`, and their objects may come from a stale cache entry.
+pub(crate) const FIRST_PROVEN_VERSION: u32 = 3;
 pub(super) const FORMAT: &str = "kernelsmith-prebuilt";
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -36,10 +38,21 @@ pub(crate) struct Manifest {
     pub installed_names: Vec<String>,
     /// Further namesakes, of those names or in directories outside the project. From version 3 on.
     pub installed_namesakes: Vec<String>,
-    /// The stored files, by their path in the builder's directory, with digests.
-    pub files: Vec<(PathBuf, String)>,
+    /// Set if the author's system linked the library on trial, to the symbols that the crate must supply for that.
+    pub trial_link: Option<Vec<String>>,
+    pub files: Vec<StoredFile>,
     /// Its paths are those in `files`.
     pub product: Product,
+}
+
+/// An output that the folder holds.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct StoredFile {
+    /// Where it goes in the builder's directory.
+    pub path: PathBuf,
+    pub digest: String,
+    /// In bytes. Earlier releases recorded none.
+    pub size: Option<u64>,
 }
 
 /// Whether plain `char` is signed.
@@ -120,22 +133,66 @@ impl Manifest {
                         .extend(names.iter().map(|name| name.to_string()));
                 }
                 ["installed-namesake", path] => manifest.installed_namesakes.push(path.into()),
-                ["file", path, digest] if is_digest(digest) => {
-                    manifest
-                        .files
-                        .push((encoding::inner_path(path)?, digest.into()));
+                ["trial-link", ref symbols @ ..] => {
+                    manifest.trial_link = Some(symbols.iter().map(|s| s.to_string()).collect());
+                }
+                ["file", path, digest, ref rest @ ..] if is_digest(digest) && !path.is_empty() => {
+                    let size = match rest {
+                        [] => None,
+                        [size] => Some(size.parse().ok()?),
+                        _ => return None,
+                    };
+                    manifest.files.push(StoredFile {
+                        path: encoding::inner_path(path)?,
+                        digest: digest.into(),
+                        size,
+                    });
                 }
                 _ => encoding::read_line(&mut manifest.product, fields)?,
             }
             Some(())
         })?;
-        let all_stored = manifest
-            .product
-            .files()
-            .iter()
-            .all(|path| manifest.files.iter().any(|(known, _)| known == path));
-        all_stored.then_some(manifest)
+        for path in manifest.product.files() {
+            manifest.files.iter().find(|file| file.path == path)?;
+        }
+        if manifest.reaches_outside() {
+            return None;
+        }
+        Some(manifest)
     }
+
+    /// Whether a name leads anywhere on the machine. No update writes such a one.
+    ///
+    /// Inputs are only read, and may lie above the package. The paths of outputs were checked as they were parsed.
+    fn reaches_outside(&self) -> bool {
+        let is_rooted = |name: &str| {
+            // What follows a prefix such as `$OUT/` is joined to a directory, and could replace that.
+            let mut starts = name.match_indices('/').map(|(at, _)| &name[at + 1..]);
+            has_root(name) || starts.any(has_root)
+        };
+        let mut read = Vec::new();
+        for (name, _) in self.inputs.iter().chain(&self.installed) {
+            read.push(name);
+        }
+        read.extend(&self.searched);
+        read.extend(&self.namesakes);
+        read.extend(&self.installed_namesakes);
+        if read.into_iter().any(|name| is_rooted(name)) {
+            return true;
+        }
+        for library in &self.product.link_libs {
+            let name = library.rsplit('=').next().unwrap_or(library);
+            if encoding::inner_path(name).is_none() {
+                return true;
+            }
+        }
+        false
+    }
+}
+
+fn has_root(name: &str) -> bool {
+    let first = Path::new(name).components().next();
+    matches!(first, Some(Component::RootDir | Component::Prefix(_)))
 }
 
 #[cfg(test)]

@@ -3,15 +3,19 @@
 mod folder;
 pub(crate) mod inputs;
 pub(crate) mod manifest;
+mod mismatch;
 mod mode;
 mod namesakes;
+mod objects;
 mod paths;
 pub(crate) mod settings;
+pub(crate) mod trial_link;
 pub(crate) mod variables;
 
 pub(crate) use folder::Folder;
 pub(crate) use manifest::{CharSign, Manifest};
-pub(crate) use mode::{Mode, is_dependency_copy};
+pub(crate) use mismatch::RENEW;
+pub(crate) use mode::Mode;
 pub(crate) use paths::ManifestPaths;
 
 // Updating a folder.

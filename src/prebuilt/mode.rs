@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::env::BuildEnv;
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Result};
 
 const VARIABLE: &str = "KERNELSMITH_PREBUILT";
 
@@ -31,10 +31,22 @@ impl Mode {
                 .help("set it to `update`, `check` or `ignore`")),
         }
     }
+
+    /// Whether what is prebuilt serves after all, now that `ignore` has led to this error.
+    ///
+    /// The variable reaches every crate of a build, and may be meant for another. Cargo does not tell a path
+    /// dependency that it is one, so a missing toolchain counts in any build script.
+    pub fn falls_back_after(self, env: &BuildEnv, error: &Error) -> bool {
+        if self != Self::Ignore {
+            return false;
+        }
+        let lacks_toolchain = error.kind() == ErrorKind::ToolchainMissing;
+        is_dependency_copy(env.root()) || (lacks_toolchain && env.cargo_out_dir().is_some())
+    }
 }
 
 /// Whether Cargo put the package here: from a registry, from git, by `cargo vendor` or to verify `cargo package`.
-pub(crate) fn is_dependency_copy(root: &Path) -> bool {
+pub(super) fn is_dependency_copy(root: &Path) -> bool {
     for dir in root.ancestors() {
         // Cargo marks what it downloaded with the first, and what it vendored with the second.
         if dir.join(".cargo-ok").exists() || dir.join(".cargo-checksum.json").exists() {

@@ -38,6 +38,18 @@ pub(crate) fn portable(
     settings
 }
 
+/// The system that host code with these settings is for, as a part of a file's name.
+pub(crate) fn host_target(settings: &[Setting]) -> Option<String> {
+    let (_, triple) = settings.iter().find(|(name, _)| name == "TARGET")?;
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "._-".contains(c);
+    let mut target = triple.replace(|c| !is_plain(c), "_");
+    // Code for the static C runtime and code for the shared one share a triple.
+    if settings.iter().any(|(name, _)| name == "crt-static") {
+        target += "-crt-static";
+    }
+    Some(target)
+}
+
 /// Names our directories by what they are.
 ///
 /// Manifests store the result, so this cannot follow the rule for cache keys: it adds no NUL, takes `OUT_DIR`

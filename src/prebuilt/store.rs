@@ -2,12 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use super::folder::{DIGITS_IN_NAME, Folder};
-use super::manifest::{FORMAT, Manifest};
+use super::folder::Folder;
+use super::manifest::{FORMAT, Manifest, StoredFile};
+use super::objects::{DIGITS_IN_NAME, copy_unless_there};
 use crate::env::BuildEnv;
-use crate::product::{MAX_OBJECT_SIZE, writing};
+use crate::product::writing;
 use crate::util::record::Writer;
-use crate::util::{digest, fs};
+use crate::util::{digest_file, fs};
 use crate::{Error, Result};
 
 impl Folder {
@@ -22,23 +23,45 @@ impl Folder {
         manifest
             .product
             .map_paths(|file| file.strip_prefix(out_dir).unwrap_or(file).to_owned());
-        for file in manifest.product.files() {
-            let bytes = fs::read(&out_dir.join(&file))?;
-            let recorded = digest(&bytes);
-            let stored = self.stored_path(&file, &recorded);
-            fs::write(&stored, bytes)?;
-            env.watch(stored);
-            manifest.files.push((file, recorded));
+        let mut current = Vec::new();
+        for path in manifest.product.files() {
+            let made = out_dir.join(&path);
+            let file = StoredFile {
+                path,
+                digest: digest_file(&made).map_err(Error::io("read", &made))?,
+                size: Some(made.metadata().map_err(Error::io("read", &made))?.len()),
+            };
+            if file.has_object() {
+                let stored = self.stored_path(&file);
+                copy_unless_there(&file, &made, &stored)?;
+                env.watch(&stored);
+                current.push(stored);
+            }
+            manifest.files.push(file);
         }
         fs::write(&self.manifest_path, manifest.to_text())?;
+        self.remove_objects_but(&current)?;
 
-        let current = self.stored_paths(&manifest);
-        let previous = match &self.manifest {
-            Some(previous) => self.stored_paths(previous),
-            None => Vec::new(),
-        };
+        // A manifest under the builder's name alone is replaced, unless it is another target's.
+        for other in &self.others {
+            if other.target.is_none() || other.target == self.target {
+                let path = &other.manifest_path;
+                std::fs::remove_file(path).map_err(Error::io("remove", path))?;
+                other.remove_objects_but(&[])?;
+                // That fails if a file of the user's is left.
+                let _ = std::fs::remove_dir(&other.objects);
+            }
+        }
+        Ok(current)
+    }
+
+    fn remove_objects_but(&self, kept: &[PathBuf]) -> Result<()> {
+        let mut previous = Vec::new();
+        for file in self.manifest.iter().flat_map(|manifest| &manifest.files) {
+            previous.push(self.stored_path(file));
+        }
         for file in fs::entries(&self.objects) {
-            if current.contains(&file) {
+            if kept.contains(&file) {
                 continue;
             }
             // Any other file is the user's.
@@ -46,24 +69,18 @@ impl Folder {
                 std::fs::remove_file(&file).map_err(Error::io("remove", &file))?;
             }
         }
-        Ok(current)
-    }
-
-    fn stored_paths(&self, manifest: &Manifest) -> Vec<PathBuf> {
-        let files = manifest.files.iter();
-        files
-            .map(|(file, digest)| self.stored_path(file, digest))
-            .collect()
+        Ok(())
     }
 }
 
 /// An interrupted update leaves files that no manifest names. Their names prove that they are ours.
 fn was_left_by_an_update(file: &Path) -> bool {
     let name = fs::file_name(file);
-    let starts_with_digest =
-        |bytes: Vec<u8>| name.starts_with(&format!("{}-", &digest(&bytes)[..DIGITS_IN_NAME]));
-    name.ends_with(fs::PARTIAL_SUFFIX)
-        || fs::read_limited(file, MAX_OBJECT_SIZE).is_ok_and(starts_with_digest)
+    if name.ends_with(fs::PARTIAL_SUFFIX) {
+        return true;
+    }
+    let starts_name = |digest: String| name.starts_with(&format!("{}-", &digest[..DIGITS_IN_NAME]));
+    file.is_file() && digest_file(file).is_ok_and(starts_name)
 }
 
 impl Manifest {
@@ -112,8 +129,15 @@ impl Manifest {
         for path in &self.installed_namesakes {
             writer.line(&["installed-namesake", path]);
         }
-        for (path, digest) in &self.files {
-            writer.line(&["file", &fs::with_slashes(path), digest]);
+        if let Some(symbols) = &self.trial_link {
+            writer.list(&["trial-link"], symbols);
+        }
+        for file in &self.files {
+            let size = Vec::from_iter(file.size.map(|size| size.to_string()));
+            writer.list(
+                &["file", &fs::with_slashes(&file.path), &file.digest],
+                &size,
+            );
         }
         writing::write_product(&mut writer, &self.product);
         writer.seal()

@@ -192,7 +192,10 @@ fn budgets_judge_libraries_and_prebuilt_folders() {
 
 /// With no spills, and with the reserved shared memory.
 fn record_as_earlier_releases_did(project: &Project) {
-    let path = project.path("prebuilt/ops.manifest");
+    // A library's manifest has the target in its name.
+    let mut files = crate::support::files_below(&project.path("prebuilt"));
+    files.retain(|file| file.extension().is_some_and(|end| end == "manifest"));
+    let path = files.remove(0);
     let text = fs::read_to_string(&path).unwrap();
     assert_has(&text, &["property\tfacts\t2\n", "shared-memory=49152"]);
     let text = text

@@ -12,3 +12,4 @@ mod foreign;
 mod hsa_only;
 mod lfs;
 mod packaging;
+mod systems;

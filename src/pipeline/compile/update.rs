@@ -6,7 +6,7 @@ use super::char_sign;
 use crate::engine::{Graph, Outcome};
 use crate::pipeline::backend::Backend;
 use crate::pipeline::context::Context;
-use crate::pipeline::prebuilt::{paths, settings_of};
+use crate::pipeline::prebuilt::{TRIAL_DIR, libraries, paths, settings_of};
 use crate::prebuilt::manifest::VERSION;
 use crate::prebuilt::{Folder, Manifest, record, shipping, variables};
 use crate::product::Product;
@@ -39,7 +39,11 @@ pub(super) fn update(
         &mut manifest,
     )?;
     manifest.char_sign = char_sign::needed_by(product, cx, backend);
+    if let Some(libraries) = libraries(cx, product) {
+        manifest.trial_link = libraries.supplied_symbols(cx.env, &cx.work_dir.join(TRIAL_DIR))?;
+    }
     shipping::warn_of_settings(cx.env, &manifest);
+    folder.warn_of_other_targets(&paths(cx, backend));
 
     let mut needed = Vec::new();
     for (path, _) in &manifest.inputs {
