@@ -32,6 +32,7 @@ THEIR_CANDLE = """cudaforge::KernelBuilder::new().source_dir("kernels")
     .watch(std::env::var("WATCH").map(|_| "kernels/compatibility.cuh"))
     .exclude(&["moe_*.cu", "mmvq_gguf.cu", "mmq_*.cu"]).args(["--expt-relaxed-constexpr", "-std=c++17", "-O3"])
     .build_ptx().unwrap().write(std::env::var("OUT_DIR").unwrap() + "/ptx.rs").unwrap();"""
+LIGHT_FILES = [f"kernels/{name}.cu" for name in ("affine", "binary", "cast", "ternary", "unary")]
 OUR_AMD = """let var = |name| std::env::var(name).unwrap();
     kernelsmith::AmdgpuBuild::new("device").files([var("SOURCES")]).include(var("INCLUDE")).compile().unwrap();"""
 
@@ -425,6 +426,29 @@ def library(folder: Path, rounds: int) -> Iterator[Row]:
     yield Row("the library, cold, for two architectures", "plain nvcc", wall(cold), wall(plain), 0.6)
 
 
+def size(folder: Path, _rounds: int) -> Iterator[Row]:
+    """Every run gives the same sizes."""
+    script = f"""kernelsmith::CudaExt::new("candle").files({json.dumps(LIGHT_FILES)}).flags({NVCC_FLAGS})
+        .arch("75 80 86 89 90 120").compress(std::env::var("COMPRESS").unwrap() == "on").compile().unwrap();
+        println!("cargo::rerun-if-env-changed=COMPRESS");"""
+    ours = Crate(folder / "size", us("cuda"), script, more=f"[dependencies]\n{us()}")
+    shutil.copytree(CANDLE / "src", ours.folder / "kernels")
+
+    def program_megabytes(main_rs: str, compress: str) -> float:
+        (ours.folder / "src/main.rs").write_text(main_rs)
+        ours.env |= {"COMPRESS": compress, "CARGO_PROFILE_DEV_DEBUG": "false"}
+        ours.cargo("build")
+        return (ours.folder / "target/debug/size").stat().st_size / 1e6
+
+    empty = program_megabytes("fn main() {}", "on")
+    embedding = 'kernelsmith::include_kernels!("candle"); fn main() { std::hint::black_box(MODULES); }'
+    small = program_megabytes(embedding, "on") - empty
+    plain = program_megabytes(embedding, "off") - empty
+    work = "what five of candle's light files for six architectures add to a program"
+    note = " (target: under 5)" if small < 5 else " (target: under 5, missed)"
+    yield Row(work, "`compress(false)`", small, plain, note=note, figure="{:.1f} MB")
+
+
 def amd_crate(folder: Path) -> Crate:
     crate = Crate(folder, us("amdgpu"), OUR_AMD)
     device = IREE / "runtime/src/iree/hal/drivers/amdgpu/device"
@@ -568,6 +592,7 @@ def main() -> None:
         family,
         allocations,
         library,
+        size,
         iree,
         hip,
         cmake,

@@ -11,6 +11,7 @@ use crate::env::{BuildEnv, EnvPrefix, Variables};
 use crate::library::link_flags::LinkFlags;
 use crate::library::platform::{Platform, char_sign};
 use crate::pipeline::archs::ArchVariables;
+use crate::pipeline::gpu_settings::UNCOMPRESSED;
 use crate::pipeline::{Backend, Context, Request, module_names};
 use crate::prebuilt::{CharSign, variables};
 use crate::product::Product;
@@ -71,6 +72,7 @@ impl Backend for AmdgpuBuild {
             (HSA_ONLY, "true", self.hsa_only && self.minimize),
             ("fold_to_generic", "true", self.fold_to_generic),
             ("bundle", "true", self.bundle),
+            (UNCOMPRESSED, "true", self.gpu.compress == Some(false)),
             ("device_link", "true", self.gpu.device_link),
             ("module_per_file", "true", self.module_per_file),
             ("keep_intermediates", "true", self.keep_intermediates),

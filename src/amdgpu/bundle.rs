@@ -4,6 +4,8 @@
 
 use std::borrow::Cow;
 
+use md5::{Digest, Md5};
+
 use crate::toolchain::llvm::TRIPLE;
 use crate::util::decompress;
 use crate::util::decompress::Method;
@@ -11,6 +13,9 @@ use crate::{Error, Result};
 
 const MAGIC: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
 const COMPRESSED_MAGIC: &[u8] = b"CCOB";
+/// The only version of the compressed form that ROCm 6.2 and 6.3 load. Later releases load it too.
+pub(super) const PORTABLE_VERSION: u16 = 2;
+const METHOD_ZLIB: u16 = 0;
 /// HIP's runtime maps the objects where they lie.
 pub(super) const ALIGNMENT: usize = 4096;
 /// Empty, and ignored by the runtime, but clang's tools need one. It is the same for every host.
@@ -53,6 +58,28 @@ pub(super) fn write(objects: &[(String, Vec<u8>)]) -> Vec<u8> {
     bundle
 }
 
+/// The compressed form of a bundle.
+///
+/// The method is zlib, for which Rust has a mature encoder. The runtime hands either method to LLVM.
+pub(super) fn compress(bundle: &[u8]) -> Vec<u8> {
+    const HEADER_SIZE: usize = 24;
+    let stream = miniz_oxide::deflate::compress_to_vec_zlib(bundle, 6);
+    let file_size = u32::try_from(HEADER_SIZE + stream.len());
+    let (Ok(file_size), Ok(plain_size)) = (file_size, u32::try_from(bundle.len())) else {
+        // This version cannot hold 4 GiB.
+        return bundle.to_vec();
+    };
+    let mut compressed = COMPRESSED_MAGIC.to_vec();
+    compressed.extend(PORTABLE_VERSION.to_le_bytes());
+    compressed.extend(METHOD_ZLIB.to_le_bytes());
+    compressed.extend(file_size.to_le_bytes());
+    compressed.extend(plain_size.to_le_bytes());
+    // ROCm keys its cache of unpacked bundles on this header alone, so the hash must be a real one.
+    compressed.extend(&Md5::digest(bundle)[..8]);
+    compressed.extend(stream);
+    compressed
+}
+
 pub(super) fn recognizes(bytes: &[u8]) -> bool {
     bytes.starts_with(MAGIC) || bytes.starts_with(COMPRESSED_MAGIC)
 }
@@ -76,7 +103,7 @@ pub(super) fn decompressed(bytes: &[u8]) -> Result<Cow<'_, [u8]>> {
         1 => Method::Zstd,
         _ => return Err(unknown("compression method", method)),
     };
-    // HIP does not check it, so a tool may have left it blank.
+    // HIP does not check it.
     let _hash = take_number(&mut rest, 8)?;
     let header_size = bytes.len() - rest.len();
     let compressed_size = file_size

@@ -8,6 +8,7 @@ use crate::env::{BuildEnv, Variables};
 use crate::library::link_flags::LinkFlags;
 use crate::library::platform::{Platform, char_sign};
 use crate::pipeline::archs::ArchVariables;
+use crate::pipeline::gpu_settings::UNCOMPRESSED;
 use crate::pipeline::one_runtime::Runtime;
 use crate::pipeline::{Backend, Context, Request, module_names};
 use crate::prebuilt::{CharSign, variables};
@@ -67,6 +68,7 @@ impl Backend for CudaExt {
         let platform = Platform::of(cx.env, self.output.is_library());
         let switches = [
             ("device_link", self.gpu.device_link),
+            (UNCOMPRESSED, self.gpu.compress == Some(false)),
             ("unsplit_archs", !self.split_archs),
             ("shared_runtime", self.shared_runtime),
             ("python_headers", self.gpu.python_headers),

@@ -6,7 +6,7 @@ use super::arg_layouts::mark_disagreements;
 use super::properties::{Compression, DECOMPRESSED, FULL_FACTS, KERNELS, Properties};
 use crate::Format;
 use crate::embedded::cuda::Arch;
-use crate::embedded::runtime::{CUDA_RELEASE, PTX_ISA};
+use crate::embedded::runtime::{COMPRESSION, CUDA_RELEASE, PTX_ISA, ZSTD};
 use crate::product::ObjectInfo;
 
 const HIDDEN: &str = "unknown (compressed)";
@@ -27,7 +27,7 @@ pub(crate) fn merge(mut objects: Vec<ObjectInfo>, format: Format) -> Vec<ObjectI
 }
 
 /// Grid barriers are not recognized in machine code below 7.0, so a kernel has one if any of its code shows one.
-fn share_cooperative_kernels(objects: &mut [ObjectInfo]) {
+pub(super) fn share_cooperative_kernels(objects: &mut [ObjectInfo]) {
     let mut cooperative = BTreeSet::new();
     for kernel in objects.iter().flat_map(|object| &object.kernels) {
         if kernel.needs_cooperative {
@@ -83,6 +83,9 @@ impl Properties {
                 object.properties.push((name.into(), version.to_string()));
             }
         }
+        if self.is_zstd {
+            object.properties.push((COMPRESSION.into(), ZSTD.into()));
+        }
         let (name, value) = FULL_FACTS;
         object.properties.push((name.into(), value.into()));
     }
@@ -91,6 +94,7 @@ impl Properties {
     pub fn join(self, other: Self) -> Self {
         Self {
             compression: self.compression.max(other.compression),
+            is_zstd: self.is_zstd || other.is_zstd,
             ptx_isa: self.ptx_isa.max(other.ptx_isa),
             cuda_release: self.cuda_release.max(other.cuda_release),
         }

@@ -1,7 +1,7 @@
 //! The properties of NVIDIA objects. Prebuilt manifests hold them, so no name or value can change.
 
 use crate::embedded::cuda::Arch;
-use crate::embedded::runtime::{CUDA_RELEASE, PTX_ISA, Version};
+use crate::embedded::runtime::{COMPRESSION, CUDA_RELEASE, PTX_ISA, Version, ZSTD};
 use crate::product::ObjectInfo;
 
 /// Only an object whose code is compressed has this property. Any value but [`DECOMPRESSED`] means that its kernels are not listed.
@@ -15,6 +15,8 @@ pub(super) const FULL_FACTS: (&str, &str) = ("facts", "2");
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Properties {
     pub compression: Compression,
+    /// Whether the driver must decompress zstd to load the code.
+    pub is_zstd: bool,
     /// The `.version` of the PTX from which the kernels were read.
     pub ptx_isa: Option<Version>,
     /// The toolkit that made the machine code.
@@ -37,6 +39,7 @@ impl Properties {
             match (name.as_str(), value.as_str()) {
                 (KERNELS, DECOMPRESSED) => properties.compression = Compression::Decompressed,
                 (KERNELS, _) => properties.compression = Compression::HidesKernels,
+                (COMPRESSION, ZSTD) => properties.is_zstd = true,
                 (PTX_ISA, version) => properties.ptx_isa = Version::parse(version),
                 (CUDA_RELEASE, version) => properties.cuda_release = Version::parse(version),
                 _ => {}

@@ -9,6 +9,7 @@ use super::arg_layouts::{
 use super::compiler::read_again;
 use super::properties::{FULL_FACTS, Properties, hides_kernels, without_reserved_shared_memory};
 use crate::embedded::cuda::Arch;
+use crate::embedded::runtime::{COMPRESSION, ZSTD};
 use crate::pipeline::Context;
 use crate::product::{KernelInfo, ModuleInfo, ObjectInfo};
 
@@ -31,6 +32,7 @@ pub(super) fn complete(cx: &Context<'_>, module: &mut ModuleInfo) {
 }
 
 /// Gives the kernels of older objects their spills, their own shared memory, and the needs of their launch.
+/// The objects also learn whether they need a driver that reads zstd.
 pub(super) fn add_later_facts(cx: &Context<'_>, objects: &mut [ObjectInfo]) {
     for objects in objects.chunk_by_mut(|one, other| one.path == other.path) {
         if objects.iter().all(has_full_facts) {
@@ -39,6 +41,9 @@ pub(super) fn add_later_facts(cx: &Context<'_>, objects: &mut [ObjectInfo]) {
         let in_file = read_again(cx, &objects[0].path);
         for object in objects {
             let read = in_file.iter().find(|read| read.arch == object.arch);
+            if read.is_some_and(|read| Properties::of(read).is_zstd) {
+                object.properties.push((COMPRESSION.into(), ZSTD.into()));
+            }
             let read = read.map_or(&[][..], |read| &read.kernels);
             for kernel in &mut object.kernels {
                 match read.binary_search_by(|other| other.name.cmp(&kernel.name)) {

@@ -54,7 +54,7 @@ impl Module {
     ///
     /// This is [`select`](Self::select) without PTX that is newer than the driver, without machine code from a
     /// newer major release of CUDA, and without AMD's generic targets before ROCm 6.4. It also leaves out
-    /// compressed bundles that the ROCm release cannot read. When only such objects suit the device,
+    /// what is compressed in a form that the runtime cannot read. When only such objects suit the device,
     /// the error names both versions and says what to do.
     pub fn select_for(
         &self,

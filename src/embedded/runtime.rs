@@ -8,6 +8,9 @@ use super::{CodeObject, Format, amdgpu, cuda};
 pub(crate) const PTX_ISA: &str = "ptx-isa";
 /// The property that holds the release of the toolkit that made machine code.
 pub(crate) const CUDA_RELEASE: &str = "cuda-release";
+/// The property of code that a fatbin holds compressed by [`ZSTD`]. Every driver reads the other method.
+pub(crate) const COMPRESSION: &str = "compression";
+pub(crate) const ZSTD: &str = "zstd";
 
 /// A release of CUDA, ROCm or the PTX ISA.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -36,6 +39,9 @@ impl fmt::Display for Version {
     }
 }
 
+/// nvcc's manual says so under `--compress-mode`. An older driver reports an invalid image.
+const FIRST_CUDA_WITH_ZSTD: Version = Version::new(12, 4);
+
 /// ROCm 6.3 refuses generic targets, through HIP and through HSA.
 const FIRST_ROCM_WITH_GENERIC_TARGETS: Version = Version::new(6, 4);
 
@@ -56,6 +62,7 @@ pub(super) struct Requirement {
 enum Reason {
     Ptx,
     MachineCode,
+    ZstdFatbin,
     GenericTarget,
     CompressedBundle,
     ObjectVersion,
@@ -92,19 +99,32 @@ impl Requirement {
                 })
             }
             Format::Cubin | Format::Fatbin | Format::Ptx | Format::SharedLib => {
-                if cuda::Arch::parse(object.arch())?.is_ptx {
-                    Some(Self {
-                        oldest: oldest_driver_for_ptx(object)?,
-                        reason: Reason::Ptx,
-                    })
-                } else {
-                    Some(Self {
-                        oldest: oldest_driver_for_machine_code(object)?,
-                        reason: Reason::MachineCode,
-                    })
+                let of_code = Self::of_nvidia_code(object);
+                let is_zstd = object.property(COMPRESSION).any(|method| method == ZSTD);
+                if is_zstd && of_code.is_none_or(|code| code.oldest < FIRST_CUDA_WITH_ZSTD) {
+                    return Some(Self {
+                        oldest: FIRST_CUDA_WITH_ZSTD,
+                        reason: Reason::ZstdFatbin,
+                    });
                 }
+                of_code
             }
             Format::AscendElf | Format::Data => None,
+        }
+    }
+
+    /// What PTX or machine code asks, however it is packed.
+    fn of_nvidia_code(object: &CodeObject) -> Option<Self> {
+        if cuda::Arch::parse(object.arch())?.is_ptx {
+            Some(Self {
+                oldest: oldest_driver_for_ptx(object)?,
+                reason: Reason::Ptx,
+            })
+        } else {
+            Some(Self {
+                oldest: oldest_driver_for_machine_code(object)?,
+                reason: Reason::MachineCode,
+            })
         }
     }
 
@@ -124,10 +144,15 @@ impl Requirement {
                 "its machine code for {arch} needs a driver for CUDA {oldest} or later, and this driver is for \
                  CUDA {runtime}. Update the NVIDIA driver, or build with CUDA {runtime} or older"
             ),
+            Reason::ZstdFatbin => write!(
+                f,
+                "its code for {arch} is compressed by zstd, which needs a driver for CUDA {oldest} or later, and \
+                 this driver is for CUDA {runtime}. Update the NVIDIA driver, or build without `--compress-mode`"
+            ),
             Reason::CompressedBundle => write!(
                 f,
                 "its compressed bundle for {arch} needs at least ROCm {oldest}, and this is ROCm {runtime}. \
-                 Update ROCm, or build the bundle with `--no-offload-compress`"
+                 Update ROCm, or build the bundle with `compress(false)` or `--no-offload-compress`"
             ),
             Reason::ObjectVersion => write!(
                 f,

@@ -24,6 +24,8 @@ pub(crate) struct Context<'a> {
     /// Absolute paths. [`Self::check_includes`] says whether they exist.
     pub includes: Vec<PathBuf>,
     pub archs: ArchRequest,
+    /// False where a compile must give the bytes of an earlier release, which did not compress.
+    pub may_compress: bool,
 }
 
 impl<'a> Context<'a> {
@@ -63,6 +65,7 @@ impl<'a> Context<'a> {
                 .map(|dir| env.absolute(dir))
                 .collect(),
             archs,
+            may_compress: true,
         })
     }
 

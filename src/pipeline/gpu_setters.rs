@@ -53,6 +53,16 @@ macro_rules! gpu_builder {
                 self
             }
 
+            /// Compresses fatbins and offload bundles, also those inside a library. That is the default.
+            ///
+            /// Every NVIDIA driver of the toolkit's major release loads the result, and so does ROCm from 6.2 on.
+            /// With `false`, the code is packed as the vendor's compiler would pack it. A flag such as
+            /// `--no-compress` or `--no-offload-compress` overrules this.
+            pub fn compress(&mut self, compress: bool) -> &mut Self {
+                self.gpu.compress = Some(compress);
+                self
+            }
+
             /// Sets `_GLIBCXX_USE_CXX11_ABI`, to match the program that loads an extension.
             pub fn cxx11_abi(&mut self, new_abi: bool) -> &mut Self {
                 self.gpu.cxx11_abi = Some(new_abi);

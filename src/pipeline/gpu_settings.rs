@@ -8,6 +8,8 @@ use crate::env::{BuildEnv, EnvPrefix};
 /// The ending of the variable with the user's flags for a library's C and C++ files.
 pub(crate) const EXTRA_CFLAGS: &str = "EXTRA_CFLAGS";
 const EXTRA_LDFLAGS: &str = "EXTRA_LDFLAGS";
+/// The name in a prebuilt manifest of `compress(false)`.
+pub(crate) const UNCOMPRESSED: &str = "uncompressed";
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct GpuSettings {
@@ -18,6 +20,7 @@ pub(crate) struct GpuSettings {
     /// A glob and a flag.
     pub file_flags: Vec<(String, String)>,
     pub device_link: bool,
+    pub compress: Option<bool>,
     pub cxx11_abi: Option<bool>,
     pub python: Option<PathBuf>,
     pub python_headers: bool,

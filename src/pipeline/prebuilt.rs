@@ -3,6 +3,7 @@
 use super::archs::ArchRequest;
 use super::backend::Backend;
 use super::context::Context;
+use super::gpu_settings::UNCOMPRESSED;
 use super::skip::Skip;
 use crate::prebuilt::manifest::FIRST_PROVEN_VERSION;
 use crate::prebuilt::trial_link::{self, Failure, Libraries};
@@ -63,6 +64,10 @@ pub(super) fn compare(folder: &Folder, cx: &Context<'_>, backend: &dyn Backend) 
         current.retain(|setting| {
             manifest.settings.contains(setting) || !backend.version_1_serves(&setting.0)
         });
+    }
+    // Earlier releases never compressed, and so had no setting for it.
+    if manifest.version < FIRST_PROVEN_VERSION {
+        current.retain(|(name, _)| name != UNCOMPRESSED);
     }
     if let Some(change) = settings::describe_change(&manifest.settings, &current) {
         return outdated(folder, cx, &change);

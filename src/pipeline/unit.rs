@@ -101,6 +101,7 @@ impl<'a> Unit<'a> {
     /// Plans the compile that a folder is then compared with.
     fn plan_proof(&mut self, folder: &Folder) -> Result<()> {
         let cause = "Nothing can be compiled here to compare it with.";
+        self.cx.may_compress = false;
         if let Err(error) = self.plan(None) {
             let must_be_renewed = prebuilt::must_be_renewed(folder, &self.cx, cause);
             return Err(must_be_renewed.caused_by("The compile cannot start", error));

@@ -148,3 +148,37 @@ fn without_the_feature_the_error_names_it() {
         &["imported.co: it is compressed", "add `decompress`"],
     );
 }
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn our_bundles_are_compressed_unless_that_is_unwanted_or_may_not_load() {
+    let mut project = Project::new();
+    project.write("k.c", "[[clang::amdgpu_kernel]] void k(int *p) { *p = 1; }");
+    let mut usual = kernelsmith::AmdgpuBuild::new("k");
+    usual.file("k.c").archs(["gfx90a", "gfx1100"]).bundle(true);
+    let compile = |project: &Project, build: &kernelsmith::AmdgpuBuild| {
+        let built = project.kernels().add(build).compile().unwrap();
+        let bytes = std::fs::read(&built.files()[0]).unwrap();
+        (bytes, built.module("k").unwrap().objects.clone())
+    };
+
+    let (small, facts) = compile(&project, &usual);
+    let (plain, plain_facts) = compile(&project, usual.clone().compress(false));
+    assert!(small.starts_with(b"CCOB\x02\0") && plain.starts_with(b"__CLANG"));
+    assert!(small.len() * 4 < plain.len());
+    assert_eq!(facts, plain_facts);
+
+    assert!(compile(&project, usual.clone().flag("--no-offload-compress")).0 == plain);
+    let mut by_flag = usual.clone();
+    by_flag.compress(false).flag("--offload-compress");
+    assert!(compile(&project, &by_flag).0 == small);
+
+    let version = "#define HIP_VERSION_MAJOR 6\n#define HIP_VERSION_MINOR 1\n";
+    project
+        .write("rocm/include/hip/hip_runtime.h", "")
+        .write("rocm/include/hip/hip_version.h", version);
+    let old_rocm = project.path("rocm");
+    project.env("ROCM_PATH", old_rocm);
+    assert!(compile(&project, &usual).0 == plain);
+    assert!(compile(&project, usual.compress(true)).0 == small);
+}

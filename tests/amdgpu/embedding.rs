@@ -106,6 +106,8 @@ fn the_dry_run_and_the_ninja_export_make_the_same_bytes_as_a_build() {
         .define("TEXT", "\"a $b `c`\"")
         .archs(["gfx90a", "gfx1100"])
         .bundle(true)
+        // The bundler and we compress by different methods.
+        .compress(false)
         .clone();
     project.env("KERNELSMITH_CLANG", clang);
     let commands = project.kernels().add(&build).dry_run().unwrap();

@@ -320,6 +320,10 @@ fn clangs_bundler_lists_and_unpacks_our_bundle() {
                 .args(args),
         )
     };
+    assert_has(
+        bundler(&["--list", "--verbose"]),
+        &["format version: 2", "Hashes match: Yes"],
+    );
     let mut listed: Vec<_> = bundler(&["--list"]).lines().map(String::from).collect();
     listed.sort();
     assert_eq!(

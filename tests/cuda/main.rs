@@ -9,6 +9,7 @@ mod archs;
 mod cargo;
 #[cfg(feature = "decompress")]
 mod compressed;
+mod compressing;
 mod crates;
 mod damaged;
 mod extern_variables;

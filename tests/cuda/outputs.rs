@@ -193,10 +193,17 @@ fn each_output_has_the_bytes_of_plain_nvcc() {
             ext(CudaOutput::Cubin, &["saxpy.cu"], "8.0+PTX"),
             "-cubin -arch=sm_80".to_owned(),
         ),
-        (saxpy("8.0 9.0+PTX"), format!("-fatbin {both}")),
+        (
+            saxpy("8.0 9.0+PTX"),
+            format!("-fatbin -Xfatbin=-compress-all {both}"),
+        ),
+        (
+            saxpy("8.0 9.0+PTX").compress(false).clone(),
+            format!("-fatbin {both}"),
+        ),
         (
             saxpy("8.0 9.0+PTX").split_archs(false).clone(),
-            format!("-fatbin {one_by_one}"),
+            format!("-fatbin -Xfatbin=-compress-all {one_by_one}"),
         ),
         (
             saxpy("compute_80")
@@ -248,27 +255,6 @@ fn without_the_split_every_architecture_sees_the_whole_list() {
         assert_eq!(
             names(ext(output, &["k.cu"], "80 90").split_archs(false)),
             ["_Z1kIJLi800ELi900EEEvv"; 2]
-        );
-    }
-}
-
-#[test]
-#[ignore = "needs nvcc 13"]
-fn compressed_machine_code_still_lists_its_kernels() {
-    let project = project();
-    for split in [true, false] {
-        let built = build(
-            &project,
-            saxpy("80")
-                .flag("-Xfatbin=-compress-all")
-                .split_archs(split),
-        );
-        assert_has(cuobjdump("-elf", &built.files()[0]), &["compressed"]);
-        let kernel = &built.module("saxpy").unwrap().objects[0].kernels[0];
-        assert_eq!((&*kernel.name, kernel.args.len()), ("saxpy", 4));
-        assert_eq!(
-            kernel.resources.registers.is_some(),
-            split || cfg!(feature = "decompress")
         );
     }
 }

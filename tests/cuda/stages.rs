@@ -102,9 +102,10 @@ impl Rig {
             .iter()
             .map(|arch| format!("-gencode=arch=compute_{arch},code=sm_{arch}"))
             .collect();
+        args.push("-Xfatbin=-compress-all".into());
         args.extend(flags.iter().chain(&["-c"]).map(|flag| flag.to_string()));
         let device_code = self.device_code(&self.plain(&args.join(" ")));
-        assert!(device_code.len() > 1000);
+        assert!(device_code.len() > 500);
         let ours = fs::read(library).unwrap();
         assert!(
             ours.windows(device_code.len())
@@ -171,7 +172,7 @@ fn host_code_compiles_beside_ptxas(toolkit: &Path) {
         let args = format!("-gencode=arch=compute_80,code=sm_80 --keep --keep-dir .. {flag}");
         let args = format!("{args} {}", stable_path_flags(&rig.project, &build));
         // That is the default of nvcc 13, and we ask 12.9 for it too.
-        let args = format!("{args} -static-global-template-stub=true");
+        let args = format!("{args} -static-global-template-stub=true -Xfatbin=-compress-all");
         let object = fs::read(rig.plain(&args)).unwrap();
         let ours = fs::read(library).unwrap();
         assert!(
@@ -273,9 +274,7 @@ fn a_toolkits_path_counts_only_in_code_that_holds_it(toolkit: &Path) {
     let plain = kernel("__nv_fp8_e4m3(x).__x");
     let asserting = kernel("checked(x)");
     let mut build = cubin();
-    build
-        .output(CudaOutput::Fatbin)
-        .flag("-Xfatbin=-compress-all");
+    build.output(CudaOutput::Fatbin);
     let typed = build.clone().launchers(Launchers::Cudarc).clone();
 
     for (source, build, holds_path) in [
@@ -372,6 +371,7 @@ fn flags_count_wherever_they_come_from() {
 
     let fatbin = cubin()
         .output(CudaOutput::Fatbin)
+        .compress(false)
         .flags(["--options-file", "k/flags"])
         .clone();
     for flags in ["-DA", "-DA -Xfatbin=-compress-all"] {

@@ -144,6 +144,7 @@ fn every_kernel_and_exported_variable_of_a_compiled_object_is_found() {
         Case::c("old_c").with(|build| build.clang("clang-19")),
         Case::c("whole").with(|build| build.minimize(false)),
         Case::c("bundled").with(|build| build.bundle(true)),
+        Case::c("uncompressed").with(|build| build.bundle(true).compress(false)),
         Case::new("opencl", "k.cl", &["wave"], &["gain"]),
         Case::hip("hip"),
         Case::hip("old_hip").with(|build| build.clang("clang-19")),

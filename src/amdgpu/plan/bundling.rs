@@ -6,16 +6,21 @@ use super::planner::Planner;
 use crate::amdgpu::bundle;
 use crate::embedded::amdgpu::TargetId;
 use crate::engine::{Graph, Hook, Step, Tool};
+use crate::library::platform::Platform;
+use crate::toolchain::flag_inputs;
 use crate::util::fs;
 use crate::{Error, Result};
 
 impl Planner<'_> {
     /// Adds the step that writes `dir/NAME.hipfb`, and returns that path. `objects` has one for each target.
+    ///
+    /// `flags` are the user's flags for the code in it.
     pub(super) fn add_bundle(
         &self,
         graph: &mut Graph,
         name: &str,
         objects: &[PathBuf],
+        flags: &[String],
         dir: &Path,
     ) -> Result<PathBuf> {
         refuse_overlapping_targets(&self.targets)?;
@@ -28,6 +33,13 @@ impl Planner<'_> {
         step.arg("--type=o");
         step.arg(format!("--bundle-align={}", bundle::ALIGNMENT));
         step.arg(format!("--targets={},{}", bundle::HOST_ID, ids.join(",")));
+        let is_compressed = self.compresses_bundle(flags);
+        if is_compressed {
+            // The bundler may choose another method than we do. The contents are the same.
+            step.arg("--compress");
+            let version = bundle::PORTABLE_VERSION.to_string();
+            step.env("COMPRESSED_BUNDLE_FORMAT_VERSION", version);
+        }
         // The host's entry is empty.
         step.args(["--input", "/dev/null"]);
         for object in objects {
@@ -43,10 +55,47 @@ impl Planner<'_> {
             for (target, object) in targets.iter().zip(&objects) {
                 entries.push((target.clone(), fs::read(object)?));
             }
-            fs::write(&scratch.join(&file_name), bundle::write(&entries))
+            let mut bytes = bundle::write(&entries);
+            if is_compressed {
+                bytes = bundle::compress(&bytes);
+            }
+            fs::write(&scratch.join(&file_name), bytes)
         }));
         graph.steps.push(step);
         Ok(file)
+    }
+
+    fn compresses_bundle(&self, flags: &[String]) -> bool {
+        if !self.cx.may_compress {
+            return false;
+        }
+        if let Some(wanted) = self.users_compression(flags) {
+            return wanted;
+        }
+        // The default must load, and the HIP of Windows is not known to read zlib.
+        let has_old_hip = self.hip.release().is_some_and(|release| release < (6, 2));
+        !has_old_hip && !Platform::of(self.cx.env, true).is_windows()
+    }
+
+    /// The last of clang's own flags for compression, or else the value of `compress`.
+    fn users_compression(&self, flags: &[String]) -> Option<bool> {
+        for flag in flag_inputs::expand(self.cx.env, flags).iter().rev() {
+            match flag.as_str() {
+                "--offload-compress" => return Some(true),
+                "--no-offload-compress" => return Some(false),
+                _ => {}
+            }
+        }
+        self.build.gpu.compress
+    }
+
+    pub(super) fn warn_of_idle_compression(&self) {
+        if !self.build.bundle && self.users_compression(&self.shared_flags) == Some(true) {
+            self.cx.env.warn(format!(
+                "`{}` is not compressed, since ROCm loads compressed code only from a bundle: call `bundle(true)`",
+                self.build.request.name
+            ));
+        }
     }
 }
 

@@ -43,7 +43,13 @@ impl Planner<'_> {
             graph.steps.push(self.link_device(target, files, &linked));
             *files = vec![linked];
         }
-        let bundle = self.add_bundle(graph, name, &device_files.concat(), &dir)?;
+        let bundle = self.add_bundle(
+            graph,
+            name,
+            &device_files.concat(),
+            &self.shared_flags,
+            &dir,
+        )?;
 
         let assembly = dir.join("device-link.s");
         let step = write_assembly(&assembly, &bundle, host_objects);

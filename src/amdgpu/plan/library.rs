@@ -144,7 +144,7 @@ impl Planner<'_> {
                 None
             } else {
                 let name = cx.intermediate_name(&source.path);
-                Some(self.add_bundle(graph, &name, &files, &cx.work_dir)?)
+                Some(self.add_bundle(graph, &name, &files, &source.flags, &cx.work_dir)?)
             };
             let step = self.compile_for_host(source, library, bundle.as_deref());
             graph.steps.push(step);

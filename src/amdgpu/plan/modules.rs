@@ -8,7 +8,6 @@ use super::keep_lists::KeepLists;
 use super::planner::{Planner, in_file_name};
 use super::sources::{Language, SourceFile};
 use super::tools::llvm_step;
-use crate::Result;
 use crate::amdgpu::reader;
 use crate::engine::{Graph, Outcome, Step};
 use crate::pipeline::compile::prose::{read_source, without_prose};
@@ -16,6 +15,7 @@ use crate::pipeline::compiler::Plan;
 use crate::pipeline::{Backend, Context};
 use crate::product::{ModuleInfo, Product};
 use crate::toolchain::llvm::TRIPLE;
+use crate::{Format, Result};
 
 /// The sections and symbols that llvm-objcopy removes.
 const MINIMIZE_FLAGS: &str = "-R .comment -R .AMDGPU.gpr_maximums --discard-all -N _DYNAMIC";
@@ -33,10 +33,40 @@ struct CodeObject {
     intermediates: Vec<PathBuf>,
 }
 
+/// A module whose steps are planned.
+struct PlannedModule {
+    name: String,
+    /// One for each target.
+    code_objects: Vec<PathBuf>,
+    /// If there is one, it is embedded in their place.
+    bundle: Option<PathBuf>,
+}
+
+impl PlannedModule {
+    /// The facts come from the code objects, so a compressed bundle is never opened.
+    fn read(self, cx: &Context<'_>) -> Result<ModuleInfo> {
+        let mut objects = Vec::new();
+        for file in &self.code_objects {
+            objects.extend(cx.read_objects(file, "amdgpu", reader::read)?);
+        }
+        if let Some(bundle) = self.bundle {
+            for object in &mut objects {
+                object.format = Format::OffloadBundle;
+                object.path.clone_from(&bundle);
+            }
+        }
+        Ok(ModuleInfo {
+            name: self.name,
+            objects,
+        })
+    }
+}
+
 impl Planner<'_> {
     pub(super) fn plan_modules(&self) -> Result<Plan> {
         let Self { build, cx, .. } = *self;
         self.warn_of_host_code();
+        self.warn_of_idle_compression();
         let mut graph = Graph::default();
         for (source, code) in &self.instances {
             if let Some(file) = self.instance_file(source) {
@@ -50,8 +80,7 @@ impl Planner<'_> {
             ..Product::default()
         };
         let mut code_objects = Vec::new();
-        // Each module's name, and the files that are embedded for it.
-        let mut embedded = Vec::new();
+        let mut planned = Vec::new();
         for module in self.modules()? {
             let mut files = Vec::new();
             for target in &self.targets {
@@ -63,10 +92,20 @@ impl Planner<'_> {
                 files.push(object.file);
             }
             code_objects.extend_from_slice(&files);
+            let name = module.name;
+            let mut bundle = None;
             if build.bundle {
-                files = vec![self.add_bundle(&mut graph, &module.name, &files, &cx.out_dir)?];
+                let flags = match module.sources {
+                    [source] => &source.flags,
+                    _ => &self.shared_flags,
+                };
+                bundle = Some(self.add_bundle(&mut graph, &name, &files, flags, &cx.out_dir)?);
             }
-            embedded.push((module.name, files));
+            planned.push(PlannedModule {
+                name,
+                code_objects: files,
+                bundle,
+            });
         }
         #[cfg(feature = "python-pass")]
         let graph = crate::amdgpu::python::attach(build, cx, &self.toolchain, graph)?;
@@ -77,8 +116,8 @@ impl Planner<'_> {
             if module_per_file {
                 checks::require_in_any(&code_objects, &exported)?;
             }
-            for (name, files) in embedded {
-                product.modules.push(read_module(cx, name, &files)?);
+            for module in planned {
+                product.modules.push(module.read(cx)?);
             }
             Ok(product)
         };
@@ -198,12 +237,4 @@ impl Planner<'_> {
 fn launches_kernels(source: &Path) -> bool {
     let code = without_prose(&read_source(source));
     code.contains("<<<") || code.contains("hipLaunchKernel")
-}
-
-fn read_module(cx: &Context<'_>, name: String, files: &[PathBuf]) -> Result<ModuleInfo> {
-    let mut objects = Vec::new();
-    for file in files {
-        objects.extend(cx.read_objects(file, "amdgpu", reader::read)?);
-    }
-    Ok(ModuleInfo { name, objects })
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use crate::cuda::merge::share_cooperative_kernels;
 use crate::cuda::reader;
 use crate::cuda::reader::{Compressed, Compression, Properties};
 use crate::cuda::targets::Target;
@@ -18,7 +19,6 @@ pub(super) struct CodeFile {
     pub path: PathBuf,
     pub targets: Vec<Target>,
     /// Intermediates that tell the kernels of an architecture, for where this file has it compressed.
-    /// That for machine code may be the PTX from which it was made.
     pub uncompressed: Vec<(Arch, PathBuf)>,
 }
 
@@ -79,6 +79,7 @@ impl CodeFile {
             }
         }
         reader::mark_disagreements(&mut objects);
+        share_cooperative_kernels(&mut objects);
         reader::warn_of_hidden_kernels(cx.env, &self.path, &objects);
         Ok(objects)
     }
@@ -117,16 +118,7 @@ impl CodeFile {
 
     /// Whether an object is compressed, and no intermediate holds its very code.
     fn must_decompress(&self, object: &ObjectInfo) -> bool {
-        if !reader::hides_kernels(object) {
-            return false;
-        }
-        let Some(intermediate) = self.intermediate_for(object) else {
-            return true;
-        };
-        // PTX tells nothing of machine code's registers.
-        let is_machine_code = reader::machine_code_major(object).is_some();
-        let extension = if is_machine_code { "cubin" } else { "ptx" };
-        intermediate.extension() != Some(extension.as_ref())
+        reader::hides_kernels(object) && self.intermediate_for(object).is_none()
     }
 
     fn take_facts_from_intermediate(
@@ -138,9 +130,13 @@ impl CodeFile {
             return Ok(());
         };
         if let Some(intermediate) = cx.read_objects(file, "cuda", reader::read)?.pop() {
+            let properties = Properties {
+                is_zstd: Properties::of(object).is_zstd,
+                ..Properties::of(&intermediate)
+            };
+            properties.store_in(object);
             object.kernels = intermediate.kernels;
             object.variables = intermediate.variables;
-            object.properties = intermediate.properties;
         }
         Ok(())
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::code_file::CodeFile;
-use super::nvcc::{arch_names, keep_intermediates, track_dependencies};
+use super::nvcc::{arch_names, track_dependencies};
 use super::planner::{Planner, stage_once};
 use super::preprocessor::Compiler;
 use crate::Result;
@@ -185,38 +185,13 @@ impl Planner<'_> {
     ) -> Result<CodeFile> {
         let input = self.input_without_comma(&source.path);
         let mut step = self.compile(source, &input, targets, phase, output)?;
-        // nvcc compresses some of what it packs. Its kernels are then read from the PTX that nvcc keeps.
-        let mut packed = CodeFile::new(output, targets);
-        if self.scratch_suits_fatbinary() {
-            // Kept files also have fixed names, so a host object is the same on every run.
-            keep_intermediates(&mut step);
-            let compresses_machine_code = self.compresses_machine_code(&source.flags);
-            let dir = self
-                .work_dir(&source.path)
-                .join(targets[0].arch.to_string());
-            for target in targets {
-                if !target.arch.is_ptx && !compresses_machine_code {
-                    continue;
-                }
-                let ptx = dir.join(kept_ptx_name(&input, target, targets));
-                // Several targets can be made from one PTX.
-                if step.outputs.iter().all(|output| output.path != ptx) {
-                    step.optional_output(&ptx);
-                }
-                packed.uncompressed.push((target.arch, ptx));
-            }
-        } else if !self.has_concat_flag(&source.flags) {
-            step.arg("--no-compress");
-        }
+        let stem = module_names::stem(&input);
+        let kept_dir = self
+            .work_dir(&source.path)
+            .join(targets[0].arch.to_string());
+        let packed = self.pack(&mut step, &source.flags, &stem, targets, output, &kept_dir);
         self.graph.steps.push(step);
         Ok(packed)
-    }
-
-    /// Without such flags nvcc compresses only PTX.
-    fn compresses_machine_code(&self, flags: &[String]) -> bool {
-        self.has_device_debug_info(flags)
-            || self.has_concat_flag(flags)
-            || mentions(&self.all_flags(flags), "compress")
     }
 
     /// nvcc names its intermediates after the source, and fails on a comma in them. Such a source is
@@ -237,16 +212,6 @@ impl Planner<'_> {
 /// Whether any flag holds this text. That also finds an option inside one such as `-Xcompiler=…`.
 fn mentions(flags: &[String], text: &str) -> bool {
     flags.iter().any(|flag| flag.contains(text))
-}
-
-/// nvcc puts the virtual architecture in the name only when one run compiles for several.
-fn kept_ptx_name(input: &Path, target: &Target, all_targets: &[Target]) -> String {
-    let stem = module_names::stem(input);
-    if all_targets.iter().all(|other| other.via == target.via) {
-        format!("{stem}.ptx")
-    } else {
-        format!("{stem}.{}.ptx", target.via)
-    }
 }
 
 /// Gives `__CUDA_ARCH_LIST__` all of `targets`, in a run of nvcc that compiles for only one of them.

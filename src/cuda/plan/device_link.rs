@@ -11,6 +11,7 @@ use crate::cuda::escape;
 use crate::cuda::stages::NvccRun;
 use crate::cuda::targets::Target;
 use crate::engine::{Arg, ResponseFile, Step};
+use crate::pipeline::module_names;
 use crate::toolchain::tracking;
 
 impl Planner<'_> {
@@ -31,15 +32,17 @@ impl Planner<'_> {
         tracking::key_variables(self.cx.env, &mut step, &["LIBRARY_PATH"]);
 
         step.arg("-dlink");
-        if !self.build.output.is_library() {
+        let mut linked = CodeFile::new(output, targets);
+        if self.build.output.is_library() {
+            let flags = &self.selection.shared_flags;
+            let stem = module_names::stem(output);
+            linked = self.pack(&mut step, flags, &stem, targets, output, &self.cx.work_dir);
+        } else {
             step.arg("-cubin");
             // Once host code names one kernel, nvlink would drop all that it does not name.
             if self.toolkit.version >= (12, 0) {
                 step.arg("-Xnvlink=-ignore-host-info");
             }
-        } else if !self.has_concat_flag(&self.selection.shared_flags) {
-            // The kernels are read back from the object.
-            step.arg("--no-compress");
         }
         // What comes before the objects has nvcc's own escapes, which it reads otherwise in a file.
         step.action.response_file = Some(ResponseFile {
@@ -50,7 +53,7 @@ impl Planner<'_> {
         step.input_args(objects);
         step.arg("-o").output_arg(output);
         self.graph.steps.push(step);
-        Ok(CodeFile::new(output, targets))
+        Ok(linked)
     }
 
     /// nvcc links `cudadevrt` by itself, but that of the wheels looks in a directory that they do not have.

@@ -3,6 +3,7 @@
 mod arch_sample;
 mod code_file;
 mod compile;
+mod compression;
 mod device_link;
 mod editors;
 mod extern_declarations;

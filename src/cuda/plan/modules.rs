@@ -205,9 +205,11 @@ impl Planner<'_> {
     }
 
     fn fatbinary_options(&mut self, flags: &[String]) -> &[String] {
+        let mut flags = flags.to_vec();
+        flags.extend(self.compression_flag().map(String::from));
         self.fatbinary_options
-            .entry(flags.into())
-            .or_insert_with(|| self.toolkit.fatbinary_options(self.cx.session, flags))
+            .entry(flags)
+            .or_insert_with_key(|flags| self.toolkit.fatbinary_options(self.cx.session, flags))
     }
 }
 

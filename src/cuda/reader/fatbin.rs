@@ -62,6 +62,7 @@ pub(crate) enum Compressed {
 struct Entry<'a> {
     payload: &'a [u8],
     encoding: Encoding,
+    is_zstd: bool,
     images: Vec<Image>,
 }
 
@@ -123,7 +124,9 @@ pub(super) fn read_all(bytes: &[u8], compressed: Compressed) -> Result<Vec<Objec
                 (decompressed.as_slice(), Compression::Decompressed)
             }
             Encoding::Opaque => {
-                objects.extend(entry.images.iter().map(Image::without_kernels));
+                for image in &entry.images {
+                    objects.push(image.without_kernels(entry.is_zstd));
+                }
                 continue;
             }
         };
@@ -131,6 +134,7 @@ pub(super) fn read_all(bytes: &[u8], compressed: Compressed) -> Result<Vec<Objec
             let mut object = image.read(payload)?;
             let mut properties = Properties::of(&object);
             properties.compression = compression;
+            properties.is_zstd = entry.is_zstd;
             properties.store_in(&mut object);
             objects.push(object);
         }
@@ -156,10 +160,11 @@ impl Image {
         })
     }
 
-    fn without_kernels(&self) -> ObjectInfo {
+    fn without_kernels(&self, is_zstd: bool) -> ObjectInfo {
         let mut object = ObjectInfo::new(self.arch.to_string(), Format::Fatbin, Vec::new());
         let mut properties = Properties {
             compression: Compression::HidesKernels,
+            is_zstd,
             ..Properties::default()
         };
         if self.arch.is_ptx {
@@ -226,7 +231,8 @@ fn parse_entry<'a>(
     let may_decompress =
         decompress::IS_AVAILABLE && compressed == Compressed::Read && !images.is_empty();
     let decompressed_size = number::<8>(header, field::DECOMPRESSED_SIZE)?;
-    let encoding = match number::<8>(header, field::FLAGS)? & FLAGS_COMPRESSED {
+    let method_flag = number::<8>(header, field::FLAGS)? & FLAGS_COMPRESSED;
+    let encoding = match method_flag {
         0 => Encoding::Plain,
         FLAG_LZ4 if may_decompress => Encoding::Compressed {
             method: Method::Lz4Block,
@@ -245,6 +251,7 @@ fn parse_entry<'a>(
     Some(Entry {
         payload,
         encoding,
+        is_zstd: method_flag == FLAG_ZSTD,
         images,
     })
 }

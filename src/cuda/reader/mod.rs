@@ -21,7 +21,7 @@ use crate::product::ObjectInfo;
 use crate::util::{decompress, os};
 use crate::{Error, Format, Result};
 
-pub(super) use super::arg_layouts::{machine_code_major, mark_disagreements};
+pub(super) use super::arg_layouts::mark_disagreements;
 use super::merge::merge;
 pub(super) use super::properties::{Compression, Properties, hides_kernels};
 pub(super) use fatbin::Compressed;

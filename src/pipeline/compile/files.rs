@@ -10,7 +10,7 @@ use crate::util::{decompress, digest, fs};
 use crate::{Error, Result};
 
 /// Raise this whenever any vendor's reader finds other facts in the same bytes, or a warm cache hides the change.
-const READER_REVISION: &str = "5";
+const READER_REVISION: &str = "6";
 
 impl Context<'_> {
     /// A name for a source's intermediates: unique, and the same whatever other sources there are.

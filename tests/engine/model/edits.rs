@@ -250,6 +250,7 @@ impl Model {
             .includes(["first", "second", COMMON])
             .flags(["-isystem", self.project().path(SYSTEM).to_str().unwrap()])
             .define("DEFINE", &*self.state.define.to_string())
+            .compress(false)
             .output(kernelsmith::CudaOutput::StaticLib);
         let artifacts = self.project().kernels().add(&build).compile().unwrap();
         let library = fs::read(artifacts.library().unwrap()).unwrap();
