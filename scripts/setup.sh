@@ -221,6 +221,20 @@ need_cutlass() {
     export KERNELSMITH_TEST_CUTLASS=$TOOLS/cutlass
 }
 
+# Debian's nginx, unpacked and not installed, since its package would start a server on port 80.
+need_nginx() {
+    local root=$TOOLS/nginx
+    need_apt openssl libpcre2-8-0
+    if [ ! -x "$root/usr/sbin/nginx" ]; then
+        refresh_apt
+        say "unpacking nginx into $root"
+        rm -rf "$root"
+        mkdir -p "$root"
+        (cd "$root" && apt-get -qq -o "APT::Sandbox::User=$(id -un)" download nginx && dpkg -x nginx_*.deb .)
+    fi
+    export KERNELSMITH_TEST_NGINX=$root/usr/sbin/nginx
+}
+
 need_test_tools() {
     need_rust
     need_llvm 22 clang-tools-22 clangd-22 llvm-22-dev libclang-22-dev libclang-rt-22-dev
@@ -233,6 +247,7 @@ need_test_tools() {
     need_ported_crates
     need_cutlass
     need_cublas_headers
+    need_nginx
     command -v micromamba >/dev/null || return 0
     need_conda cuda12 'cuda-nvcc-tools=12.9' 'cuda-nvcc-impl=12.9' 'cuda-cudart-dev=12.9' 'cuda-cudart-static=12.9'
     need_conda rocm rocm-device-libs=6.4.3

@@ -88,6 +88,7 @@
 //! - `python-pass` runs LLVM passes that are written in Python, with [`PythonPass`].
 //! - `cli` builds the command `kernelsmith`.
 //! - `prebuilt` alone gives a `CudaExt` and an `AmdgpuBuild` that only read prebuilt folders.
+//! - `remote` speaks HTTP, to a cache that machines share and for prebuilt objects.
 
 #![cfg_attr(docsrs, feature(doc_cfg))]
 // The overview links to every builder, whichever features are on.
@@ -118,6 +119,8 @@ mod pipeline;
 mod prebuilt;
 #[cfg(feature = "_core")]
 mod product;
+#[cfg(all(feature = "remote", feature = "_build"))]
+mod remote;
 #[cfg(feature = "_core")]
 mod toolchain;
 #[cfg(feature = "_core")]

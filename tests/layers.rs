@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 /// A layer may import only those before it. Those in one string may not import each other.
-const LAYERS: [&str; 13] = [
+const LAYERS: [&str; 14] = [
     "embedded",
     "error",
     "util",
     "env",
+    "remote",
     "inputs",
     "product",
     "prebuilt engine launchers",

@@ -172,7 +172,7 @@ impl Key {
 }
 
 /// The directories that may move without a change to the key: the package and its build
-/// directories, the tool's installation, the step's stable path and its include directories.
+/// directories, the tool's installation, the step's stable path, its SDKs and its include directories.
 fn roots_of(session: &Session<'_>, step: &Step) -> PathRoots {
     let roots = &session.roots;
     let roots = roots.with_foreign(PathRoots::TOOL, &step.action.tool.roots);
@@ -180,6 +180,7 @@ fn roots_of(session: &Session<'_>, step: &Step) -> PathRoots {
     if keys_on_real_paths(step) {
         return roots;
     }
+    let roots = roots.with_foreign("SDK", &step.inputs.sdk_dirs);
     roots.with_foreign("DIR", &step.inputs.search_dirs)
 }
 

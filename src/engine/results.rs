@@ -151,7 +151,7 @@ impl Results<'_> {
                 return Err("its outputs are gone from the cache".into());
             }
         }
-        cache.mark_used(&self.key.digest, text);
+        cache.mark_used(&self.key.digest, text, entry.output_digests());
         let _ = fs::write(&self.last_entry_path(), text);
         Ok(entry)
     }

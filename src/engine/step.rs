@@ -102,6 +102,8 @@ pub(crate) struct Inputs {
     pub source: Option<PathBuf>,
     /// The user's directories in which the tool looks for files, where a new one can shadow an old.
     pub search_dirs: Vec<PathBuf>,
+    /// Installed headers and libraries that are no part of the tool. They may lie elsewhere on another machine.
+    pub sdk_dirs: Vec<PathBuf>,
     /// A made-up path that the tool hashes into names, in place of the source's own. Like a root, it
     /// counts only for outputs that depend on it.
     pub stable_path: Option<PathBuf>,

@@ -16,10 +16,15 @@ use crate::{Error, Result};
 /// Environment variables that a program sets for one build, over those of the process.
 pub(crate) type Overrides = Vec<(OsString, OsString)>;
 
+/// The shared cache's token. It is kept apart from the other variables, so that no tool, key or log can get it.
+pub(crate) const TOKEN_VARIABLE: &str = "KERNELSMITH_REMOTE_CACHE_TOKEN";
+
 /// The environment variables of one build, and all that Cargo must be told about it.
 #[derive(Debug, Default)]
 pub(crate) struct BuildEnv {
     pub(super) vars: BTreeMap<OsString, OsString>,
+    /// The value of [`TOKEN_VARIABLE`].
+    token: Option<OsString>,
     /// The names that the program set.
     pub(super) overridden: BTreeSet<String>,
     /// The names that were read here. `directives` also has those of the other builders.
@@ -53,6 +58,7 @@ impl BuildEnv {
         }
         env.vars
             .retain(|name, value| !names_missing_temp_dir(name, value));
+        env.token = env.vars.remove(OsStr::new(TOKEN_VARIABLE));
         // `cargo run` and `cargo test` set OUT_DIR too, but only a build script gets TARGET.
         if env.cargo_var("TARGET").is_some() {
             env.cargo_out_dir = env.untracked("OUT_DIR").map(PathBuf::from);
@@ -104,12 +110,14 @@ impl BuildEnv {
         }
         env.vars
             .retain(|name, value| !names_missing_temp_dir(name, value));
+        let own_token = env.vars.remove(OsStr::new(TOKEN_VARIABLE));
+        env.token = own_token.or(self.token.clone());
         env
     }
 
     /// Who set a variable counts too, since only those that the program set reach every tool.
     pub fn has_same_variables(&self, other: &Self) -> bool {
-        self.vars == other.vars && self.overridden == other.overridden
+        self.vars == other.vars && self.token == other.token && self.overridden == other.overridden
     }
 
     /// Runs `work`, then tells Cargo what it read, whether it succeeded or not.
@@ -173,6 +181,10 @@ impl BuildEnv {
 
     /// Reruns the script when a variable changes.
     pub fn watch_variable(&self, name: &str) {
+        // Cargo stores the value of a variable that it watches, and shows it when it changes.
+        if name == TOKEN_VARIABLE {
+            return;
+        }
         lock(&self.directives).variables.insert(name.to_owned());
         lock(&self.read).insert(name.to_owned());
     }
@@ -243,6 +255,12 @@ impl BuildEnv {
     /// The names of all variables that are set.
     pub(super) fn names(&self) -> impl Iterator<Item = &str> {
         self.vars.keys().filter_map(|name| name.to_str())
+    }
+
+    #[cfg(all(feature = "remote", feature = "_build"))]
+    pub fn token(&self) -> Option<String> {
+        let token = self.token.as_ref().filter(|token| !token.is_empty())?;
+        Some(token.to_string_lossy().into_owned())
     }
 
     pub fn is_docs_rs(&self) -> bool {

@@ -8,6 +8,12 @@ use crate::{Error, Result};
 /// A release with another layout or key uses another name, and so never reads this one.
 pub(crate) const LAYOUT: &str = "v3";
 
+#[cfg(feature = "_build")]
+pub(crate) const REMOTE_VARIABLE: &str = "KERNELSMITH_REMOTE_CACHE";
+/// How many requests a server gets at once.
+#[cfg(feature = "_build")]
+pub(crate) const PARALLEL_REQUESTS: usize = 16;
+
 const SIZE_VARIABLE: &str = "KERNELSMITH_CACHE_SIZE";
 const DEFAULT_LIMIT: u64 = 5 << 30;
 

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::Command;
 
-use super::build_env::{BuildEnv, variable_name};
+use super::build_env::{BuildEnv, TOKEN_VARIABLE, variable_name};
 use super::tools::{NEVER_PASSED, Variables, is_unkeyed};
 use crate::util::lock;
 use crate::util::text::is_listed;
@@ -11,6 +11,13 @@ use crate::util::text::is_listed;
 /// Whether a variable is one of ours or of Cargo's, which are not meant for a compiler.
 pub(crate) fn is_never_passed(name: &str) -> bool {
     is_listed(NEVER_PASSED, name)
+}
+
+/// A `cc::Build` whose programs do not get the shared cache's token from this process.
+pub(crate) fn without_token(mut build: cc::Build) -> cc::Build {
+    // `cc` can only set a variable, and not remove one.
+    build.env(TOKEN_VARIABLE, "");
+    build
 }
 
 impl BuildEnv {

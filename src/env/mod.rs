@@ -17,6 +17,15 @@ pub(crate) use prefix::EnvPrefix;
 pub(crate) use tools::Variables;
 pub(crate) use watch::is_shared;
 
+// The network.
+#[cfg(all(feature = "remote", feature = "_build"))]
+mod cargo_config;
+#[cfg(all(feature = "remote", feature = "_build"))]
+pub(crate) mod network;
+
+#[cfg(all(feature = "remote", feature = "_build"))]
+pub(crate) use cargo_config::CargoConfig;
+
 // Finding and starting tools.
 #[cfg(feature = "_build")]
 mod commands;
@@ -31,6 +40,6 @@ mod wrappers;
 
 #[cfg(feature = "_build")]
 pub(crate) use {
-    commands::is_never_passed, script::Script, search::Search, wrappers::is_wrapper,
-    wrappers::resolves_to_compiler_wrapper,
+    build_env::TOKEN_VARIABLE, commands::is_never_passed, commands::without_token, script::Script,
+    search::Search, wrappers::is_wrapper, wrappers::resolves_to_compiler_wrapper,
 };

@@ -10,6 +10,7 @@ use super::platform::Platform;
 use crate::engine::{Session, Step, Tool};
 use crate::env::BuildEnv;
 use crate::env::cc_variables::ToolWords;
+use crate::env::{TOKEN_VARIABLE, without_token};
 use crate::{Error, ErrorKind, Result};
 
 /// What gcc and binutils read from the environment, other than directories of headers and libraries.
@@ -108,7 +109,7 @@ impl HostTool {
         };
         // `cc` reads it, so Cargo must hear of it.
         env.var_os("CROSS_COMPILE");
-        let mut cc = cc::Build::new();
+        let mut cc = without_token(cc::Build::new());
         cc.cpp(role == Role::Cxx)
             .target(&target)
             .host(&platform.host_triple)
@@ -130,6 +131,7 @@ impl HostTool {
                 let env = compiler
                     .env()
                     .iter()
+                    .filter(|(name, _)| name != TOKEN_VARIABLE)
                     .map(|(name, value)| (text(name), text(value)));
                 (compiler.path().to_owned(), env.collect())
             }),

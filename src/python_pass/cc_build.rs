@@ -14,7 +14,7 @@ use crate::engine::arg::ArgPart;
 use crate::engine::compiler_wrapper::COMPILER_WRAPPER_OFF;
 use crate::engine::scanner::{Findings, FinishedRun};
 use crate::engine::{Arg, Engine, Graph, Session, Step};
-use crate::env::BuildEnv;
+use crate::env::{BuildEnv, without_token};
 use crate::inputs::{InputSet, depfile};
 use crate::util::{fs, panics, process};
 use crate::{Error, ErrorKind, Result};
@@ -42,6 +42,7 @@ fn compile(session: &Session<'_>, pass: &PythonPass, build: &cc::Build, name: &s
     }
     pass.refuse_opt_settings("`compile_cc`")?;
     let scripts = Scripts::find(session, std::slice::from_ref(pass))?;
+    let build = &without_token(build.clone());
     let compiler = build
         .try_get_compiler()
         .map_err(|error| Error::input(format!("cc has no compiler: {error}")))?;

@@ -12,6 +12,8 @@ pub(crate) mod os;
 #[cfg(any(feature = "cmake", feature = "bindgen", feature = "python-pass"))]
 pub(crate) mod panics;
 #[cfg(feature = "_build")]
+pub(crate) mod parallel;
+#[cfg(feature = "_build")]
 pub(crate) mod process;
 pub(crate) mod record;
 pub(crate) mod text;

@@ -6,6 +6,7 @@
 pub mod amd_rig;
 pub mod damage;
 pub mod light_cuda;
+pub mod nginx;
 pub mod os;
 
 use std::ffi::{OsStr, OsString};

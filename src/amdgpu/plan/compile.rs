@@ -85,6 +85,7 @@ impl Planner<'_> {
         if let Some(libs) = device_libs {
             step.arg(Arg::from("--rocm-device-lib-path=").then(Arg::path(&libs.dir)));
             step.inputs.files.extend(libs.all_files());
+            step.inputs.sdk_dirs.push(libs.dir.clone());
         } else {
             step.arg("-nogpulib");
         }
@@ -158,6 +159,7 @@ impl Planner<'_> {
     pub(super) fn add_hip_headers(&self, step: &mut Step, target: &str) {
         if let Some((root, release)) = &self.hip.headers {
             step.arg(Arg::from("--rocm-path=").then(Arg::path(root)));
+            step.inputs.sdk_dirs.push(root.clone());
             // Where clang finds no version file it assumes 3.5, and leaves out its own HIP headers.
             if let Some((major, minor)) = release {
                 step.arg(format!("--hip-version={major}.{minor}.0"));

@@ -74,6 +74,8 @@ impl Planner<'_> {
         if has_c {
             // As an archive, so that an object that calls none of them is the same with and without ROCm.
             step.arg("--start-lib").input_args(libs).arg("--end-lib");
+            let dirs = libs.iter().filter_map(|file| file.parent());
+            step.inputs.sdk_dirs.extend(dirs.map(Path::to_owned));
             step.help_on(
                 "Producer:",
                 "these device libraries need a newer LLVM: set KERNELSMITH_AMDGPU_DEVICE_LIBS to others, or to `off`",

@@ -19,6 +19,17 @@ pub(super) struct Entry {
 }
 
 impl Entry {
+    /// The digest and the path of each output that is no link.
+    pub fn blobs(&self) -> Vec<(&str, &Path)> {
+        let mut blobs = Vec::new();
+        for (path, output) in &self.outputs {
+            if let Output::File { digest, .. } = output {
+                blobs.push((digest.as_str(), path.as_path()));
+            }
+        }
+        blobs
+    }
+
     pub fn to_text(&self, roots: &PathRoots) -> String {
         let mut writer = Writer::default();
         writer.with_label("input", |writer| self.inputs.write(writer, roots));

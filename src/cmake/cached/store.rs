@@ -143,8 +143,8 @@ impl<'a> Cached<'a> {
             let (added, is_untouched) = generated::added_since(tree, &self.generated);
             match result.and_then(|()| self.check_headers(&entry, &added)) {
                 Ok(()) => {
-                    // This marks the entry as used.
-                    self.cache.store(&self.digest, &text, &[]);
+                    let blobs = entry.blobs().into_iter().map(|(digest, _)| digest);
+                    self.cache.mark_used(&self.digest, &text, blobs);
                     tree.verbose("comes from the cache");
                     let read = entry.inputs.files().into_iter().map(Into::into).collect();
                     return Lookup::Hit(Hit {
@@ -201,8 +201,7 @@ impl<'a> Cached<'a> {
         let tree = self.tree;
         tree.forget_sources();
         for (path, output) in &entry.outputs {
-            let is_in_tree = tree.owns(path) && !path.iter().any(|part| part == "..");
-            if !is_in_tree || output.restore(self.cache, path).is_err() {
+            if !stays_in_tree(tree, path, output) || output.restore(self.cache, path).is_err() {
                 return Err(format!("{} could not be restored", fs::file_name(path)));
             }
         }
@@ -295,14 +294,8 @@ impl<'a> Cached<'a> {
             let name = file.strip_prefix(tree.prefix).unwrap_or(&file);
             entry.installed.push(fs::with_slashes(name));
         }
-        let mut blobs = Vec::new();
-        for (path, output) in &entry.outputs {
-            if let Output::File { digest, .. } = output {
-                blobs.push((digest.as_str(), path.as_path()));
-            }
-        }
         self.cache
-            .store(&self.digest, &entry.to_text(&self.roots), &blobs);
+            .store(&self.digest, &entry.to_text(&self.roots), &entry.blobs());
         self.cache.set_note(&self.note_key(), &self.key.to_text());
         Ok(())
     }
@@ -346,6 +339,27 @@ impl<'a> Cached<'a> {
             return Err(format!("{} changed while it was built", file.display()));
         }
         Ok(entry)
+    }
+}
+
+/// Whether an output, and what it links to, lie in the tree. An entry may come from a server.
+fn stays_in_tree(tree: &Tree<'_>, path: &Path, output: &Output) -> bool {
+    // With links resolved, since the entry's earlier outputs may be links.
+    let around_prefix = tree.prefix.parent().unwrap_or(tree.prefix);
+    let own_dirs = [fs::resolved(&tree.home), fs::resolved(around_prefix)];
+    let is_inside = |path: &Path| {
+        let real = fs::resolved(path);
+        own_dirs.iter().any(|dir| real.starts_with(dir)) && !real.iter().any(|part| part == "..")
+    };
+    let Some(dir) = path.parent() else {
+        return false;
+    };
+    if !tree.owns(path) || path.file_name().is_none() || !is_inside(dir) {
+        return false;
+    }
+    match output {
+        Output::Link(target) => is_inside(&dir.join(target)),
+        Output::File { .. } => true,
     }
 }
 

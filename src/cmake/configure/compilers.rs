@@ -9,6 +9,7 @@ use crate::engine::Session;
 use crate::engine::compiler_wrapper::find_compiler_wrapper;
 use crate::env::BuildEnv;
 use crate::env::cc_variables::ToolWords;
+use crate::env::without_token;
 use crate::util::text;
 use crate::{Error, ErrorKind, Result};
 
@@ -222,7 +223,7 @@ fn ask_cc(
     for name in names_for_target(env, "CPPFLAGS") {
         env.var_os(&name);
     }
-    let mut build = cc::Build::new();
+    let mut build = without_token(cc::Build::new());
     build
         .target(target)
         .host(host)

@@ -4,6 +4,7 @@ use crate::cmake::platform::host_and_target;
 
 use crate::cmake::tools::Tools;
 use crate::engine::Session;
+use crate::env::{TOKEN_VARIABLE, without_token};
 use crate::util::{fs, panics};
 use crate::{Error, ErrorKind, Result};
 
@@ -52,7 +53,7 @@ pub(super) fn ask_cmake_crate(
         .configure_arg("-Wno-unused-cli")
         .configure_arg("--log-level=ERROR");
     // The question needs no compiler, and `cc` exits the process when it finds none for the target.
-    let mut unused = cc::Build::new();
+    let mut unused = without_token(cc::Build::new());
     unused
         .compiler(&tools.cmake.program)
         .cargo_warnings(false)
@@ -68,6 +69,7 @@ pub(super) fn ask_cmake_crate(
         dirs.insert(0, dir.into());
     }
     config.env("PATH", std::env::join_paths(dirs).unwrap_or_default());
+    config.env(TOKEN_VARIABLE, "");
     if let Some(name) = &tools.generator {
         config.generator(name);
     }

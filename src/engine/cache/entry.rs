@@ -74,6 +74,10 @@ impl Entry {
         Some(entry)
     }
 
+    pub fn output_digests(&self) -> impl Iterator<Item = &str> {
+        self.outputs.iter().map(|(_, digest)| digest.as_str())
+    }
+
     /// `None` for an output that the run did not make.
     pub fn output_digest(&self, output: &Path) -> Option<&str> {
         let name = output.file_name()?;

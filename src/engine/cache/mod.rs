@@ -1,6 +1,12 @@
-//! The per-user store of results.
+//! The per-user store of results, and the cache that machines share.
 
 pub(super) mod entry;
+#[cfg(feature = "remote")]
+mod index;
+#[cfg(feature = "remote")]
+mod server;
+#[cfg_attr(not(feature = "remote"), path = "no_shared.rs")]
+mod shared;
 pub(super) mod store;
 mod trim;
 

@@ -6,11 +6,13 @@
 
 use std::cmp::Reverse;
 use std::fs::{File, TryLockError};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::SystemTime;
 
+use super::shared::Shared;
 use super::trim;
 use crate::Result;
 use crate::env::BuildEnv;
@@ -29,6 +31,8 @@ pub(crate) struct Cache {
     added: AtomicU64,
     /// The first failure to write.
     write_error: OnceLock<String>,
+    /// Is asked for what this cache lacks.
+    shared: Option<Shared>,
 }
 
 /// Who runs a step, when several builds share the cache.
@@ -47,18 +51,32 @@ impl Cache {
             limit,
             added: AtomicU64::new(0),
             write_error: OnceLock::new(),
+            shared: None,
         }
     }
 
     /// The user's cache, unless it is off or has no directory. Nothing is written yet.
     pub(in crate::engine) fn open(env: &BuildEnv) -> Result<Option<Self>> {
         let settings = CacheSettings::read(env)?;
-        let dir = settings.dir_in_use(env);
-        Ok(dir.map(|dir| Self::new(dir, settings.limit)))
+        let Some(dir) = settings.dir_in_use(env) else {
+            return Ok(None);
+        };
+        let mut cache = Self::new(dir, settings.limit);
+        cache.shared = Shared::open(env)?;
+        Ok(Some(cache))
     }
 
-    /// Trims if that is due, and says so if the cache could not be written.
+    /// Whether a look-up may wait for a server.
+    pub(in crate::engine) fn has_server(&self) -> bool {
+        self.shared.is_some()
+    }
+
+    /// Uploads to the shared cache, trims if that is due, and says so if a cache could not be used.
     pub fn finish(&self, env: &BuildEnv) {
+        // First, since a trim may remove what is to be uploaded.
+        if let Some(shared) = &self.shared {
+            shared.finish(env);
+        }
         self.trim_if_due();
         if let Some(write_error) = self.write_error.get() {
             let dir = self.dir.display();
@@ -100,10 +118,17 @@ impl Cache {
 
     /// Returns whether it worked. The first failure is kept for [`Self::finish`].
     fn write(&self, path: &Path, bytes: &[u8]) -> bool {
-        let write = || fs::publish(path, |partial| std::fs::write(partial, bytes));
+        self.publish(path, bytes.len() as u64, |partial| {
+            std::fs::write(partial, bytes)
+        })
+    }
+
+    /// As [`Self::write`], for a file of `length` bytes that `fill` writes.
+    fn publish(&self, path: &Path, length: u64, fill: impl Fn(&Path) -> io::Result<()>) -> bool {
+        let write = || fs::publish(path, &fill);
         // A second try, since another build's trim may remove the directory while it is still empty.
         let written = write().or_else(|_| write());
-        let size = trim::size_on_disk(bytes.len() as u64);
+        let size = trim::size_on_disk(length);
         self.added.fetch_add(size, Ordering::Relaxed);
         if let Err(cause) = &written {
             let _ = self.write_error.set(cause.to_string());
@@ -111,11 +136,12 @@ impl Cache {
         written.is_ok()
     }
 
-    /// The intact entries of a key, the last used first.
+    /// The intact entries of a key, the last used first. The server is asked only once those of this cache run out.
     pub fn entries(&self, key: &str) -> impl Iterator<Item = String> {
-        by_last_use(&self.path("entries", key))
+        let own = by_last_use(&self.path("entries", key))
             .into_iter()
-            .filter_map(|path| String::from_utf8(read_checked(&path)?).ok())
+            .filter_map(|path| String::from_utf8(read_checked(&path)?).ok());
+        own.chain(self.shared.iter().flat_map(|shared| shared.entries(key)))
     }
 
     /// Adds what is not there yet, and marks the rest as used. `outputs` are digests and the files that have them.
@@ -126,7 +152,7 @@ impl Cache {
                 return;
             }
         }
-        self.mark_used(key, entry);
+        self.mark_used(key, entry, outputs.iter().map(|(name, _)| *name));
     }
 
     /// Returns whether the cache has the blob afterwards.
@@ -137,14 +163,23 @@ impl Cache {
             touch(&blob);
             return true;
         }
-        match std::fs::read(file) {
-            Ok(bytes) => self.write(&blob, &bytes),
-            Err(_) => false,
-        }
+        let Ok(metadata) = file.metadata() else {
+            return false;
+        };
+        // Not `fs::copy`, which would keep the output's permissions.
+        self.publish(&blob, metadata.len(), |partial| {
+            io::copy(&mut File::open(file)?, &mut File::create(partial)?).map(drop)
+        })
     }
 
     /// Makes an entry the last used of its key, and writes it if it is missing or damaged.
-    pub(in crate::engine) fn mark_used(&self, key: &str, entry: &str) {
+    ///
+    /// `blobs` are the digests of all its outputs, which this cache has.
+    pub fn mark_used<'b>(&self, key: &str, entry: &str, blobs: impl Iterator<Item = &'b str>) {
+        if let Some(shared) = &self.shared {
+            let files = blobs.map(|name| (name.to_owned(), self.path("blobs", name)));
+            shared.offer(key, entry, files.collect());
+        }
         let dir = self.path("entries", key);
         let path = dir.join(digest(entry.as_bytes()));
         if read_checked(&path).is_some() {
@@ -158,9 +193,19 @@ impl Cache {
 
     /// Copies a blob to `to`. With a link, a trim could remove an output, or an edit damage the cache.
     pub fn fetch(&self, name: &str, to: &Path) -> Option<()> {
+        // The name comes from an entry, which may come from a server.
+        if !is_digest(name) {
+            return None;
+        }
         let blob = self.path("blobs", name);
-        fs::write(to, read_checked(&blob)?).ok()?;
-        touch(&blob);
+        if let Some(bytes) = read_checked(&blob) {
+            fs::write(to, bytes).ok()?;
+            touch(&blob);
+            return Some(());
+        }
+        // Straight to its place, so that the shared cache serves even if this one cannot be written.
+        self.shared.as_ref()?.download(name, to)?;
+        self.store_blob(name, to);
         Some(())
     }
 

@@ -68,7 +68,7 @@ impl<'a> TokenCache<'a> {
             let index: usize = index.parse().ok()?;
             cache.fetch(digest, self.reuse.outputs.get(index)?)?;
         }
-        cache.mark_used(&self.key, text);
+        cache.mark_used(&self.key, text, entry.output_digests());
         let names = entry.key_parts.into_iter().map(|(name, _)| name);
         Some(Restored {
             messages: entry.messages,
@@ -101,8 +101,7 @@ impl<'a> TokenCache<'a> {
                 entry.key_parts.push((name.clone(), value.clone()));
             }
         }
-        let digests = entry.outputs.iter().map(|(_, digest)| digest.as_str());
-        let outputs: Vec<(&str, &Path)> = digests.zip(files).collect();
+        let outputs: Vec<(&str, &Path)> = entry.output_digests().zip(files).collect();
         let text = entry.to_text(self.attempt.observer.roots);
         cache.store(&self.key, &text, &outputs);
     }

@@ -1,6 +1,6 @@
 //! Starts the steps of the queue on threads, within the limits on jobs and memory.
 //!
-//! One thread owns the [`Scheduler`], and also looks each step up in the cache. Only a miss gets a
+//! One thread owns the [`Scheduler`], and also has each step looked up in the cache. Only a miss gets a
 //! thread of its own, which reports back by [`Event`]s.
 
 use std::cell::OnceCell;
@@ -25,7 +25,8 @@ use crate::engine::run::runner::{self, Cost};
 use crate::engine::session::Session;
 use crate::engine::step::{Outcome, Step};
 use crate::engine::{compiler_wrapper, probe};
-use crate::util::text;
+use crate::env::cache_settings::PARALLEL_REQUESTS;
+use crate::util::{parallel, text};
 use crate::{Error, ErrorKind, Result};
 
 /// No event tells of free memory or of another build's locks, so we look again this often.
@@ -196,10 +197,12 @@ impl<'a> Scheduler<'a> {
         for index in std::mem::take(&mut self.running_elsewhere) {
             self.enqueue(index);
         }
-        while self.failure.is_none()
-            && let Some(index) = self.queue.next_unblocked()
-        {
-            self.look_up(index);
+        while self.failure.is_none() {
+            let batch = self.next_batch();
+            if batch.is_empty() {
+                break;
+            }
+            self.look_up(&batch);
         }
         // A running step was ahead of all in the queue, so its stages come first.
         self.lend_jobs(tokens);
@@ -249,33 +252,55 @@ impl<'a> Scheduler<'a> {
         }
     }
 
-    /// Ends the step if a stored result holds, and otherwise queues it.
-    fn look_up(&mut self, index: usize) {
+    /// The steps to look up together. Only a wait for a server is worth several threads.
+    fn next_batch(&mut self) -> Vec<usize> {
+        let cache = self.session.cache.as_ref();
+        let has_server = cache.is_some_and(|cache| cache.has_server());
+        let most = if has_server { usize::MAX } else { 1 };
+        let unblocked = std::iter::from_fn(|| self.queue.next_unblocked());
+        unblocked.take(most).collect()
+    }
+
+    /// Ends each step for which a stored result holds, and queues the others.
+    fn look_up(&mut self, batch: &[usize]) {
+        let session = self.session;
+        let steps = self.steps;
+        let mut keys = Vec::new();
+        for &index in batch {
+            match self.key(index) {
+                Ok(key) => keys.push((index, key)),
+                Err(error) => self.end(index, Err(error)),
+            }
+        }
+        let found = parallel::map(&keys, PARALLEL_REQUESTS, |(index, key)| {
+            let step = &steps[*index];
+            let results = Results { session, step, key };
+            let entry = results.look_up(Proof::Directories)?;
+            Ok(results.outcome(entry))
+        });
+        for ((index, key), found) in keys.into_iter().zip(found) {
+            match found {
+                Ok(outcome) => self.end(index, Ok((outcome, Cost::default()))),
+                Err(reason) => {
+                    self.states[index].miss = Some(Miss { key, reason });
+                    self.enqueue(index);
+                }
+            }
+        }
+    }
+
+    fn key(&self, index: usize) -> Result<Key> {
         let session = self.session;
         let step = &self.steps[index];
         // Before anything can fail, so that mending an input has Cargo rerun the script.
         for path in step.inputs.files.iter().chain(&step.inputs.search_dirs) {
             session.env.watch(path);
         }
-        let mut key = match Key::of(step, session) {
-            Ok(key) => key,
-            Err(error) => return self.end(index, Err(error)),
-        };
+        let mut key = Key::of(step, session)?;
         if self.states[index].input_has_assembly_reads {
             key.why_uncacheable = Some("inline assembly in its input reads a file".into());
         }
-        let results = Results {
-            session,
-            step,
-            key: &key,
-        };
-        match results.look_up(Proof::Directories) {
-            Ok(entry) => self.end(index, Ok((results.outcome(entry), Cost::default()))),
-            Err(reason) => {
-                self.states[index].miss = Some(Miss { key, reason });
-                self.enqueue(index);
-            }
-        }
+        Ok(key)
     }
 
     fn enqueue(&mut self, index: usize) {

@@ -72,7 +72,8 @@ impl Observation {
                 names: BTreeSet::from_iter(owned(names)),
                 files: BTreeSet::new(),
             },
-            ["env", name, digest] => Self::Env {
+            // Cargo could not be told to watch a name with a line break.
+            ["env", name, digest] if !name.contains(char::is_control) => Self::Env {
                 name: name.into(),
                 digest: digest.into(),
             },

@@ -21,7 +21,13 @@ pub(crate) struct FileCache {
 
 impl FileCache {
     pub fn digest(&self, path: &Path) -> io::Result<String> {
-        self.digests.get(path, || digest_file(path))
+        self.digests.get(path, || {
+            // An entry from a server may name a device or a pipe, which has no end.
+            if !path.is_file() && path != Path::new("/dev/null") {
+                return Err(io::Error::other("it is not a regular file"));
+            }
+            digest_file(path)
+        })
     }
 
     pub fn mentions(&self, path: &Path) -> io::Result<Arc<Mentions>> {
