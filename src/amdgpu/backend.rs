@@ -57,6 +57,7 @@ impl Backend for AmdgpuBuild {
     }
 
     fn module_names(&self, cx: &Context<'_>) -> Result<Vec<String>> {
+        self.request.check_output(self.output.is_library())?;
         if self.output == AmdgpuOutput::StaticLib {
             Ok(Vec::new())
         } else if self.module_per_file && !self.output.is_library() {

@@ -66,6 +66,7 @@ fn parse(bytes: &[u8]) -> Option<Emitted> {
         kernels,
         qualified_names: HashMap::new(),
         has_scopes: true,
+        host: None,
     })
 }
 

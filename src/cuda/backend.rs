@@ -42,7 +42,7 @@ impl Backend for CudaExt {
     }
 
     fn module_names(&self, cx: &Context<'_>) -> Result<Vec<String>> {
-        cx.refuse_signatures_of_library(&self.request, self.output.is_library())?;
+        self.request.check_output(self.output.is_library())?;
         for source in &cx.sources {
             if Language::of(cx, source)? != Language::Cuda && !self.output.is_library() {
                 return Err(Error::input(format!(

@@ -12,6 +12,8 @@ pub(super) struct Answer {
     pub name: Option<String>,
     /// Of an enum.
     pub integer: Option<Id>,
+    /// Whether C++ passes it to a function as C would.
+    pub is_copied_as_bytes: bool,
 }
 
 /// By the type that each is about.
@@ -30,8 +32,10 @@ pub(super) fn read(
 
 fn read_one(entries: &Entries, symbol: &str, params: &[&Entry]) -> Option<(Id, Answer)> {
     let target = |index: usize| entries.target_of(params.get(index)?.kind);
+    let length = |index: usize| entries.children(target(index)?).next()?.count;
     let answer = Answer {
-        align: entries.children(target(1)?).next()?.count?,
+        align: length(1)?,
+        is_copied_as_bytes: length(3) == Some(2),
         name: template_argument(symbol),
         integer: target(2).map(|integer| integer.id),
     };

@@ -1,27 +1,31 @@
 //! Putting what was read into signatures.
 
-use crate::launchers::signatures::{Param, Signature, Signatures};
-use crate::launchers::types::{Body, Field, Form, Struct, Structs, Type};
+use crate::launchers::signatures::{Signature, Signatures};
+use crate::launchers::types::{Body, Field, Form, Param, Struct, Structs, Type};
+
+/// Each parameter comes with its name. The error completes a sentence after "since".
+pub(super) fn params_of(forms: Vec<(String, Form)>) -> Result<Vec<Param>, String> {
+    let mut params = Vec::new();
+    for (index, (name, form)) in forms.into_iter().enumerate() {
+        match form {
+            Ok(kind) => params.push(Param { name, kind }),
+            Err(what) => {
+                let which = if name.is_empty() {
+                    (index + 1).to_string()
+                } else {
+                    format!("`{name}`")
+                };
+                return Err(format!("its parameter {which} has no Rust form: {what}"));
+            }
+        }
+    }
+    Ok(params)
+}
 
 impl Signatures {
     /// Adds a kernel with no module. Each parameter comes with its name.
     pub fn declare(&mut self, symbol: &str, forms: Vec<(String, Form)>) {
-        let mut params = Vec::new();
-        for (index, (name, form)) in forms.into_iter().enumerate() {
-            match form {
-                Ok(kind) => params.push(Param { name, kind }),
-                Err(what) => {
-                    let which = if name.is_empty() {
-                        (index + 1).to_string()
-                    } else {
-                        format!("`{name}`")
-                    };
-                    let reason = format!("its parameter {which} has no Rust form: {what}");
-                    return self.leave_out(symbol, &reason);
-                }
-            }
-        }
-        self.insert(symbol, Ok(params));
+        self.insert(symbol, params_of(forms));
     }
 
     /// Adds a kernel with no module and no launcher. `reason` completes a sentence after "since".
@@ -51,7 +55,7 @@ impl Structs {
             Type::Scalar(name) => Some(name),
             Type::Struct(key) => match self.0.get(key)?.body {
                 Body::Enum { integer, .. } => Some(integer),
-                Body::Fields(_) | Body::Mapped => None,
+                _ => None,
             },
             Type::Pointer { .. } | Type::Array(..) => None,
         }

@@ -29,6 +29,14 @@ const NAMED_TYPES: [DwTag; 5] = [
     gimli::DW_TAG_typedef,
 ];
 
+const C_DIALECTS: [gimli::DwLang; 5] = [
+    gimli::DW_LANG_C,
+    gimli::DW_LANG_C89,
+    gimli::DW_LANG_C99,
+    gimli::DW_LANG_C11,
+    gimli::DW_LANG_C17,
+];
+
 /// The sections of DWARF 2 to 4, with their relocations applied.
 #[derive(Debug, Default)]
 pub(crate) struct Sections {
@@ -50,6 +58,8 @@ pub(super) struct Entry {
     /// The declaration that this entry completes.
     pub origin: Option<Id>,
     pub size: Option<u32>,
+    /// Only one that the source states.
+    pub align: Option<u32>,
     /// Of a member.
     pub offset: Option<u32>,
     /// Of an array's dimension.
@@ -62,6 +72,20 @@ pub(super) struct Entry {
     pub is_external: bool,
     pub is_bit_field: bool,
     pub is_vector: bool,
+    /// Of a function in C. All in C++ have a prototype, and do not say so.
+    pub is_prototyped: bool,
+    /// Of a compile unit.
+    pub is_c: bool,
+}
+
+impl Entry {
+    /// Whether it is a struct, a class or a union.
+    pub fn is_record(&self) -> bool {
+        matches!(
+            self.tag,
+            gimli::DW_TAG_structure_type | gimli::DW_TAG_class_type | gimli::DW_TAG_union_type
+        )
+    }
 }
 
 /// A type without the typedefs and qualifiers around it.
@@ -104,27 +128,65 @@ impl Entries {
     pub fn functions(&self) -> HashMap<String, Function<'_>> {
         let mut functions = HashMap::new();
         for function in self.with_tag(gimli::DW_TAG_subprogram) {
-            // A copy of an inlined function repeats an entry that we read anyway.
-            let declaration = self.get(function.origin).unwrap_or(function);
-            let is_copy = function.origin.is_some() && !declaration.is_declaration;
-            if function.is_declaration || is_copy {
-                continue;
-            }
-            let names = [&function.symbol, &declaration.symbol, &declaration.name];
-            let Some(symbol) = names.into_iter().find(|name| !name.is_empty()) else {
+            let Some(symbol) = self
+                .symbol_of(function)
+                .filter(|_| !function.is_declaration)
+            else {
                 continue;
             };
-            let params = self
-                .children(function)
-                .filter(|child| child.tag == gimli::DW_TAG_formal_parameter);
+            let declaration = self.declaration_of(function);
             let found = Function {
-                params: params.collect(),
+                params: self.parameters(function),
                 is_local: !declaration.is_external
                     || is_mangled_as_local(symbol, &declaration.name),
             };
             functions.insert(symbols::stable(symbol), found);
         }
         functions
+    }
+
+    /// The entry with a function's name, scope and result. A definition may leave those to an earlier one.
+    pub fn declaration_of<'a>(&'a self, function: &'a Entry) -> &'a Entry {
+        self.get(function.origin).unwrap_or(function)
+    }
+
+    /// `None` for a copy of an inlined function, which repeats another entry.
+    pub fn symbol_of<'a>(&'a self, function: &'a Entry) -> Option<&'a str> {
+        let declaration = self.declaration_of(function);
+        if function.origin.is_some() && !declaration.is_declaration {
+            return None;
+        }
+        let names = [&function.symbol, &declaration.symbol, &declaration.name];
+        names
+            .into_iter()
+            .map(String::as_str)
+            .find(|name| !name.is_empty())
+    }
+
+    pub fn parameters<'a>(&'a self, function: &'a Entry) -> Vec<&'a Entry> {
+        let children = self.children(function);
+        children
+            .filter(|child| child.tag == gimli::DW_TAG_formal_parameter)
+            .collect()
+    }
+
+    /// `None` is `void`.
+    pub fn result_of(&self, function: &Entry) -> Option<Id> {
+        function.kind.or(self.declaration_of(function).kind)
+    }
+
+    pub fn is_variadic(&self, function: &Entry) -> bool {
+        let mut children = self.children(function);
+        children.any(|child| child.tag == gimli::DW_TAG_unspecified_parameters)
+    }
+
+    /// As `int f()` and `int f(a) float a;` in C, whose callers do not know the parameters.
+    pub fn lacks_prototype(&self, function: &Entry) -> bool {
+        let mut outermost = function;
+        while let Some(parent) = self.get(outermost.parent) {
+            outermost = parent;
+        }
+        outermost.is_c && !self.declaration_of(function).is_prototyped
     }
 
     pub fn peel(&self, id: Option<Id>) -> Peeled<'_> {
@@ -223,6 +285,7 @@ impl Entry {
             kind: None,
             origin: None,
             size: None,
+            align: None,
             offset: None,
             count: None,
             value: None,
@@ -232,6 +295,8 @@ impl Entry {
             is_external: false,
             is_bit_field: false,
             is_vector: false,
+            is_prototyped: false,
+            is_c: false,
         }
     }
 
@@ -266,6 +331,7 @@ impl Entry {
             gimli::DW_AT_type => self.kind = reference(),
             gimli::DW_AT_specification | gimli::DW_AT_abstract_origin => self.origin = reference(),
             gimli::DW_AT_byte_size => self.size = number(),
+            gimli::DW_AT_alignment => self.align = number(),
             gimli::DW_AT_count => self.count = number(),
             gimli::DW_AT_upper_bound => self.count = number().and_then(|last| last.checked_add(1)),
             gimli::DW_AT_data_member_location => {
@@ -281,6 +347,10 @@ impl Entry {
             gimli::DW_AT_external => self.is_external = true,
             gimli::DW_AT_bit_size => self.is_bit_field = true,
             gimli::DW_AT_GNU_vector => self.is_vector = true,
+            gimli::DW_AT_prototyped => self.is_prototyped = true,
+            gimli::DW_AT_language => {
+                self.is_c = matches!(attribute.value(), AttributeValue::Language(own) if C_DIALECTS.contains(&own));
+            }
             _ => {}
         }
     }

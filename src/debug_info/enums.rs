@@ -18,11 +18,10 @@ impl TypeReader<'_> {
             self.ask(routes);
             return Err("an enum whose integer the compiler did not confirm".into());
         };
-        // A mapped typedef of the integer says nothing of the enum.
-        let mapped = std::mem::take(&mut self.mapped);
-        let form = self.form(Some(integer), &Routes::default());
-        self.mapped = mapped;
-        let Type::Scalar(integer) = form? else {
+        // Not through `form`: a mapped typedef of the integer says nothing of the enum.
+        let peeled = self.entries.peel(Some(integer));
+        let Some(Ok(Type::Scalar(integer))) = peeled.entry.map(|own| self.number(own, &peeled))
+        else {
             return Err("an enum that is no integer".into());
         };
         let (size, align) = self.structs.layout(&Type::Scalar(integer));

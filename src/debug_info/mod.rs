@@ -1,4 +1,4 @@
-//! Kernels' signatures, from the DWARF that a device compiler writes.
+//! The signatures of kernels and host functions, from the DWARF that a compiler writes.
 //!
 //! DWARF has every size and offset, but not every alignment. nvcc's also lacks namespaces, the
 //! integer behind an enum, and the fields of a struct that is only pointed to. For each such gap the
@@ -9,6 +9,7 @@ mod answers;
 mod declare;
 mod entries;
 mod enums;
+pub(crate) mod host;
 mod mapped;
 mod parameters;
 pub(crate) mod probe;
@@ -45,6 +46,8 @@ pub(crate) struct Emitted {
     pub qualified_names: HashMap<String, String>,
     /// Whether types stand in their namespaces and classes, so that the probe can name them.
     pub has_scopes: bool,
+    /// Set if host functions are to be read, and not kernels.
+    pub host: Option<host::Symbols>,
 }
 
 #[derive(Debug, Default)]
@@ -57,6 +60,10 @@ pub(crate) struct Description {
     pub locals: Vec<String>,
     /// Likewise those that synchronize the grid.
     pub cooperative: Vec<String>,
+    /// The symbols of the kernels, in a compile that looked up host functions.
+    pub kernel_names: Vec<String>,
+    /// Of each function that host code defines or calls, by its symbol.
+    pub outlines: BTreeMap<String, host::Outline>,
     pub questions: Vec<Question>,
 }
 
@@ -66,6 +73,12 @@ pub(crate) fn read(emitted: &Emitted, dialect: Dialect, mapped: &[String]) -> Re
     let functions = entries.functions();
     let answers = answers::read(&entries, &functions);
     let mut reader = TypeReader::new(&entries, answers, emitted.has_scopes, mapped);
+    if let Some(symbols) = &emitted.host {
+        return Ok(Description {
+            kernel_names: emitted.kernels.keys().cloned().collect(),
+            ..host::describe(reader, symbols)
+        });
+    }
     let type_lists = TypeLists::new(&entries);
     let mut locals = Vec::new();
     let mut cooperative = Vec::new();
@@ -123,5 +136,6 @@ pub(crate) fn read(emitted: &Emitted, dialect: Dialect, mapped: &[String]) -> Re
         locals,
         cooperative,
         questions: reader.questions,
+        ..Description::default()
     })
 }

@@ -9,11 +9,6 @@ use crate::util::digest;
 const TAG: &str = "kernelsmith_kernel_";
 /// No kernel takes more bytes than this.
 const MAX_PARAMETERS: usize = 1 << 15;
-const RECORDS: [gimli::DwTag; 3] = [
-    gimli::DW_TAG_structure_type,
-    gimli::DW_TAG_class_type,
-    gimli::DW_TAG_union_type,
-];
 
 pub(super) struct Parameter {
     /// Empty if it is not known.
@@ -83,7 +78,7 @@ impl<'a> TypeLists<'a> {
                     .entry
                     .is_some_and(|own| own.id == real.id)
             };
-            let may_be_missing = RECORDS.contains(&real.tag);
+            let may_be_missing = real.is_record();
             parameters.push(
                 match listed.next_if(|own| !may_be_missing || is_same(own)) {
                     Some(own) => Parameter::of(own),

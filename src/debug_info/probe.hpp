@@ -9,16 +9,18 @@
 #define KERNELSMITH_ANYWHERE __host__ __device__
 #endif
 
-// The type of a kernel's parameter, by its number.
+// The type of a function's parameter, by its number, and of its result.
 template <int kernelsmith_N, class kernelsmith_First, class... kernelsmith_Rest>
 struct kernelsmith_nth : kernelsmith_nth<kernelsmith_N - 1, kernelsmith_Rest...> {};
 template <class kernelsmith_First, class... kernelsmith_Rest>
 struct kernelsmith_nth<0, kernelsmith_First, kernelsmith_Rest...> {
     typedef kernelsmith_First kernelsmith_type;
 };
-template <int kernelsmith_N, class... kernelsmith_All>
+template <int kernelsmith_N, class kernelsmith_Result, class... kernelsmith_All>
 KERNELSMITH_ANYWHERE typename kernelsmith_nth<kernelsmith_N, kernelsmith_All...>::kernelsmith_type &
-kernelsmith_parameter(void (*)(kernelsmith_All...));
+kernelsmith_parameter(kernelsmith_Result (*)(kernelsmith_All...));
+template <class kernelsmith_Result, class... kernelsmith_All>
+KERNELSMITH_ANYWHERE kernelsmith_Result &kernelsmith_result(kernelsmith_Result (*)(kernelsmith_All...));
 
 // An enum's integer. A plain enum counts as the `int` that it is promoted to, if that has its size.
 template <class kernelsmith_T, bool = __is_enum(kernelsmith_T)>
@@ -53,7 +55,8 @@ struct kernelsmith_layout {
     static __device__ kernelsmith_T *kernelsmith_ask(
         kernelsmith_T *kernelsmith_type,
         char (*kernelsmith_alignment)[alignof(typename kernelsmith_plain<kernelsmith_T>::kernelsmith_type)],
-        typename kernelsmith_integer<kernelsmith_T>::kernelsmith_type *kernelsmith_number) {
+        typename kernelsmith_integer<kernelsmith_T>::kernelsmith_type *kernelsmith_number,
+        char (*kernelsmith_copy)[1 + __is_trivially_copyable(kernelsmith_T)]) {
         return kernelsmith_type + 1;
     }
 };

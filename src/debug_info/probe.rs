@@ -1,8 +1,9 @@
 //! The code that follows a source, to have the compiler put answers in its debug info.
 //!
 //! Each question becomes a function. Its first parameter points to the type, its second to an array
-//! as long as the type's alignment, and its third to an enum's integer. The answer is filed under the
-//! type that the function really got, so a question that reaches another type does no harm.
+//! as long as the type's alignment, and its third to an enum's integer. The fourth points to an array of
+//! two if the type is copied as plain bytes. The answer is filed under the type that the function
+//! really got, so a question that reaches another type does no harm.
 
 /// The symbol of each such function holds this.
 pub(super) const LAYOUT: &str = "kernelsmith_layout";
@@ -15,7 +16,18 @@ pub(crate) enum Dialect {
     C,
     /// CUDA and HIP.
     Cxx,
+    /// Any of them, or C++, as the host's compiler sees it.
+    Host,
 }
+
+/// C++ passes a class by address if copying or destroying it runs code, or if it can be neither copied nor moved.
+const HOST_PRELUDE: &str = "\
+#ifdef __cplusplus
+#define KERNELSMITH_IS_BYTES(T) (__is_trivially_copyable(T) && __is_trivially_constructible(T, T &&))
+#else
+#define KERNELSMITH_IS_BYTES(T) 1
+#endif
+";
 
 /// For the compiler to include before the source. It defines the variable [`CHAR`].
 #[cfg(feature = "cuda")]
@@ -32,8 +44,12 @@ pub(crate) fn marker(number: usize) -> String {
 
 pub(crate) fn code(dialect: Dialect, expressions: &[String]) -> String {
     let mut code = String::new();
-    if dialect == Dialect::Cxx && !expressions.is_empty() {
-        code += include_str!("probe.hpp");
+    if !expressions.is_empty() {
+        code += match dialect {
+            Dialect::C => "",
+            Dialect::Cxx => include_str!("probe.hpp"),
+            Dialect::Host => HOST_PRELUDE,
+        };
     }
     for (number, expression) in expressions.iter().enumerate() {
         let marker = marker(number);
@@ -45,6 +61,11 @@ pub(crate) fn code(dialect: Dialect, expressions: &[String]) -> String {
                 "__attribute__((used)) void {LAYOUT}_{number}(__typeof__({expression}) *kernelsmith_type, \
                  char (*kernelsmith_alignment)[__alignof__(__typeof__({expression}))]) {{}}"
             ),
+            Dialect::Host => format!(
+                "typedef __typeof__({expression}) {marker}; \
+                 void {LAYOUT}_{number}({marker} *kernelsmith_type, char (*kernelsmith_alignment)[__alignof__({marker})], \
+                 void *kernelsmith_number, char (*kernelsmith_copy)[1 + KERNELSMITH_IS_BYTES({marker})]) {{}}"
+            ),
         };
         code += &format!("#line 1 \"{marker}\"\n{question}\n");
     }
@@ -54,13 +75,18 @@ pub(crate) fn code(dialect: Dialect, expressions: &[String]) -> String {
 /// The start of the name of the variable that holds a lookup's answer. The lookup's number follows.
 const LOOKUP_VARIABLE: &str = "kernelsmith_value_";
 
-/// Something that a build script names, and whose meaning only the compiler knows.
+/// The start of the name of a variable that points to a host function. The function's name follows.
+pub(super) const FUNCTION_VARIABLE: &str = "kernelsmith_function_";
+
+/// A name whose meaning only the compiler knows.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Lookup {
     /// It becomes a variable with that type and value.
     Constant(String),
     /// It becomes a variable that points to the type.
     Type(String),
+    /// A host function, for a host compiler that writes no DWARF. It becomes a variable that can point to it.
+    Function(String),
 }
 
 impl Lookup {
@@ -76,8 +102,11 @@ impl Lookup {
             Self::marker(number)
         );
         let definition = match (self, dialect) {
+            (Self::Function(name), _) => {
+                format!("__typeof__(::{name}) *{FUNCTION_VARIABLE}{name} = 0;")
+            }
             (Self::Type(name), _) => format!("__typeof__({name}) *{variable} = 0;"),
-            (Self::Constant(name), Dialect::Cxx) => {
+            (Self::Constant(name), Dialect::Cxx | Dialect::Host) => {
                 format!("__typeof__({name}) {variable} = ({name});")
             }
             // The comma drops an address space from the type.
@@ -87,7 +116,7 @@ impl Lookup {
         };
         match dialect {
             // nvcc also reads the file for the host, where the name may not exist.
-            Dialect::Cxx => format!(
+            Dialect::Cxx | Dialect::Host => format!(
                 "#if defined(__CUDA_ARCH__) || !defined(__NVCC__)\n{line} __attribute__((device)) {definition}\n#endif\n"
             ),
             Dialect::C => format!(

@@ -20,6 +20,11 @@ impl Routes {
         Self(kernel.iter().map(route).collect())
     }
 
+    pub fn of_result(function: &[String]) -> Self {
+        let route = |function| format!("kernelsmith_result({function})");
+        Self(function.iter().map(route).collect())
+    }
+
     /// These routes, after one that names the type.
     pub fn or_by_name(&self, name: &str) -> Self {
         // An anonymous namespace has no name to write, and its members are visible without one.

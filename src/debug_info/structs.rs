@@ -13,12 +13,14 @@ const HALVES: [(&str, &str); 4] = [
     ("__hip_bfloat16", "bf16"),
     ("hip_bfloat16", "bf16"),
 ];
+const HALF_PAIR: &str = "__half2";
+const HIP_VECTOR: &str = "HIP_vector_type<";
 /// Older releases of nvcc show a base class as a member whose name starts like this.
 const BASE_PREFIX: &str = "__b_";
 /// Before the mangled name of a base class without the padding at its end.
 const UNPADDED_PREFIX: &str = "__SO__";
-/// The members that nvcc and clang add for virtual functions and virtual bases.
-const VIRTUAL_PREFIXES: [&str; 2] = ["__vptr", "_vptr$"];
+/// The members that nvcc, clang and gcc add for virtual functions and virtual bases.
+const VIRTUAL_PREFIXES: [&str; 3] = ["__vptr", "_vptr$", "_vptr."];
 
 /// A struct's name and routes.
 pub(super) struct Named {
@@ -64,13 +66,17 @@ impl<'a> TypeReader<'a> {
             }
             return Err(format!("`{name}`, whose definition is not known"));
         };
-        let half = HALVES.iter().find(|(own, _)| *own == name && size == 2);
-        if let Some((_, scalar)) = half {
+        if let Some(scalar) = half_named(&name).filter(|_| size == 2) {
             return Type::scalar(scalar);
         }
         if let Some((name, item, count)) = self.vendors_vector(entry) {
             let align = self.alignment(entry, size, &name, &routes)?;
             return self.structs.add_vector(&name, item?, count, size, align);
+        }
+
+        // Its fields are the library's own business, and differ between releases.
+        if self.is_for_host && name.starts_with("std::") && !name.starts_with("std::array<") {
+            return Err(format!("`{name}`, a class of the C++ library"));
         }
 
         // Both are read before either fails, so that one probe asks all that is open.
@@ -173,14 +179,11 @@ impl<'a> TypeReader<'a> {
 
     /// HIP builds its vectors from unions. This gives the name, the item and the count of one.
     fn vendors_vector(&mut self, entry: &Entry) -> Option<(String, Form, u32)> {
-        if entry.name == "__half2" {
+        if entry.name == HALF_PAIR {
             return Some((entry.name.clone(), Type::scalar("f16"), 2));
         }
         // As in `HIP_vector_type<unsigned int, 4U>`.
-        let (item_name, rest) = entry
-            .name
-            .strip_prefix("HIP_vector_type<")?
-            .rsplit_once(", ")?;
+        let (item_name, rest) = entry.name.strip_prefix(HIP_VECTOR)?.rsplit_once(", ")?;
         let count = rest.trim_end_matches(['U', '>']).parse().ok()?;
         let mut children = self.entries.children(entry);
         let item = children.find(|child| child.tag == gimli::DW_TAG_template_type_parameter)?;
@@ -248,6 +251,19 @@ impl<'a> TypeReader<'a> {
             Err(what) => Err(format!("{what}, in `{}`", owner.name)),
         }
     }
+}
+
+/// The scalar that a vendor's struct of this name stands for.
+pub(super) fn half_named(name: &str) -> Option<&'static str> {
+    let (_, scalar) = HALVES.iter().find(|(own, _)| *own == name)?;
+    Some(scalar)
+}
+
+/// Whether it is a half or a vector, which has another name in Rust than in C++.
+pub(super) fn is_vendors_number(entry: &Entry) -> bool {
+    half_named(&entry.name).is_some()
+        || entry.name == HALF_PAIR
+        || entry.name.starts_with(HIP_VECTOR)
 }
 
 /// The name by which a derived class knows its base, with no namespace and no template arguments.

@@ -13,6 +13,11 @@ const NARROW_ADDRESSES: [u64; 3] = [2, 3, 5];
 pub(super) struct TypeReader<'a> {
     pub entries: &'a Entries,
     pub has_scopes: bool,
+    /// Whether the types are those of host functions, and not of kernels.
+    pub is_for_host: bool,
+    pub is_for_windows: bool,
+    /// The structs that a field of a host type points to. They are read once its owner is done.
+    pub pointed_to: Vec<(Option<Id>, Routes)>,
     pub answers: HashMap<Id, Answer>,
     plain_char: Option<&'a Entry>,
     /// The names that `map_type` was given.
@@ -38,6 +43,9 @@ impl<'a> TypeReader<'a> {
         Self {
             entries,
             has_scopes,
+            is_for_host: false,
+            is_for_windows: false,
+            pointed_to: Vec::new(),
             answers,
             mapped,
             plain_char: answers::plain_char(entries),
@@ -83,10 +91,16 @@ impl<'a> TypeReader<'a> {
     fn read(&mut self, entry: &'a Entry, peeled: &Peeled<'a>, routes: &Routes) -> Form {
         let typedef = peeled.typedefs.last().copied();
         let form = match entry.tag {
+            // Its sign differs between targets, and one declaration serves them all.
+            gimli::DW_TAG_base_type if self.is_for_host && entry.name == "char" => {
+                return Type::scalar("c_char");
+            }
             gimli::DW_TAG_base_type => return self.number(entry, peeled),
             gimli::DW_TAG_pointer_type => return self.pointer(entry, &routes.to_target()),
             // It is passed as an address. An expression of its type is already its target.
-            gimli::DW_TAG_reference_type => return self.pointer(entry, routes),
+            gimli::DW_TAG_reference_type | gimli::DW_TAG_rvalue_reference_type => {
+                return self.pointer(entry, routes);
+            }
             gimli::DW_TAG_array_type if !entry.is_vector => return self.array(entry, routes),
             gimli::DW_TAG_array_type => self.vector(entry, typedef, routes),
             gimli::DW_TAG_enumeration_type => self.enumeration(entry, typedef, routes),
@@ -117,22 +131,12 @@ impl<'a> TypeReader<'a> {
         }
     }
 
-    fn number(&self, entry: &Entry, peeled: &Peeled<'_>) -> Form {
+    pub fn number(&self, entry: &Entry, peeled: &Peeled<'_>) -> Form {
         let entry = match self.plain_char {
             Some(real) if entry.name == "char" => real,
             _ => entry,
         };
-        let bits = u64::from(entry.size.unwrap_or(0)) * 8;
-        let name = match entry.encoding {
-            Some(gimli::DW_ATE_boolean) if bits == 8 => "bool".into(),
-            Some(gimli::DW_ATE_float) if entry.name == "__bf16" => "bf16".into(),
-            Some(gimli::DW_ATE_float) => format!("f{bits}"),
-            Some(gimli::DW_ATE_signed | gimli::DW_ATE_signed_char) => format!("i{bits}"),
-            Some(gimli::DW_ATE_unsigned | gimli::DW_ATE_unsigned_char | gimli::DW_ATE_UTF) => {
-                format!("u{bits}")
-            }
-            _ => String::new(),
-        };
+        let name = scalar_name(entry);
         let mut typedefs = peeled.typedefs.iter();
         if name == "u64"
             && typedefs.any(|typedef| matches!(&*typedef.name, "size_t" | "std::size_t"))
@@ -148,6 +152,9 @@ impl<'a> TypeReader<'a> {
             .is_some_and(|class| NARROW_ADDRESSES.contains(&class));
         if is_narrow || entry.size.is_some_and(|size| size != 8) {
             return Err("a pointer to local memory".into());
+        }
+        if self.is_for_host {
+            return self.host_pointer(entry, to_target);
         }
         if let Some(target) = self.entries.peel(entry.kind).entry {
             if target.tag == gimli::DW_TAG_subroutine_type {
@@ -214,6 +221,21 @@ impl<'a> TypeReader<'a> {
             array = Type::Array(Box::new(array), count);
         }
         Ok(array)
+    }
+}
+
+/// As `i32`. Rust need not have it.
+pub(super) fn scalar_name(entry: &Entry) -> String {
+    let bits = u64::from(entry.size.unwrap_or(0)) * 8;
+    match entry.encoding {
+        Some(gimli::DW_ATE_boolean) if bits == 8 => "bool".into(),
+        Some(gimli::DW_ATE_float) if entry.name == "__bf16" => "bf16".into(),
+        Some(gimli::DW_ATE_float) => format!("f{bits}"),
+        Some(gimli::DW_ATE_signed | gimli::DW_ATE_signed_char) => format!("i{bits}"),
+        Some(gimli::DW_ATE_unsigned | gimli::DW_ATE_unsigned_char | gimli::DW_ATE_UTF) => {
+            format!("u{bits}")
+        }
+        _ => String::new(),
     }
 }
 

@@ -50,3 +50,16 @@ macro_rules! include_launchers {
         ));
     };
 }
+
+/// Declares the `extern "C"` functions of a library that was built with `host_functions(true)`, and their types.
+#[macro_export]
+macro_rules! include_host_functions {
+    ($name:literal) => {
+        ::core::include!(::core::concat!(
+            ::core::env!("OUT_DIR"),
+            "/kernelsmith/",
+            $name,
+            ".host_functions.rs"
+        ));
+    };
+}

@@ -5,6 +5,30 @@ use super::rust_types::{
     Item, ItemBody, RustField, RustType, RustTypes, Template, TypeNames, with_generics,
 };
 
+/// The sources' authors chose the names, the comments and the number of parameters, and a program may use only some.
+pub(super) const ALLOWED: &str = "dead_code, improper_ctypes, non_camel_case_types, non_snake_case, non_upper_case_globals, private_bounds, \
+    private_interfaces, unreachable_patterns, unreachable_pub, unused, clippy::all, clippy::pedantic, clippy::nursery, rustdoc::all";
+
+/// The user's paths mean what they mean where the file is included. So each gets an alias there, and one in our module.
+pub(super) struct MappedAliases {
+    pub outside: String,
+    pub inside: String,
+}
+
+impl MappedAliases {
+    pub fn new(types: &RustTypes, module: &str) -> Self {
+        let mut outside = String::new();
+        let mut inside = String::new();
+        for (index, path) in types.mapped.iter().enumerate() {
+            outside += &format!(
+                "#[allow(dead_code, non_camel_case_types)]\ntype {module}_{index} = {path};\n"
+            );
+            inside += &format!("pub(super) type __Mapped{index} = super::{module}_{index};\n");
+        }
+        Self { outside, inside }
+    }
+}
+
 pub(super) struct Definitions<'a> {
     pub types: &'a RustTypes,
     pub names: &'a TypeNames,
@@ -33,7 +57,7 @@ impl Definitions<'_> {
         }
         for (index, item) in self.types.items.iter().enumerate() {
             let name = &self.names.items[&index];
-            code += &format!("\n/// The device's {}.\n", in_docs(&item.cpp_name));
+            code += &format!("\n/// The source's {}.\n", in_docs(&item.cpp_name));
             if let Some((template, arguments)) = self.types.instances.get(&index) {
                 let generic = self
                     .names
@@ -92,14 +116,14 @@ impl Definitions<'_> {
         let mut fields = Vec::new();
         for (field, kind) in &template.fields {
             fields.push((
-                format!("The device's {}.", in_docs(field)),
+                format!("The source's {}.", in_docs(field)),
                 field.clone(),
                 kind.clone(),
             ));
         }
         let definition = self.with_fields(name, &template.parameters, template.align, &fields);
         format!(
-            "\n/// The device's template {}.\n{definition}",
+            "\n/// The source's template {}.\n{definition}",
             in_docs(&template.cpp_name)
         )
     }

@@ -1,14 +1,12 @@
 //! Signatures as a [record](crate::util::record). Users check it in, so a line that was ever released keeps its meaning.
 //!
-//! A type is words from the outside in, as in `const-pointer array 4 f32`. Each line `struct`, `enum` and `mapped`
-//! defines a type, to which later lines refer as `struct NUMBER`.
+//! A type is words from the outside in, as in `const-pointer array 4 f32`. Each line `struct`, `enum`, `mapped`,
+//! `opaque` and `callback` defines a type, to which later lines refer as `struct NUMBER`.
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::signatures::{
-    Constant, FamilySignature, Key, Member, Param, Signature, Signatures, Variable,
-};
-use super::types::{Body, Field, MAX_DEPTH, Struct, Type};
+use super::signatures::{Constant, FamilySignature, Key, Member, Signature, Signatures, Variable};
+use super::types::{Body, Field, MAX_DEPTH, Param, Prototype, Struct, Type};
 use crate::product::symbols;
 use crate::util::record::{self, Writer};
 
@@ -41,6 +39,9 @@ impl Signatures {
         }
         for (key, family) in &self.families {
             encoder.family(key, family);
+        }
+        for (name, function) in &self.functions {
+            encoder.function(name, function);
         }
         encoder.writer.seal()
     }
@@ -130,6 +131,11 @@ impl Encoder {
                 "enum"
             }
             Body::Mapped => "mapped",
+            Body::Opaque => "opaque",
+            Body::Callback(prototype) => {
+                fields.extend(self.prototype(prototype));
+                "callback"
+            }
         };
         self.writer.list(&[word], &fields);
     }
@@ -152,6 +158,31 @@ impl Encoder {
             }
             Err(reason) => self.writer.line(&["left-out", reason]),
         }
+    }
+
+    fn function(&mut self, name: &str, function: &Result<Prototype, String>) {
+        match function {
+            Ok(prototype) => {
+                let fields = self.prototype(prototype);
+                self.writer.list(&["function", name], &fields);
+            }
+            Err(reason) => self.writer.line(&["left-out-function", name, reason]),
+        }
+    }
+
+    /// The result, each parameter's name and type, and `...` if it is variadic.
+    fn prototype(&self, prototype: &Prototype) -> Vec<String> {
+        let mut fields = vec![match &prototype.result {
+            Some(result) => self.spell(result),
+            None => "void".into(),
+        }];
+        for param in &prototype.params {
+            fields.extend([param.name.clone(), self.spell(&param.kind)]);
+        }
+        if prototype.is_variadic {
+            fields.push("...".into());
+        }
+        fields
     }
 
     fn variable(&mut self, (module, symbol): &Key, variable: &Variable) {
@@ -205,7 +236,7 @@ impl Decoder {
                 self.parsed.is_version_1 = version == "1";
             }
             [
-                word @ ("struct" | "enum" | "mapped"),
+                word @ ("struct" | "enum" | "mapped" | "opaque" | "callback"),
                 name,
                 size,
                 align,
@@ -273,6 +304,15 @@ impl Decoder {
                 self.parsed.families.insert(self.current.clone(), family);
             }
             ["member", symbol, ref fields @ ..] => self.member(symbol, fields)?,
+            ["function", name, ref fields @ ..] => {
+                let prototype = self.prototype(fields)?;
+                self.parsed.functions.insert(name.into(), Ok(prototype));
+            }
+            ["left-out-function", name, reason] => {
+                self.parsed
+                    .functions
+                    .insert(name.into(), Err(reason.into()));
+            }
             _ => return None,
         }
         Some(())
@@ -285,6 +325,8 @@ impl Decoder {
     fn body(&self, word: &str, fields: &[&str]) -> Option<Body> {
         match (word, fields) {
             ("mapped", []) => Some(Body::Mapped),
+            ("opaque", []) => Some(Body::Opaque),
+            ("callback", _) => self.prototype(fields).map(Body::Callback),
             ("enum", [integer, pairs @ ..]) => {
                 let Ok(Type::Scalar(integer)) = Type::scalar(integer) else {
                     return None;
@@ -315,6 +357,29 @@ impl Decoder {
             }
             _ => None,
         }
+    }
+
+    fn prototype(&self, fields: &[&str]) -> Option<Prototype> {
+        let (&result, rest) = fields.split_first()?;
+        let mut prototype = Prototype {
+            params: Vec::new(),
+            result: None,
+            is_variadic: false,
+        };
+        if result != "void" {
+            prototype.result = Some(self.kind(result)?);
+        }
+        for pair in rest.chunks(2) {
+            match *pair {
+                [name, kind] => prototype.params.push(Param {
+                    name: name.into(),
+                    kind: self.kind(kind)?,
+                }),
+                ["..."] => prototype.is_variadic = true,
+                _ => return None,
+            }
+        }
+        Some(prototype)
     }
 
     fn constant(&self, fields: &[&str]) -> Option<Constant> {

@@ -8,8 +8,9 @@ use std::collections::HashMap;
 use super::method::{Method, Passing, RustParam};
 use super::names::{Scope, upper_camel_case};
 use super::rust_types::{BuilderTypes, ItemBody, RustType, RustTypes, TypeNames, with_generics};
-use super::signatures::{Constant, FamilySignature, Member, Param};
+use super::signatures::{Constant, FamilySignature, Member};
 use super::templates::{Column, Generalizer};
+use super::types::Param;
 use super::types::Type;
 
 /// A member of a family, with what its module knows of it.

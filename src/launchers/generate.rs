@@ -6,10 +6,10 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use super::definitions::Definitions;
+use super::definitions::{ALLOWED, Definitions, MappedAliases};
 use super::module::Modules;
 use super::names::{Scope, upper_camel_case};
-use super::rust_types::{BuilderTypes, RustType, RustTypes, TypeNames};
+use super::rust_types::{BuilderTypes, RustType, RustTypes, TypeNames, name_types};
 use super::wanted::Wanted;
 use super::{cudarc, method, templates};
 use crate::Result;
@@ -19,9 +19,6 @@ use crate::util::fs;
 const RESERVED_TYPES: &str = "Arc Buffer BufferMut Call CodeObject Copy CudaContext CudaFunction CudaModule CudaStream \
     DevicePointer ElementOf Err Error InPlace InPlaceOutput Kernel Launch LaunchConfig LaunchError Loaded None Ok OnceLock \
     Option Result Some StructPointers Value Variable";
-/// The kernels' authors chose the names, the comments and the number of parameters, and a program may use only some kernels.
-const ALLOWED: &str = "dead_code, non_camel_case_types, non_snake_case, non_upper_case_globals, private_bounds, \
-    private_interfaces, unreachable_patterns, unreachable_pub, unused, clippy::all, clippy::pedantic, clippy::nursery, rustdoc::all";
 
 /// `embedded` is the name of the file beside `file` that embeds the modules. Returns warnings for the user.
 pub(crate) fn write(file: &Path, embedded: &str, all: &[Wanted]) -> Result<Vec<String>> {
@@ -66,26 +63,6 @@ fn types_of_families(all: &[Wanted], builders: &[BuilderTypes]) -> HashSet<RustT
     found
 }
 
-/// Names these items, and the templates of those that are instances.
-fn name_types(types: &RustTypes, items: &[usize], scope: &mut Scope) -> TypeNames {
-    let mut names = TypeNames::default();
-    for &index in items {
-        let cpp_name = &types.items[index].cpp_name;
-        names
-            .items
-            .entry(index)
-            .or_insert_with(|| scope.take(&upper_camel_case(cpp_name)));
-    }
-    for (template, _) in items.iter().filter_map(|index| types.instances.get(index)) {
-        let cpp_name = &types.templates[*template].cpp_name;
-        names
-            .templates
-            .entry(*template)
-            .or_insert_with(|| scope.take(&upper_camel_case(cpp_name)));
-    }
-    names
-}
-
 struct Shared<'a> {
     module: String,
     embedded: &'a str,
@@ -97,16 +74,12 @@ struct Shared<'a> {
 impl Shared<'_> {
     fn code(&self, is_for_cudarc: bool) -> String {
         let module = &self.module;
-        // The user's paths mean what they mean where the file is included, and so does `cudarc`.
-        let mut outside = String::new();
-        let mut inside = String::new();
-        for (index, path) in self.types.mapped.iter().enumerate() {
-            outside += &format!(
-                "#[allow(dead_code, non_camel_case_types)]\ntype {module}_{index} = {path};\n"
-            );
-            inside += &format!("pub(super) type __Mapped{index} = super::{module}_{index};\n");
-        }
+        let MappedAliases {
+            mut outside,
+            mut inside,
+        } = MappedAliases::new(self.types, module);
         if is_for_cudarc {
+            // Like a mapped type, it is what that name means where the file is included.
             outside += &format!("use cudarc as {module}_cudarc;\n");
             inside += &format!("use super::{module}_cudarc as cudarc;\n");
             inside += cudarc::SUPPORT;

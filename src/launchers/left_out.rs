@@ -1,8 +1,8 @@
-//! The warning about kernels that have no launcher.
+//! The warning about kernels that have no launcher, and host functions that have no declaration.
 
 use super::signatures::Signatures;
 
-const MAX_KERNELS: usize = 5;
+const MAX_LINES: usize = 5;
 const MAX_NAME_LENGTH: usize = 60;
 
 /// A line for each of the first few. It is empty if there are none.
@@ -15,10 +15,16 @@ pub(crate) fn left_out_warning(signatures: &Signatures) -> String {
             lines.push(with_short_names(&line));
         }
     }
-    if lines.len() > MAX_KERNELS {
-        let more = lines.split_off(MAX_KERNELS).len();
+    for (name, function) in &signatures.functions {
+        if let Err(reason) = function {
+            let line = format!("`{name}` has no declaration, since {reason}");
+            lines.push(with_short_names(&line));
+        }
+    }
+    if lines.len() > MAX_LINES {
+        let more = lines.split_off(MAX_LINES).len();
         lines.push(format!(
-            "{more} more have none. The docs of each module's type say why"
+            "{more} more have none. The docs of the generated code say why"
         ));
     }
     lines.join("\n")

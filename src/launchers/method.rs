@@ -2,7 +2,7 @@
 
 use super::names::Scope;
 use super::rust_types::{BuilderTypes, RustType, with_generics};
-use super::signatures::Param;
+use super::types::Param;
 use super::types::Type;
 
 /// What a parameter cannot be called in a launcher.

@@ -2,7 +2,7 @@
 //!
 //! [`signatures`] and [`types`] hold what the compiler said. `rust_types` turns the types of all builders into one
 //! set of Rust types, which `definitions` writes. `module` decides each module's methods, and `cudarc` and `raw`
-//! write them. `generate` puts the file together.
+//! write them. `generate` puts the file together, and `host_functions` writes that of a library.
 
 mod constants;
 mod cudarc;
@@ -12,6 +12,7 @@ mod encoding;
 mod family;
 mod family_method;
 mod generate;
+mod host_functions;
 mod left_out;
 mod method;
 mod module;
@@ -25,6 +26,7 @@ mod wanted;
 
 pub use family::Family;
 pub(crate) use generate::write;
+pub(crate) use host_functions::write_host_functions;
 pub(crate) use left_out::left_out_warning;
 pub use wanted::Launchers;
-pub(crate) use wanted::Wanted;
+pub(crate) use wanted::{Interface, Wanted};

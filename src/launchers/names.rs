@@ -2,7 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::signatures::{Param, Signature};
+use super::signatures::Signature;
+use super::types::Param;
 
 const KEYWORDS: &str = "_ Self abstract as async await become box break const continue crate do dyn else enum extern false final \
     fn for gen if impl in let loop macro match mod move mut override priv pub ref return self static struct super trait true \

@@ -2,7 +2,7 @@
 
 use super::method::{Method, Passing};
 use super::rust_types::TypeNames;
-use super::signatures::Param;
+use super::types::Param;
 use super::types::{Body, Structs, Type};
 
 /// No kernel takes more bytes than this, so nothing beyond it needs describing.

@@ -1,13 +1,14 @@
 //! The Rust types of all the builders of one `Kernels`. What two builders have in common is one type.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
-use super::names::Scope;
-use super::types::{Body, Struct, Structs, Type};
-use super::wanted::Wanted;
+use super::names::{Scope, upper_camel_case};
+use super::types::{Body, Prototype, Struct, Structs, Type};
+use super::wanted::{Interface, Wanted};
 
 /// The struct behind CUDA's `CUtensorMap`.
 const TENSOR_MAP: &str = "CUtensorMap_st";
+const VOID: &str = "::core::ffi::c_void";
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) enum RustType {
@@ -19,11 +20,26 @@ pub(super) enum RustType {
     TensorMap,
     /// With no target it points to `c_void`.
     Pointer(Option<Box<RustType>>),
+    /// A raw pointer, as host functions take.
+    HostPointer {
+        target: Box<RustType>,
+        is_const: bool,
+    },
+    /// The target of a host pointer, by its name in C++.
+    Opaque(String),
+    Callback(Box<RustPrototype>),
     Array(Box<RustType>, u32),
     /// By its index in [`RustTypes::items`].
     Item(usize),
     /// One of [`RustTypes::templates`], with its arguments.
     Generic(usize, Vec<RustType>),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct RustPrototype {
+    pub params: Vec<RustType>,
+    pub result: Option<RustType>,
+    pub is_variadic: bool,
 }
 
 /// A struct or an enum that we define.
@@ -92,6 +108,8 @@ pub(super) struct RustTypes {
     /// The paths of the user's own types, each once.
     pub mapped: Vec<String>,
     pub mappings: Vec<Mapping>,
+    /// The name in each [`RustType::Opaque`].
+    pub opaque: BTreeSet<String>,
 }
 
 /// How one builder's types are called in Rust.
@@ -102,6 +120,7 @@ pub(super) struct BuilderTypes {
     pub items: Vec<usize>,
     /// Otherwise a half is its bits.
     uses_half_crate: bool,
+    has_host_pointers: bool,
 }
 
 impl BuilderTypes {
@@ -111,7 +130,18 @@ impl BuilderTypes {
                 RustType::Plain(format!("::half::{name}"))
             }
             Type::Scalar("f16" | "bf16") => RustType::Plain("u16".into()),
+            Type::Scalar("c_char") => RustType::Plain("::core::ffi::c_char".into()),
             Type::Scalar(name) => RustType::Plain(name.to_string()),
+            Type::Pointer { target, is_const } if self.has_host_pointers => {
+                let target = match target {
+                    Some(target) => self.rust_type(target),
+                    None => RustType::Plain(VOID.into()),
+                };
+                RustType::HostPointer {
+                    target: Box::new(target),
+                    is_const: *is_const,
+                }
+            }
             Type::Pointer { target, .. } => RustType::Pointer(
                 target
                     .as_ref()
@@ -125,6 +155,15 @@ impl BuilderTypes {
                 .unwrap_or(RustType::Plain("()".into())),
         }
     }
+
+    pub fn rust_prototype(&self, prototype: &Prototype) -> RustPrototype {
+        let params = prototype.params.iter();
+        RustPrototype {
+            params: params.map(|param| self.rust_type(&param.kind)).collect(),
+            result: prototype.result.as_ref().map(|kind| self.rust_type(kind)),
+            is_variadic: prototype.is_variadic,
+        }
+    }
 }
 
 impl RustTypes {
@@ -134,6 +173,7 @@ impl RustTypes {
             by_key: HashMap::new(),
             items: Vec::new(),
             uses_half_crate: wanted.is_for_cudarc(),
+            has_host_pointers: wanted.kind == Interface::HostFunctions,
         };
         for key in wanted.signatures.used_structs() {
             let Some(found) = structs.0.get(&key) else {
@@ -147,6 +187,11 @@ impl RustTypes {
                 self.add_mapping(found, path)
             } else if found.name == TENSOR_MAP && wanted.is_for_cudarc() {
                 RustType::TensorMap
+            } else if found.body == Body::Opaque {
+                self.opaque.insert(found.name.clone());
+                RustType::Opaque(found.name.clone())
+            } else if let Body::Callback(prototype) = &found.body {
+                RustType::Callback(Box::new(own.rust_prototype(prototype)))
             } else {
                 let index = self.add_item(item_of(found, structs, &own));
                 own.items.push(index);
@@ -181,7 +226,8 @@ impl RustTypes {
             size: found.size,
             align: found.align,
         };
-        if !self.mappings.contains(&mapping) {
+        // An opaque type has no size to check.
+        if found.body != Body::Opaque && !self.mappings.contains(&mapping) {
             self.mappings.push(mapping);
         }
         RustType::Mapped(rust)
@@ -201,7 +247,7 @@ impl RustTypes {
                 ),
                 None => kind.clone(),
             },
-            RustType::TensorMap | RustType::Pointer(None) | RustType::Generic(..) => kind.clone(),
+            _ => kind.clone(),
         }
     }
 
@@ -230,7 +276,7 @@ fn item_of(found: &Struct, structs: &Structs, builder: &BuilderTypes) -> Item {
             enumerators: enumerators.clone(),
         },
         // A stored file may still have a type that is no longer mapped. It becomes plain bytes.
-        Body::Fields(_) | Body::Mapped => {
+        _ => {
             let mut scope = Scope::new("");
             let mut fields = Vec::new();
             for field in found.fields() {
@@ -259,6 +305,8 @@ fn item_of(found: &Struct, structs: &Structs, builder: &BuilderTypes) -> Item {
 pub(super) struct TypeNames {
     pub items: HashMap<usize, String>,
     pub templates: HashMap<usize, String>,
+    /// By their names in C++.
+    pub opaque: HashMap<String, String>,
 }
 
 impl TypeNames {
@@ -268,7 +316,16 @@ impl TypeNames {
             RustType::Mapped(index) => format!("__Mapped{index}"),
             RustType::TensorMap => "driver::sys::CUtensorMap".into(),
             RustType::Pointer(Some(target)) => format!("DevicePointer<{}>", self.spell(target)),
-            RustType::Pointer(None) => "DevicePointer<::core::ffi::c_void>".into(),
+            RustType::Pointer(None) => format!("DevicePointer<{VOID}>"),
+            RustType::HostPointer { target, is_const } => {
+                let access = if *is_const { "const" } else { "mut" };
+                format!("*{access} {}", self.spell(target))
+            }
+            RustType::Opaque(name) => self.opaque.get(name).map_or(VOID, String::as_str).into(),
+            RustType::Callback(prototype) => {
+                let rest = self.spell_prototype(prototype, &[]);
+                format!("Option<unsafe extern \"C\" fn{rest}>")
+            }
             RustType::Array(item, count) => format!("[{}; {count}]", self.spell(item)),
             RustType::Item(index) => self.items.get(index).cloned().unwrap_or_default(),
             RustType::Generic(template, arguments) => {
@@ -278,6 +335,43 @@ impl TypeNames {
             }
         }
     }
+
+    /// What follows a function's name. `param_names` may be empty.
+    pub fn spell_prototype(&self, prototype: &RustPrototype, param_names: &[String]) -> String {
+        let mut params = Vec::new();
+        for (index, kind) in prototype.params.iter().enumerate() {
+            let name = param_names.get(index).map_or("_", String::as_str);
+            params.push(format!("{name}: {}", self.spell(kind)));
+        }
+        if prototype.is_variadic {
+            params.push("...".into());
+        }
+        let params = params.join(", ");
+        match &prototype.result {
+            Some(result) => format!("({params}) -> {}", self.spell(result)),
+            None => format!("({params})"),
+        }
+    }
+}
+
+/// Names these items, and the templates of those that are instances.
+pub(super) fn name_types(types: &RustTypes, items: &[usize], scope: &mut Scope) -> TypeNames {
+    let mut names = TypeNames::default();
+    for &index in items {
+        let cpp_name = &types.items[index].cpp_name;
+        names
+            .items
+            .entry(index)
+            .or_insert_with(|| scope.take(&upper_camel_case(cpp_name)));
+    }
+    for (template, _) in items.iter().filter_map(|index| types.instances.get(index)) {
+        let cpp_name = &types.templates[*template].cpp_name;
+        names
+            .templates
+            .entry(*template)
+            .or_insert_with(|| scope.take(&upper_camel_case(cpp_name)));
+    }
+    names
 }
 
 /// `Name<A, B>`, or only the name if there are none.

@@ -1,18 +1,14 @@
-//! What the device compiler says of a builder's kernels, variables and constants.
+//! What the compiler says of a builder's kernels, variables, constants and host functions.
 
 use std::collections::BTreeMap;
 
-use super::types::{Structs, Type};
+use super::types::{Param, Prototype, Structs, Type};
 
 /// A module, and a name in it. What one compile says has no module.
 pub(crate) type Key = (String, String);
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Param {
-    /// Empty if it has none.
-    pub name: String,
-    pub kind: Type,
-}
+/// Host functions belong to no module. This stands for them where a module's name is asked for.
+pub(crate) const HOST_CODE: &str = "";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Signature {
@@ -83,6 +79,8 @@ pub(crate) struct Signatures {
     /// By module and the text that `constant` was given.
     pub constants: BTreeMap<Key, Constant>,
     pub families: BTreeMap<Key, FamilySignature>,
+    /// A library's `extern "C"` functions by their symbols, or why one has no declaration.
+    pub functions: BTreeMap<String, Result<Prototype, String>>,
     /// That version holds only kernels' parameters, in which an enum is its integer.
     pub is_version_1: bool,
 }
@@ -94,10 +92,17 @@ impl Signatures {
         add_missing_entries(&mut self.variables, &other.variables, &is_wanted);
         add_missing_entries(&mut self.constants, &other.constants, &is_wanted);
         add_missing_entries(&mut self.families, &other.families, &is_wanted);
+        if is_wanted(HOST_CODE) {
+            for (name, function) in &other.functions {
+                self.functions
+                    .entry(name.clone())
+                    .or_insert(function.clone());
+            }
+        }
         self.structs.0.extend(other.structs.0.clone());
     }
 
-    /// The type of each parameter, variable, constant and family's argument.
+    /// The type of each parameter, result, variable, constant and family's argument.
     fn types_in_use(&self) -> Vec<&Type> {
         let mut kinds = Vec::new();
         for signature in self.kernels.values() {
@@ -109,6 +114,9 @@ impl Signatures {
             kinds.extend(&member.types);
             kinds.extend(member.values.iter().map(|value| &value.kind));
         }
+        for prototype in self.functions.values().flatten() {
+            kinds.extend(prototype.types());
+        }
         kinds
     }
 
@@ -118,6 +126,7 @@ impl Signatures {
         for kind in self.types_in_use() {
             self.structs.collect(kind, &mut keys);
         }
+        self.structs.collect_definitions(&mut keys);
         keys
     }
 
@@ -131,7 +140,7 @@ impl Signatures {
             copy.structs = Structs::default();
             copy
         };
-        comparable(self) == comparable(other)
+        comparable(self) == comparable(other) && self.used_structs() == other.used_structs()
     }
 }
 

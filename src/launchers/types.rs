@@ -1,12 +1,13 @@
-//! The types of kernels' parameters, as far as Rust has them.
+//! The types that kernels and host functions take, as far as Rust has them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use crate::util::digest;
 
-/// Rust's name and the size. `f16` and `bf16` stand for the `half` crate's.
-const SCALARS: [(&str, u32); 16] = [
+/// Rust's name and the size. `f16` and `bf16` stand for the `half` crate's. Only host functions have `c_char`.
+const SCALARS: [(&str, u32); 17] = [
     ("bool", 1),
+    ("c_char", 1),
     ("i8", 1),
     ("u8", 1),
     ("i16", 2),
@@ -35,7 +36,7 @@ pub(crate) enum Type {
         is_const: bool,
     },
     Array(Box<Type>, u32),
-    /// A struct, an enum or a mapped type, by its key in [`Structs`].
+    /// Any other type, by its key in [`Structs`].
     Struct(String),
 }
 
@@ -48,6 +49,29 @@ impl Type {
         known
             .map(|(name, _)| Self::Scalar(name))
             .ok_or_else(|| format!("the type `{name}`"))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Param {
+    /// Empty if it has none.
+    pub name: String,
+    pub kind: Type,
+}
+
+/// The type of a host function.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Prototype {
+    pub params: Vec<Param>,
+    /// `None` is `void`.
+    pub result: Option<Type>,
+    pub is_variadic: bool,
+}
+
+impl Prototype {
+    pub fn types(&self) -> impl Iterator<Item = &Type> {
+        let params = self.params.iter().map(|param| &param.kind);
+        params.chain(&self.result)
     }
 }
 
@@ -76,13 +100,25 @@ pub(crate) enum Body {
     },
     /// `map_type` names it, so what it holds is the business of the user's own type.
     Mapped,
+    /// The target of a host pointer, known only by its name. Another source may define it.
+    Opaque,
+    /// A pointer to a host function.
+    Callback(Prototype),
 }
 
 impl Struct {
     pub fn fields(&self) -> &[Field] {
         match &self.body {
             Body::Fields(fields) => fields,
-            Body::Enum { .. } | Body::Mapped => &[],
+            _ => &[],
+        }
+    }
+
+    /// The types that it is made of.
+    fn parts(&self) -> Vec<&Type> {
+        match &self.body {
+            Body::Callback(prototype) => prototype.types().collect(),
+            _ => self.fields().iter().map(|field| &field.kind).collect(),
         }
     }
 }
@@ -176,12 +212,31 @@ impl Structs {
             }
             | Type::Array(inner, _) => self.collect(inner, keys),
             Type::Struct(key) if !keys.contains(key) => {
-                for field in self.0.get(key).iter().flat_map(|found| found.fields()) {
-                    self.collect(&field.kind, keys);
+                for part in self.0.get(key).iter().flat_map(|found| found.parts()) {
+                    self.collect(part, keys);
                 }
                 keys.push(key.clone());
             }
             _ => {}
+        }
+    }
+
+    /// Adds the definitions of the opaque types among `keys`, and all that those need.
+    pub fn collect_definitions(&self, keys: &mut Vec<String>) {
+        let mut by_name = HashMap::<&str, Vec<&String>>::new();
+        for (key, found) in &self.0 {
+            by_name.entry(&found.name).or_default().push(key);
+        }
+        let mut next = 0;
+        while let Some(key) = keys.get(next) {
+            next += 1;
+            if let Some(found) = self.0.get(key)
+                && found.body == Body::Opaque
+            {
+                for &namesake in &by_name[found.name.as_str()] {
+                    self.collect(&Type::Struct(namesake.clone()), keys);
+                }
+            }
         }
     }
 }

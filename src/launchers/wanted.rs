@@ -14,11 +14,17 @@ pub enum Launchers {
     Raw,
 }
 
-/// One builder's launchers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Interface {
+    Launchers(Launchers),
+    HostFunctions,
+}
+
+/// One builder's launchers, or the declarations of its host functions.
 #[derive(Clone, Debug)]
 pub(crate) struct Wanted {
     pub builder: String,
-    pub kind: Launchers,
+    pub kind: Interface,
     pub modules: Vec<String>,
     pub signatures: Signatures,
     /// Those of `instantiate`. Such an instance keeps its own method if it is in a family too.
@@ -31,7 +37,7 @@ pub(crate) struct Wanted {
 
 impl Wanted {
     pub fn is_for_cudarc(&self) -> bool {
-        self.kind == Launchers::Cudarc
+        self.kind == Interface::Launchers(Launchers::Cudarc)
     }
 
     /// The entry of `symbols` for a stable symbol.

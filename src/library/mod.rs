@@ -6,6 +6,8 @@
 #[cfg(feature = "_build")]
 mod conventions;
 #[cfg(feature = "_build")]
+pub(crate) mod host_debug_info;
+#[cfg(feature = "_build")]
 pub(crate) mod host_tools;
 pub(crate) mod link_flags;
 pub(crate) mod platform;

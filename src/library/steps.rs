@@ -138,8 +138,15 @@ impl<'a> Library<'a> {
         Ok(())
     }
 
-    /// Compiles a C or C++ file with gcc or clang. `preprocessor` adds the defines and include directories.
-    pub fn compile_host(
+    /// Ends a compiler's command with the source and its object.
+    pub fn add_files(&self, step: &mut Step, source: &Path) {
+        step.source_arg(source)
+            .arg("-o")
+            .output_arg(&self.object_of(source));
+    }
+
+    /// gcc or clang for a C or C++ file, with no files yet. `preprocessor` adds the defines and include directories.
+    pub fn host_command(
         &mut self,
         source: &Path,
         role: Role,
@@ -162,9 +169,6 @@ impl<'a> Library<'a> {
         ]);
         step.depfile_arg(MakeDepfile);
         ask_compiler(&mut step);
-        step.source_arg(source)
-            .arg("-o")
-            .output_arg(&self.object_of(source));
         Ok(step)
     }
 

@@ -69,20 +69,6 @@ impl<'a> Context<'a> {
         })
     }
 
-    /// Only embedded modules have launchers and named instances.
-    pub fn refuse_signatures_of_library(&self, request: &Request, is_library: bool) -> Result<()> {
-        if is_library && request.needs_signatures() {
-            return Err(Error::input(format!(
-                "`{}` is a library, so it takes neither `launchers` nor `instantiate`, nor `family`",
-                request.name
-            ))
-            .help(
-                "leave `output` at its default, or write a host function that launches the kernel",
-            ));
-        }
-        Ok(())
-    }
-
     /// Watches include directories, and fails if one is missing.
     pub fn check_includes(&self, dirs: &[PathBuf]) -> Result<()> {
         for dir in dirs {

@@ -113,6 +113,13 @@ macro_rules! gpu_builder {
                 self
             }
 
+            /// Generates a Rust declaration for each `extern "C"` function that a library's sources define, for
+            /// [`include_host_functions!`](crate::include_host_functions).
+            pub fn host_functions(&mut self, wanted: bool) -> &mut Self {
+                self.request.host_functions = wanted;
+                self
+            }
+
             /// Builds an instance of a kernel template, such as `scale<float, 256>`, and gives it a name.
             pub fn instantiate(
                 &mut self,
@@ -139,9 +146,9 @@ macro_rules! gpu_builder {
                 self
             }
 
-            /// Has the launchers use your own Rust type for a struct, union, enum or typedef of the source.
+            /// Has launchers and host functions use your own Rust type for a struct, union, enum or typedef of the source.
             ///
-            /// `rust_type` is a path as you would write it beside [`include_launchers!`](crate::include_launchers).
+            /// `rust_type` is a path as you would write it beside the macro that includes them.
             /// The crate does not compile unless both types have the same size and alignment.
             pub fn map_type(
                 &mut self,
@@ -153,7 +160,7 @@ macro_rules! gpu_builder {
                 self
             }
 
-            /// Keeps the kernels' signatures in a file that you check in, so that the launchers
+            /// Keeps the signatures in a file that you check in, so that launchers and host functions
             /// exist when nothing is compiled. `KERNELSMITH_PREBUILT=update` writes it.
             pub fn signatures(&mut self, file: impl AsRef<std::path::Path>) -> &mut Self {
                 self.request.signatures = Some(file.as_ref().into());

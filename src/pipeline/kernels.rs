@@ -10,6 +10,7 @@ use super::unit::Unit;
 use super::{Builder, Erased, Listed, Setup, directives, leftovers, sources};
 use crate::engine::Session;
 use crate::env::BuildEnv;
+use crate::launchers::{Interface, write_host_functions};
 use crate::product::{Artifacts, ModuleInfo, ObjectInfo, Part, Product, rust};
 use crate::util::{fs, lfs, lock, text};
 use crate::{Error, Format, Result};
@@ -149,10 +150,14 @@ impl Kernels {
 
         let mut parts = Vec::new();
         let mut launchers = Vec::new();
+        let mut libraries = Vec::new();
         for unit in units {
             let (part, wanted) = unit.finish()?;
             parts.push(part);
-            launchers.extend(wanted);
+            match wanted {
+                Some(wanted) if wanted.kind == Interface::HostFunctions => libraries.push(wanted),
+                _ => launchers.extend(wanted),
+            }
         }
         for (name, file) in &self.data {
             parts.push(embed_file(session, name, file)?);
@@ -171,6 +176,8 @@ impl Kernels {
         {
             env.warn(warning);
         }
+        let host_functions_file = generated.with_extension("host_functions.rs");
+        write_host_functions(&host_functions_file, &self.name, &libraries)?;
         for part in &mut parts {
             directives::emit(env, part, &build_dir.join(&part.name))?;
             self.copy_out(env, part, &build_dir.join(&part.name))?;

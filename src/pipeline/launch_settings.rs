@@ -42,16 +42,39 @@ pub(super) fn check(request: &Request) -> Result<()> {
         }
     }
     check_mapped_types(request)?;
-    if request.launchers.is_none()
-        && !(request.constants.is_empty() && request.mapped_types.is_empty())
-    {
-        let problem = format!(
-            "`{}` has no launchers for `constant` or `map_type` to act on",
-            request.name
-        );
+    let name = &request.name;
+    if request.launchers.is_none() && !request.constants.is_empty() {
+        let problem = format!("`{name}` has no launchers for `constant` to act on");
         return Err(Error::input(problem).help("call `launchers`"));
     }
+    if request.interface().is_none() && !request.mapped_types.is_empty() {
+        let problem = format!("`{name}` has no launchers for `map_type` to act on");
+        return Err(
+            Error::input(problem).help("call `launchers`, or for a library `host_functions`")
+        );
+    }
     Ok(())
+}
+
+impl Request {
+    /// Only embedded modules have launchers and named instances, and only libraries have host functions.
+    pub fn check_output(&self, is_library: bool) -> Result<()> {
+        let name = &self.name;
+        if is_library && self.describes_kernels() {
+            let problem = format!(
+                "`{name}` is a library, so it takes neither `launchers` nor `instantiate`, nor `family`"
+            );
+            return Err(Error::input(problem).help(
+                "leave `output` at its default, or launch the kernel in a host function, and call `host_functions`",
+            ));
+        }
+        if !is_library && self.host_functions {
+            let problem = format!("`{name}` is no library, so it has no host functions");
+            return Err(Error::input(problem)
+                .help("set `output` to `StaticLib`, or call `launchers` for its kernels"));
+        }
+        Ok(())
+    }
 }
 
 fn check_mapped_types(request: &Request) -> Result<()> {

@@ -311,6 +311,9 @@ pub(super) fn settings_of(
     if request.launchers.is_some() {
         values.push(("launchers".into(), "true".into()));
     }
+    if request.host_functions {
+        values.push(("host_functions".into(), "true".into()));
+    }
     Ok(settings::portable(
         &paths(cx, backend),
         request.default_archs_text(),

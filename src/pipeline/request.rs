@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use crate::Result;
 use crate::env::{JobLimits, Overrides};
+use crate::launchers::Interface;
 use crate::product::budget::Requirements;
 use crate::util::text;
 
@@ -28,6 +29,7 @@ pub(crate) struct Request {
     pub arch_variables: Option<Vec<String>>,
     pub limits: JobLimits,
     pub launchers: Option<crate::launchers::Launchers>,
+    pub host_functions: bool,
     /// The name and the C++ expression of each.
     pub instances: Vec<(String, String)>,
     pub families: Vec<crate::launchers::Family>,
@@ -54,8 +56,16 @@ impl Request {
         }
     }
 
+    /// The Rust that is generated from the signatures, if any.
+    pub fn interface(&self) -> Option<Interface> {
+        if self.host_functions {
+            return Some(Interface::HostFunctions);
+        }
+        self.launchers.map(Interface::Launchers)
+    }
+
     /// Whether the compiler must describe the kernels.
-    pub fn needs_signatures(&self) -> bool {
+    pub fn describes_kernels(&self) -> bool {
         self.launchers.is_some() || !self.instances.is_empty() || !self.families.is_empty()
     }
 

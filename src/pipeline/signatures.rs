@@ -26,7 +26,7 @@ pub(super) fn checked_in(
     request: &Request,
     is_skipped: bool,
 ) -> Result<Option<Signatures>> {
-    let (Some(file), Some(_)) = (&request.signatures, request.launchers) else {
+    let (Some(file), Some(_)) = (&request.signatures, request.interface()) else {
         return Ok(None);
     };
     let file = cx.env.absolute(file);
@@ -64,7 +64,7 @@ pub(super) fn wanted(
     compiled: &Product,
     candidates: Candidates,
 ) -> Result<Option<Wanted>> {
-    let Some(kind) = request.launchers else {
+    let Some(kind) = request.interface() else {
         return Ok(None);
     };
     if !request.objects.is_empty() {
@@ -143,8 +143,13 @@ fn choose(
         }
         (None, None) => {
             if checked_in.is_none() && candidates.is_skipped {
+                let loss = if request.host_functions {
+                    "its host functions have no declarations"
+                } else {
+                    "its launchers have no methods"
+                };
                 cx.env.warn(format!(
-                    "`{}` was not compiled, so its launchers have no methods: call `signatures` or `prebuilt`",
+                    "`{}` was not compiled, so {loss}: call `signatures` or `prebuilt`",
                     request.name
                 ));
             }
@@ -166,7 +171,9 @@ fn choose(
     };
     let is_current;
     if checked_in.is_version_1 {
-        let asks_for_more = !signatures.constants.is_empty() || !signatures.families.is_empty();
+        let asks_for_more = request.host_functions
+            || !signatures.constants.is_empty()
+            || !signatures.families.is_empty();
         is_current = !asks_for_more
             && signatures
                 .as_version_1()

@@ -199,7 +199,7 @@ impl<'a> Unit<'a> {
         Ok(Origin::Skipped(format!("its build was skipped: {cause}")))
     }
 
-    /// Call it once the steps have run. Also returns the launchers to generate.
+    /// Call it once the steps have run. Also returns the launchers or the declarations to generate.
     pub fn finish(mut self) -> Result<(Part, Option<Wanted>)> {
         let backend = self.backend;
         let request = backend.request();

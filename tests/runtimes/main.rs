@@ -8,6 +8,7 @@ mod cuda;
 mod cuda_examples;
 mod cuda_rig;
 mod hip_launch;
+mod host_functions;
 mod launcher_archs;
 mod launcher_checks;
 mod launcher_layouts;

@@ -10,7 +10,7 @@ use crate::amdgpu::{debug_object, requested_archs};
 use crate::debug_info::{Dialect, Emitted};
 use crate::engine::{Arg, Graph, Step};
 use crate::pipeline::Backend;
-use crate::pipeline::compile::front_end::{AllArchs, ArchTests, FrontEnd, Source};
+use crate::pipeline::compile::front_end::{AllArchs, ArchTests, DebugCompiler, FrontEnd, Source};
 use crate::product::MAX_OBJECT_SIZE;
 use crate::util::fs;
 
@@ -44,7 +44,6 @@ const GENERATIONS: [(&str, &str); 4] = [
 
 impl FrontEnd for Planner<'_> {
     const ARCH_MACROS: &'static [&'static str] = &["__gfx", "__GFX", WAVE_SIZE_MACRO];
-    const ERROR_SIGNS: &'static [&'static str] = &[" generated", "error in backend"];
 
     fn sources(&self) -> Result<Vec<Source>> {
         let Self { build, cx, .. } = *self;
@@ -83,6 +82,10 @@ impl FrontEnd for Planner<'_> {
     fn all_archs(&self, _source: &Source, tests: &ArchTests) -> AllArchs {
         self.chips_tested_by(&tests.all)
     }
+}
+
+impl DebugCompiler for Planner<'_> {
+    const ERROR_SIGNS: &'static [&'static str] = &[" generated", "error in backend"];
 
     fn step(
         &self,

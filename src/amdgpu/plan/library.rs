@@ -27,12 +27,17 @@ struct Compiled {
     device_files: Vec<Vec<PathBuf>>,
 }
 
-impl Planner<'_> {
+impl<'a> Planner<'a> {
+    pub(super) fn new_library(&self) -> Library<'a> {
+        let is_static = self.build.output == AmdgpuOutput::StaticLib;
+        Library::new(self.cx, &self.build.request.name, is_static)
+    }
+
     pub(super) fn plan_library(&self) -> Result<Plan> {
         let Self { build, cx, .. } = *self;
         self.check_library()?;
-        let is_static = build.output == AmdgpuOutput::StaticLib;
-        let mut library = Library::new(cx, &build.request.name, is_static);
+        let mut library = self.new_library();
+        let is_static = library.output.is_static;
         let mut graph = Graph::default();
         let Compiled {
             host_objects,
@@ -130,10 +135,8 @@ impl Planner<'_> {
             let object = library.object_of(&source.path);
             host_objects.push(object.clone());
             if source.language == Language::C {
-                let step = library.compile_host(&source.path, Role::C, &source.flags, |step| {
-                    self.add_c_settings(step);
-                    Ok(())
-                })?;
+                let mut step = self.c_command(library, source)?;
+                library.add_files(&mut step, &source.path);
                 graph.steps.push(step);
                 continue;
             }
@@ -146,7 +149,8 @@ impl Planner<'_> {
                 let name = cx.intermediate_name(&source.path);
                 Some(self.add_bundle(graph, &name, &files, &source.flags, &cx.work_dir)?)
             };
-            let step = self.compile_for_host(source, library, bundle.as_deref());
+            let mut step = self.host_command(source, library, bundle.as_deref());
+            library.add_files(&mut step, &source.path);
             graph.steps.push(step);
             hip_objects.push(object);
             for (of_target, file) in device_files.iter_mut().zip(files) {
@@ -160,6 +164,14 @@ impl Planner<'_> {
         Ok(Compiled {
             host_objects,
             device_files,
+        })
+    }
+
+    /// The compile of a C file, with no files yet.
+    pub(super) fn c_command(&self, library: &mut Library<'_>, source: &SourceFile) -> Result<Step> {
+        library.host_command(&source.path, Role::C, &source.flags, |step| {
+            self.add_c_settings(step);
+            Ok(())
         })
     }
 
@@ -213,8 +225,8 @@ impl Planner<'_> {
         }
     }
 
-    /// The object holds `bundle`. With none, it refers to the one that device linking makes.
-    fn compile_for_host(
+    /// The compile of a HIP file for the host, with no files yet. The object holds `bundle`, if there is one.
+    pub(super) fn host_command(
         &self,
         source: &SourceFile,
         library: &Library<'_>,
@@ -235,18 +247,18 @@ impl Planner<'_> {
         step.args([&cuid, "-Xclang", &cuid]);
         // One compile serves all targets, so the host sees the wave size of the first.
         self.add_hip_headers(&mut step, &self.targets[0]);
-        match bundle {
-            Some(bundle) => step
-                .args(["-Xclang", "-fcuda-include-gpubinary", "-Xclang"])
-                .input_arg(bundle),
-            None => step.arg("-fgpu-rdc"),
-        };
+        if let Some(bundle) = bundle {
+            step.args(["-Xclang", "-fcuda-include-gpubinary", "-Xclang"])
+                .input_arg(bundle);
+        }
+        // The object then refers to the bundle that device linking makes.
+        if self.build.gpu.device_link {
+            step.arg("-fgpu-rdc");
+        }
         self.add_users_settings(&mut step, source);
         ask_compiler(&mut step);
         step.args(["-MD", "-MF"]).depfile_arg(MakeDepfile);
-        step.args(["-c", "-o"])
-            .output_arg(&library.object_of(&source.path))
-            .source_arg(&source.path);
+        step.arg("-c");
         step
     }
 }

@@ -1,13 +1,14 @@
 //! The steps of an AMD build.
 //!
 //! [`Planner`] holds what they are planned from. `modules` makes the steps of embedded code objects,
-//! and `library` those of a HIP library. `front_end` makes the compiles that only tell the kernels' types.
+//! and `library` those of a HIP library. `front_end` and `host_functions` make the compiles that only tell types.
 
 mod bundling;
 mod checks;
 mod compile;
 mod device_link;
 mod front_end;
+mod host_functions;
 mod keep_lists;
 mod library;
 mod link;
@@ -18,9 +19,11 @@ pub(super) mod tools;
 
 use super::AmdgpuBuild;
 use crate::Result;
+use crate::pipeline::Context;
+use crate::pipeline::compile::front_end::{describe_host_functions, describe_kernels};
 use crate::pipeline::compiler::Plan;
 use crate::pipeline::compiler::{Described, Query};
-use crate::pipeline::{self, Context};
+use host_functions::HostCompilers;
 use planner::Planner;
 
 pub(super) fn plan(build: &AmdgpuBuild, cx: &Context<'_>) -> Result<Plan> {
@@ -38,8 +41,11 @@ pub(super) fn describe(
     query: &Query<'_>,
 ) -> Result<Described> {
     let planner = Planner::new(build, cx)?;
-    let mut described =
-        pipeline::compile::front_end::describe(cx, &build.request, &planner, query)?;
+    let mut described = describe_kernels(cx, &build.request, &planner, query)?;
+    if build.request.host_functions {
+        let compilers = HostCompilers::new(&planner);
+        describe_host_functions(cx, &build.request, &compilers, query, &mut described)?;
+    }
     described.planned.archs = planner.targets;
     Ok(described)
 }

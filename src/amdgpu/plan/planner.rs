@@ -39,7 +39,7 @@ impl<'a> Planner<'a> {
     pub fn new(build: &'a AmdgpuBuild, cx: &'a Context<'a>) -> Result<Self> {
         // The settings come first: a missing toolchain may become a skip, which would hide a mistake in them.
         let languages = sources::languages(cx)?;
-        cx.refuse_signatures_of_library(&build.request, build.output.is_library())?;
+        build.request.check_output(build.output.is_library())?;
         if build.request.launchers == Some(Launchers::Cudarc) {
             return Err(
                 Error::input("`cudarc` cannot launch AMD code").help("choose `Launchers::Raw`")

@@ -14,7 +14,7 @@ use crate::cuda::{escape, variables};
 use crate::debug_info::{Dialect, Emitted, probe};
 use crate::embedded::cuda::{Arch, Suffix};
 use crate::engine::{Arg, Graph, Step};
-use crate::pipeline::compile::front_end::{AllArchs, ArchTests, FrontEnd, Source};
+use crate::pipeline::compile::front_end::{AllArchs, ArchTests, DebugCompiler, FrontEnd, Source};
 use crate::pipeline::module_names;
 use crate::product::MAX_OBJECT_SIZE;
 use crate::toolchain::flags;
@@ -38,13 +38,6 @@ const DROPPED_FLAGS: [&str; 8] = [
 
 impl FrontEnd for Planner<'_> {
     const ARCH_MACROS: &'static [&'static str] = &["__CUDA_ARCH"];
-    const ERROR_SIGNS: &'static [&'static str] = &[
-        "detected in the compilation of",
-        "Internal Compiler Error",
-        // The host's preprocessor.
-        ": error: ",
-        "fatal error",
-    ];
 
     fn sources(&self) -> Result<Vec<Source>> {
         let mut sources = Vec::new();
@@ -77,12 +70,12 @@ impl FrontEnd for Planner<'_> {
             .iter()
             .filter_map(|arch| Arch::parse(arch))
             .collect();
-        let sample = arch_sample::choose(&self.allowed_archs(source), &built, tests);
+        let sample = arch_sample::choose(&self.allowed_archs(source.index), &built, tests);
         sample.iter().map(Arch::to_string).collect()
     }
 
     fn all_archs(&self, source: &Source, tests: &ArchTests) -> AllArchs {
-        let allowed = self.allowed_archs(source);
+        let allowed = self.allowed_archs(source.index);
         let newest = allowed.last().map_or(0, |arch| arch.number);
         let tested = arch_sample::arch_numbers(&tests.all);
         AllArchs {
@@ -91,6 +84,16 @@ impl FrontEnd for Planner<'_> {
             has_unknown: tested.iter().any(|number| *number > newest),
         }
     }
+}
+
+impl DebugCompiler for Planner<'_> {
+    const ERROR_SIGNS: &'static [&'static str] = &[
+        "detected in the compilation of",
+        "Internal Compiler Error",
+        // The host's preprocessor.
+        ": error: ",
+        "fatal error",
+    ];
 
     fn step(
         &self,
@@ -108,22 +111,7 @@ impl FrontEnd for Planner<'_> {
         if is_built && !self.build.split_archs && source.archs.len() > 1 {
             define_arch_list(&mut step, &cuda_source.targets)?;
         }
-        self.include_prelude(&mut step, graph)?;
-
-        // Only on the way to a fatbin does nvcc write the stub, which has the namespaces of `extern "C"` kernels.
-        // A comma in the names of the intermediates rules that out.
-        let path = &cuda_source.path;
-        let has_comma = main.is_none() && module_names::stem(path).contains(',');
-        let (phase, output) = if self.scratch_suits_fatbinary() && !has_comma {
-            keep_intermediates(&mut step);
-            ("-fatbin", "unused.fatbin")
-        } else {
-            ("-ptx", "debug.ptx")
-        };
-        self.add_phase(&mut step, cuda_source, path, phase);
-        track_dependencies(&mut step, NvccRun::ForTypes);
-        self.add_input(&mut step, cuda_source, path, main)?;
-        step.arg("-o").arg(Arg::scratch(output));
+        self.finish_debug_command(&mut step, cuda_source, main, graph)?;
         Ok(step)
     }
 
@@ -139,12 +127,27 @@ impl FrontEnd for Planner<'_> {
 
 impl Planner<'_> {
     /// The source's own command with `-G`, and no files yet.
-    fn debug_command(&self, source: &targets::Source, arch: Arch) -> Result<Step> {
+    pub(super) fn debug_command(&self, source: &targets::Source, arch: Arch) -> Result<Step> {
+        let mut step = self.command_without_debug_flags(source, Target::direct(arch))?;
+        step.arg("-G");
+        // `-G` defines this, and the source must see the macros of the real compile.
+        if !self.has_device_debug_info(&source.flags) {
+            step.arg("-U__CUDACC_DEBUG__");
+        }
+        Ok(step)
+    }
+
+    /// The source's own command, less [`DROPPED_FLAGS`], with no files yet.
+    pub(super) fn command_without_debug_flags(
+        &self,
+        source: &targets::Source,
+        target: Target,
+    ) -> Result<Step> {
         let for_debug_info = targets::Source {
             flags: without_debug_flags(&source.flags),
             ..source.clone()
         };
-        let mut step = self.compile_command(&for_debug_info, &[Target::direct(arch)])?;
+        let mut step = self.compile_command(&for_debug_info, &[target])?;
         // nvcc takes more flags from these.
         let names = [variables::PREPEND_FLAGS, variables::APPEND_FLAGS];
         for (name, value) in variables::values(self.cx.env, names) {
@@ -152,12 +155,33 @@ impl Planner<'_> {
             step.action.env.retain(|(other, _)| *other != name);
             step.env(&name, without_debug_flags(&words).join(" "));
         }
-        step.arg("-G");
-        // `-G` defines this, and the source must see the macros of the real compile.
-        if !self.has_device_debug_info(&source.flags) {
-            step.arg("-U__CUDACC_DEBUG__");
-        }
         Ok(step)
+    }
+
+    pub(super) fn finish_debug_command(
+        &self,
+        step: &mut Step,
+        source: &targets::Source,
+        main: Option<&Path>,
+        graph: &mut Graph,
+    ) -> Result<()> {
+        self.include_prelude(step, graph)?;
+
+        // Only on the way to a fatbin does nvcc write the stub, which has the namespaces of `extern "C"` kernels.
+        // A comma in the names of the intermediates rules that out.
+        let path = &source.path;
+        let has_comma = main.is_none() && module_names::stem(path).contains(',');
+        let (phase, output) = if self.scratch_suits_fatbinary() && !has_comma {
+            keep_intermediates(step);
+            ("-fatbin", "unused.fatbin")
+        } else {
+            ("-ptx", "debug.ptx")
+        };
+        self.add_phase(step, source, path, phase);
+        track_dependencies(step, NvccRun::ForTypes);
+        self.add_input(step, source, path, main)?;
+        step.arg("-o").arg(Arg::scratch(output));
+        Ok(())
     }
 
     /// Has a header of ours included before the source.
@@ -174,9 +198,9 @@ impl Planner<'_> {
         Ok(())
     }
 
-    /// The virtual architectures that the toolkit has and the source allows, the oldest first.
-    fn allowed_archs(&self, source: &Source) -> Vec<Arch> {
-        let cuda_source = &self.selection.sources[source.index];
+    /// The virtual architectures that the toolkit has and a source allows, the oldest first.
+    pub(super) fn allowed_archs(&self, index: usize) -> Vec<Arch> {
+        let cuda_source = &self.selection.sources[index];
         let mut archs = Vec::new();
         for &number in &self.toolkit.archs.numbers {
             if !cuda_source.allows(number) {

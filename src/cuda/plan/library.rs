@@ -27,10 +27,15 @@ struct HostObjects {
     with_device_code: Vec<CodeFile>,
 }
 
-impl Planner<'_> {
-    pub(super) fn library(&mut self, mut product: Product) -> Result<ReadBack> {
+impl<'a> Planner<'a> {
+    pub(super) fn new_library(&self) -> Library<'a> {
         let is_static = self.build.output == CudaOutput::StaticLib;
-        let mut library = Library::new(self.cx, &self.build.request.name, is_static);
+        Library::new(self.cx, &self.build.request.name, is_static)
+    }
+
+    pub(super) fn library(&mut self, mut product: Product) -> Result<ReadBack> {
+        let mut library = self.new_library();
+        let is_static = library.output.is_static;
         let mut host_objects = self.compile_objects(&mut library)?;
         if self.build.gpu.device_link && !host_objects.with_device_code.is_empty() {
             self.device_link_objects(&library, &mut host_objects)?;
@@ -81,7 +86,8 @@ impl Planner<'_> {
                     objects.with_device_code.push(file);
                 }
                 Language::C | Language::Cxx => {
-                    let step = self.compile_host(library, source)?;
+                    let mut step = self.host_command(library, source)?;
+                    library.add_files(&mut step, &source.path);
                     self.graph.steps.push(step);
                 }
             }
@@ -112,14 +118,20 @@ impl Planner<'_> {
         Ok(())
     }
 
-    fn compile_host(&self, library: &mut Library<'_>, source: &Source) -> Result<Step> {
+    /// The user's flags for a C or C++ file.
+    pub(super) fn host_flags(&self, source: &Source) -> Result<Vec<String>> {
+        let extra = self.cx.env.var_words(&self.build.variable(EXTRA_CFLAGS))?;
+        Ok([&self.build.gpu.host_flags[..], &source.flags, &extra].concat())
+    }
+
+    /// The compile of a C or C++ file, with no files yet.
+    pub(super) fn host_command(&self, library: &mut Library<'_>, source: &Source) -> Result<Step> {
         let env = self.cx.env;
         let (role, language) = match source.language {
             Language::C => (Role::C, "c"),
             _ => (Role::Cxx, "c++"),
         };
-        let extra = env.var_words(&self.build.variable(EXTRA_CFLAGS))?;
-        let flags = [&self.build.gpu.host_flags[..], &source.flags, &extra].concat();
+        let flags = self.host_flags(source)?;
 
         // cl writes no depfile, and nvcc writes one for it.
         if library.platform.is_windows() {
@@ -128,13 +140,10 @@ impl Planner<'_> {
             library.add_host_flags(&mut step, role, &flags, escape::host_flag)?;
             step.args(["-x", language, "-c"]);
             track_dependencies(&mut step, NvccRun::ForCode);
-            step.source_arg(&source.path)
-                .arg("-o")
-                .output_arg(&library.object_of(&source.path));
             return Ok(step);
         }
 
-        let mut step = library.compile_host(&source.path, role, &flags, |step| {
+        let mut step = library.host_command(&source.path, role, &flags, |step| {
             self.add_preprocessor_flags(step, Compiler::Plain)
         })?;
         // `cc` compiles host files through nvcc, and some need its macros. Others test for

@@ -9,6 +9,7 @@ mod editors;
 mod extern_declarations;
 mod extern_variables;
 mod front_end;
+mod host_functions;
 mod library;
 mod link_lines;
 mod modules;
@@ -19,9 +20,11 @@ mod resolved;
 
 use super::CudaExt;
 use crate::Result;
+use crate::pipeline::Context;
+use crate::pipeline::compile::front_end::{describe_host_functions, describe_kernels};
 use crate::pipeline::compiler::Plan;
 use crate::pipeline::compiler::{Described, Query};
-use crate::pipeline::{self, Context};
+use host_functions::HostCompilers;
 use planner::Planner;
 use resolved::Resolved;
 
@@ -49,7 +52,11 @@ pub(super) fn plan(build: &CudaExt, cx: &Context<'_>) -> Result<Plan> {
 pub(super) fn describe(build: &CudaExt, cx: &Context<'_>, query: &Query<'_>) -> Result<Described> {
     let resolved = Resolved::find(build, cx)?;
     let planner = Planner::new(build, cx, &resolved);
-    let described = pipeline::compile::front_end::describe(cx, &build.request, &planner, query)?;
+    let mut described = describe_kernels(cx, &build.request, &planner, query)?;
+    if build.request.host_functions {
+        let compilers = HostCompilers::new(&planner);
+        describe_host_functions(cx, &build.request, &compilers, query, &mut described)?;
+    }
     Ok(Described {
         planned: resolved.empty_product(),
         ..described

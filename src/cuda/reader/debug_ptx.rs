@@ -29,6 +29,7 @@ pub(in crate::cuda) fn read(bytes: &[u8], stub: &str) -> Result<Emitted> {
         instances: instance_symbols(code),
         qualified_names: qualified_names(stub),
         has_scopes: false,
+        host: None,
     })
 }
 
@@ -131,7 +132,7 @@ mod tests {
             };
             let wanted = [crate::Launchers::Cudarc, crate::Launchers::Raw].map(|kind| Wanted {
                 builder: "b".into(),
-                kind,
+                kind: launchers::Interface::Launchers(kind),
                 modules: vec![String::new()],
                 signatures: signatures.clone(),
                 instance_names: Vec::new(),

@@ -32,7 +32,7 @@ impl Described {
     ) -> Result<()> {
         self.name_instances(request, product)?;
         self.mark_cooperative_kernels(product);
-        if request.launchers.is_some() {
+        if request.interface().is_some() {
             self.compare_with(product);
             let file = own_file(cx, request);
             fs::write(&file, self.signatures.to_text())?;

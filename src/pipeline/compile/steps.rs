@@ -48,7 +48,7 @@ impl Steps {
         Ok(())
     }
 
-    /// What the steps made, and the kernels' signatures if the builder needs them.
+    /// What the steps made, and the signatures if the builder needs them.
     pub fn read_back(
         &mut self,
         cx: &Context<'_>,
@@ -61,7 +61,7 @@ impl Steps {
         cpp_names::add(product.objects_mut());
 
         let request = backend.request();
-        if !request.needs_signatures() {
+        if !request.describes_kernels() && !request.host_functions {
             return Ok((product, None));
         }
         let query = Query {

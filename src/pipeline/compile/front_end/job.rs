@@ -3,9 +3,10 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 
-use super::vendor::{FrontEnd, Source};
+use super::vendor::{DebugCompiler, Source};
 use crate::debug_info::probe::{self, Lookup};
 use crate::debug_info::{self, Description, Dialect, Question};
+use crate::engine::arg::ArgPart;
 use crate::engine::{FailureRule, Graph, Hook, Outcome, Step};
 use crate::inputs::UsersFiles;
 use crate::pipeline::context::Context;
@@ -14,7 +15,7 @@ use crate::util::{digest, fs, text};
 use crate::{Error, ErrorKind, Result};
 
 /// Raise this whenever the same debug info gives another report, or a warm cache hides the change.
-const READER_REVISION: u32 = 5;
+const READER_REVISION: u32 = 6;
 /// Each pointer to a struct that holds another may take one. What is still open then has no Rust form.
 const MAX_ROUNDS: usize = 8;
 pub(super) const MAX_ERROR_LINES: usize = 5;
@@ -88,7 +89,7 @@ impl<'a> Job<'a> {
     }
 
     /// The next compile. Files that it needs are staged in `graph`.
-    pub fn step<F: FrontEnd>(
+    pub fn step<F: DebugCompiler>(
         &self,
         cx: &Context<'_>,
         request: &Request,
@@ -107,10 +108,10 @@ impl<'a> Job<'a> {
         code += &probe::code(dialect, &self.asked);
         let mut main = None;
         if !code.is_empty() {
-            let name = if dialect == Dialect::Cxx {
-                "probe.cu"
-            } else {
+            let name = if dialect == Dialect::C {
                 "probe.c"
+            } else {
+                "probe.cu"
             };
             let file = self.dir(cx).join(name);
             graph.staged.push((file.clone(), code.into()));
@@ -127,7 +128,7 @@ impl<'a> Job<'a> {
         // The report depends on these too, so they must be in the step's key.
         let reader = digest(format!("{READER_REVISION} {mapped:?}").as_bytes());
         let define = format!("-DKERNELSMITH_SIGNATURES=0x{}", &reader[..15]);
-        step.action.args.insert(0, define.into());
+        insert_first_option(&mut step, define);
         step.action.use_compiler_wrapper = false;
         step.action.is_quiet = true;
         step.for_editors = None;
@@ -146,7 +147,7 @@ impl<'a> Job<'a> {
         // With `-w` a check and a build share their results, but a warning may be an error.
         let has_fatal_warnings = self.source.flags.iter().any(|flag| flag.contains("Werror"));
         if !(stands_for_compile && has_fatal_warnings) {
-            step.action.args.insert(0, "-w".into());
+            insert_first_option(&mut step, "-w".into());
         }
         // The real compile reports the user's errors, so a failure here only costs launchers.
         if !stands_for_compile {
@@ -254,4 +255,13 @@ impl<'a> Job<'a> {
         self.users_files
             .extend(outcome.read.iter().filter(is_users).cloned());
     }
+}
+
+/// It follows any words that belong to the compiler's name, as in `zig cc`.
+fn insert_first_option(step: &mut Step, option: String) {
+    let args = &mut step.action.args;
+    let first = args.iter().position(
+        |arg| matches!(arg.0.first(), Some(ArgPart::Text(text)) if text.starts_with('-')),
+    );
+    args.insert(first.unwrap_or(0), option.into());
 }

@@ -95,7 +95,7 @@ impl Lookups {
         }
         for (name, _) in &request.mapped_types {
             if knows_all {
-                require_mapped(name, &described.signatures)?;
+                require_mapped(name, "kernel or variable", &described.signatures)?;
             }
         }
         Ok(())
@@ -246,7 +246,7 @@ fn disagreement(
     one: (&Job<'_>, &Constant),
     other: (&Job<'_>, &Constant),
 ) -> Error {
-    let (Lookup::Constant(name) | Lookup::Type(name)) = lookup;
+    let (Lookup::Constant(name) | Lookup::Type(name) | Lookup::Function(name)) = lookup;
     if one.0.source.index != other.0.source.index {
         let module = &one.0.source.module;
         return Error::input(format!(
@@ -315,15 +315,16 @@ fn refuse_mapped(name: &str, constant: &Constant, signatures: &Signatures) -> Re
     Ok(())
 }
 
-fn require_mapped(name: &str, signatures: &Signatures) -> Result<()> {
+/// `users` says what could use the type, for the error.
+pub(super) fn require_mapped(name: &str, users: &str, signatures: &Signatures) -> Result<()> {
     let mut names = Vec::new();
     for found in signatures.structs.0.values() {
-        if found.body == Body::Mapped && found.name == name {
+        if matches!(found.body, Body::Mapped | Body::Opaque) && found.name == name {
             return Ok(());
         }
         names.push(found.name.as_str());
     }
-    let problem = format!("map_type(): no kernel or variable uses a type `{name}`");
+    let problem = format!("map_type(): no {users} uses a type `{name}`");
     let nearest = text::nearest(name, names);
     if nearest.is_empty() {
         return Err(

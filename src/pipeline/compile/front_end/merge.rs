@@ -5,7 +5,8 @@ use std::collections::btree_map::Entry;
 
 use super::job::{Job, MAX_ERROR_LINES};
 use super::vendor::Source;
-use crate::launchers::signatures::{Param, Signature};
+use crate::launchers::signatures::Signature;
+use crate::launchers::types::Param;
 use crate::pipeline::compile::described::NAMESAKES;
 use crate::pipeline::compiler::Described;
 use crate::pipeline::context::Context;

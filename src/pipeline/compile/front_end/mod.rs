@@ -2,14 +2,16 @@
 //!
 //! Each source is described for the architectures that are built, since a layout can differ between
 //! them. A source that tests the architecture is also described for others that a user could choose,
-//! so that all users get the same methods.
+//! so that all users get the same methods. `host` asks likewise for a library's host functions.
 
 mod arch_tests;
 mod comments;
+mod host;
 mod job;
 mod lookups;
 mod merge;
 mod report;
+mod rounds;
 mod vendor;
 
 use std::collections::{BTreeSet, HashMap};
@@ -17,17 +19,17 @@ use std::path::PathBuf;
 
 use self::job::Job;
 use self::lookups::Lookups;
-use super::instances;
+use self::rounds::Rounds;
 use crate::Result;
-use crate::engine::{Engine, Graph};
 use crate::pipeline::compiler::{Described, Query};
 use crate::pipeline::context::Context;
 use crate::pipeline::request::Request;
 
 pub(crate) use arch_tests::ArchTests;
-pub(crate) use vendor::{AllArchs, FrontEnd, Source};
+pub(crate) use host::describe_host_functions;
+pub(crate) use vendor::{AllArchs, DebugCompiler, FrontEnd, HostFrontEnd, HostSource, Source};
 
-pub(crate) fn describe<F: FrontEnd>(
+pub(crate) fn describe_kernels<F: FrontEnd>(
     cx: &Context<'_>,
     request: &Request,
     front_end: &F,
@@ -40,11 +42,14 @@ pub(crate) fn describe<F: FrontEnd>(
     }
     let mut run = Run {
         cx,
-        request,
         front_end,
-        is_check: query.is_check,
+        rounds: Rounds {
+            cx,
+            request,
+            is_check: query.is_check,
+            wants_types,
+        },
         lookups: Lookups::of(request),
-        instance_help: instances::help(cx, request)?,
         jobs: Vec::new(),
         described: Described::default(),
         tests: HashMap::new(),
@@ -74,11 +79,9 @@ pub(crate) fn describe<F: FrontEnd>(
 
 struct Run<'a, F> {
     cx: &'a Context<'a>,
-    request: &'a Request,
     front_end: &'a F,
-    is_check: bool,
+    rounds: Rounds<'a>,
     lookups: Lookups,
-    instance_help: Option<String>,
     jobs: Vec<Job<'a>>,
     described: Described,
     /// Those of each file that has been read.
@@ -102,39 +105,9 @@ impl<'a, F: FrontEnd> Run<'a, F> {
         }
     }
 
-    /// Runs the compiler until no job has a question left.
     fn finish_jobs(&mut self) -> Result<()> {
-        loop {
-            let mut open: Vec<_> = self.jobs.iter_mut().filter(|job| !job.is_done).collect();
-            if open.is_empty() {
-                return Ok(());
-            }
-            let mut graph = Graph::default();
-            for job in &open {
-                let mut step = job.step(
-                    self.cx,
-                    self.request,
-                    self.front_end,
-                    self.is_check,
-                    &mut graph,
-                )?;
-                step.limits = self.request.limits;
-                instances::add_help(&mut step, self.instance_help.as_deref());
-                graph.steps.push(step);
-            }
-            let outcomes = Engine::new(self.cx.session).run(&graph)?;
-            for (job, outcome) in open.iter_mut().zip(&outcomes) {
-                job.refuse_failed_check(self.cx, outcome, self.is_check)?;
-                job.take(
-                    self.cx,
-                    outcome,
-                    self.request.launchers.is_some(),
-                    self.is_check,
-                )?;
-            }
-            self.described.graph.extend(graph);
-            self.described.outcomes.extend(outcomes);
-        }
+        self.rounds
+            .finish(self.front_end, &mut self.jobs, &mut self.described)
     }
 
     fn describe_samples(&mut self, sources: &'a [Source]) -> Result<()> {

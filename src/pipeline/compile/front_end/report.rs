@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use crate::debug_info::Description;
+use crate::debug_info::host::Outline;
 use crate::launchers::signatures::Signatures;
 use crate::product::MAX_OBJECT_SIZE;
 use crate::util::fs;
@@ -22,6 +23,12 @@ impl Description {
         for symbol in &self.cooperative {
             writer.line(&["cooperative", symbol]);
         }
+        for symbol in &self.kernel_names {
+            writer.line(&["kernel", symbol]);
+        }
+        for (symbol, outline) in &self.outlines {
+            writer.list(&["outline", symbol], &outline.0);
+        }
         for question in &self.questions {
             writer.list(&["question"], question);
         }
@@ -38,6 +45,13 @@ impl Description {
                 }
                 ["local", symbol] => report.locals.push(symbol.into()),
                 ["cooperative", symbol] => report.cooperative.push(symbol.into()),
+                ["kernel", symbol] => report.kernel_names.push(symbol.into()),
+                ["outline", symbol, ref types @ ..] => {
+                    let types = types.iter().map(|kind| kind.to_string());
+                    report
+                        .outlines
+                        .insert(symbol.into(), Outline(types.collect()));
+                }
                 ["question", ref routes @ ..] => {
                     let routes = routes.iter().map(|route| route.to_string());
                     report.questions.push(routes.collect());

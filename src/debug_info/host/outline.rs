@@ -1,0 +1,107 @@
+//! A function's type in few words, by which the declarations of two sources are compared.
+//!
+//! It needs no probe, so it can be had for every function that a source calls.
+
+use std::fmt;
+
+use crate::debug_info::entries::{Entries, Entry, Id};
+use crate::debug_info::types::{has_own_name, scalar_name};
+use crate::launchers::types::MAX_DEPTH;
+
+const VOID: &str = "void";
+
+/// The result's type, and then each parameter's.
+#[derive(Clone, Debug)]
+pub(crate) struct Outline(pub Vec<String>);
+
+impl Outline {
+    /// `None` if C declares it with no prototype, which fits any parameters.
+    pub(super) fn of(entries: &Entries, function: &Entry) -> Option<Self> {
+        if function.is_declaration && entries.lacks_prototype(function) {
+            return None;
+        }
+        let mut types = vec![with_fields(entries, entries.result_of(function))];
+        for parameter in entries.parameters(function) {
+            types.push(with_fields(entries, parameter.kind));
+        }
+        if entries.is_variadic(function) {
+            types.push("...".into());
+        }
+        Some(Self(types))
+    }
+
+    pub fn fits(&self, other: &Self) -> bool {
+        let mut pairs = self.0.iter().zip(&other.0);
+        self.0.len() == other.0.len()
+            && pairs.all(|(one, other)| stands_for(one, other) || stands_for(other, one))
+    }
+}
+
+/// A file in C often has `void *` for a type that only CUDA knows, such as a stream.
+fn stands_for(one: &str, other: &str) -> bool {
+    let is_void_pointer = matches!(one.split_once(' '), Some(("*const" | "*mut", VOID)));
+    one == other || (is_void_pointer && other.starts_with('*'))
+}
+
+impl fmt::Display for Outline {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Some((result, parameters)) = self.0.split_first() else {
+            return Ok(());
+        };
+        write!(f, "fn({})", parameters.join(", "))?;
+        if result != VOID {
+            write!(f, " -> {result}")?;
+        }
+        Ok(())
+    }
+}
+
+/// Two files may each have their own copy of a struct, so one that is passed by value shows its fields.
+fn with_fields(entries: &Entries, id: Option<Id>) -> String {
+    let name = spell(entries, id, 0);
+    let Some(record) = entries.peel(id).entry.filter(|entry| entry.is_record()) else {
+        return name;
+    };
+    let mut fields = Vec::new();
+    for member in entries.children(record) {
+        if let Some(offset) = member.offset {
+            fields.push(format!("{} at {offset}", spell(entries, member.kind, 0)));
+        }
+    }
+    format!("{name} {{ {} }}", fields.join(", "))
+}
+
+/// With no typedefs and no namespaces, which C and C++ may well differ in.
+fn spell(entries: &Entries, id: Option<Id>, depth: usize) -> String {
+    let peeled = entries.peel(id);
+    let Some(entry) = peeled.entry.filter(|_| depth < MAX_DEPTH) else {
+        return VOID.into();
+    };
+    match entry.tag {
+        gimli::DW_TAG_base_type => scalar_name(entry),
+        gimli::DW_TAG_pointer_type
+        | gimli::DW_TAG_reference_type
+        | gimli::DW_TAG_rvalue_reference_type => {
+            let access = if entries.peel(entry.kind).is_const {
+                "const"
+            } else {
+                "mut"
+            };
+            format!("*{access} {}", spell(entries, entry.kind, depth + 1))
+        }
+        gimli::DW_TAG_array_type => {
+            let mut text = spell(entries, entry.kind, depth + 1);
+            for dimension in entries.children(entry) {
+                text += &format!("[{}]", dimension.count.unwrap_or(0));
+            }
+            text
+        }
+        gimli::DW_TAG_subroutine_type => "fn".into(),
+        _ if has_own_name(entry) => entry.name.clone(),
+        _ => peeled
+            .typedefs
+            .last()
+            .map_or("_", |typedef| &typedef.name)
+            .into(),
+    }
+}

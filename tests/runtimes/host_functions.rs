@@ -1,0 +1,246 @@
+//! The Rust declarations of a library's `extern "C"` functions, for both vendors.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use kernelsmith::{AmdgpuBuild, AmdgpuOutput, Builder, CudaExt, CudaOutput, Kernels};
+
+use crate::support::amd_rig::{Gpu, rocm_root};
+use crate::support::light_cuda::light_cuda;
+use crate::support::*;
+
+const SOURCES: [&str; 3] = ["ops.cu", "plain.c", "extra.cpp"];
+const DECLARED: &str = "aligned_difference apply combine counter_add counter_new doubled either_integer halve_f64 \
+    halve_u8 is_exact launch node_value on_both reset reversed store_length store_new sum type_ volume walk";
+
+fn project() -> Project {
+    let mut project = Project::new();
+    project
+        .env("CUDA_HOME", light_cuda())
+        .env("ROCM_PATH", rocm_root());
+    copy_tree(&fixture("host-functions"), &project.root);
+    project
+}
+
+fn cuda(files: &[&str]) -> CudaExt {
+    let mut build = CudaExt::new("ops");
+    build.files(files).arch("80").host_functions(true);
+    build.output(CudaOutput::StaticLib).clone()
+}
+
+fn hip(files: &[&str]) -> AmdgpuBuild {
+    let mut build = AmdgpuBuild::new("ops");
+    build.files(files).arch("gfx942").host_functions(true);
+    build.output(AmdgpuOutput::StaticLib).clone()
+}
+
+#[track_caller]
+fn generate(mut kernels: Kernels, builder: &impl Builder) -> String {
+    let artifacts = kernels.add(builder).compile().unwrap();
+    fs::read_to_string(artifacts.generated_file().with_extension("host_functions.rs")).unwrap()
+}
+
+#[track_caller]
+fn refusal(project: &Project, builder: &impl Builder) -> String {
+    let error = project.kernels().add(builder).compile().unwrap_err();
+    error.to_string()
+}
+
+fn names_in(code: &str) -> String {
+    let declarations = code.split("pub fn ").skip(1);
+    let names: Vec<_> = declarations
+        .filter_map(|rest| rest.split('(').next())
+        .collect();
+    names.join(" ")
+}
+
+/// rustc on the fixture's program, with these declarations.
+fn rustc(project: &Project, code: &str) -> Command {
+    let main = fs::read_to_string(project.path("main.rs")).unwrap();
+    let include = r#"kernelsmith::include_host_functions!("ops");"#;
+    project.write("program.rs", main.replace(include, code));
+    let mut rustc = project.command("rustc");
+    rustc.args(["--edition=2024", "-Dwarnings", "program.rs"]);
+    rustc
+}
+
+fn link(project: &Project, code: &str, runtime_dir: &Path, runtime: &str) -> PathBuf {
+    let mut rustc = rustc(project, code);
+    rustc.arg("-L").arg(project.out().join("ops"));
+    rustc.arg("-L").arg(runtime_dir);
+    succeeds(rustc.args(["-lstatic=ops", runtime, "-lstdc++"]));
+    project.path("program")
+}
+
+fn assert_declares_what_rust_can_call(code: &str) {
+    assert_eq!(names_in(code), DECLARED);
+    assert_has(
+        code,
+        &[
+            "pub fn launch(data: *mut f32, count: i32, stream: __Mapped0) -> i32;",
+            "pub fn reversed(arg0: ::core::ffi::c_char, large: Large) -> Large;",
+            "pub fn store_length(store: *const Store) -> usize;",
+            "`takes_owner` has no declaration, since its parameter 1 has no Rust form: `Owner`, which has a destructor",
+            "`gap` has no Rust form: `Gap`, which Rust would pass in other registers",
+            "`Empty`, which Rust would pass in other registers",
+            "`Realigned`, which Rust would pass in other registers",
+            "`either` has no Rust form: the union `Either`",
+            "its result has no Rust form: the type `long double`",
+        ],
+    );
+    assert_eq!(code.matches("has no declaration").count(), 6, "{code}");
+}
+
+fn assert_old_calls_do_not_compile(project: &Project, builder: &impl Builder) {
+    let source = fs::read_to_string(project.path("ops.cu")).unwrap();
+    let changed = source
+        .replace(
+            "launch(float *data, int count",
+            "launch(float *data, size_t count, int more",
+        )
+        .replace("unsigned volume", "float volume");
+    project.write("ops.cu", changed);
+    let code = generate(project.kernels(), builder);
+    assert_has(
+        fails(rustc(project, &code).arg("--emit=metadata")),
+        &[
+            "takes 4 arguments but 3 arguments were supplied",
+            "expected `f32`, found integer",
+        ],
+    );
+}
+
+#[test]
+#[ignore = "needs nvcc 13 and ROCm"]
+fn cuda_functions_get_their_arguments_and_a_changed_one_does_not_compile() {
+    let project = project();
+    let mut build = cuda(&SOURCES);
+    build.map_type("cudaStream_t", "crate::Stream");
+    let code = generate(project.kernels(), &build);
+    assert_declares_what_rust_can_call(&code);
+    let program = link(
+        &project,
+        &code,
+        &light_cuda().join("lib"),
+        "-lstatic=cudart_static",
+    );
+    assert_eq!(succeeds(&mut Command::new(program)), "intact on x86_64");
+
+    let other = project.second_checkout();
+    assert_eq!(
+        other.kernels().add(&build).compile().unwrap().steps_run(),
+        0
+    );
+    assert_old_calls_do_not_compile(&project, &build);
+}
+
+#[test]
+#[ignore = "needs nvcc 13, clang 22 and ROCm"]
+fn hip_functions_get_their_arguments_and_a_changed_one_does_not_compile() {
+    let project = project();
+    let mut build = hip(&SOURCES);
+    build.map_type("hipStream_t", "crate::Stream");
+    let code = generate(project.kernels(), &build);
+    assert_declares_what_rust_can_call(&code);
+    let program = link(&project, &code, &rocm_root().join("lib"), "-lamdhip64");
+    let output = succeeds(&mut Gpu::new("gfx942").command(program));
+    assert_eq!(output, "intact on x86_64");
+    assert_old_calls_do_not_compile(&project, &build);
+}
+
+#[test]
+#[ignore = "needs nvcc 13 and ROCm"]
+fn a_build_that_compiles_nothing_has_the_same_declarations() {
+    let project = project();
+    project.write("new.cu", "extern \"C\" int on_hopper(int x) { return x; }");
+    let mut plain = cuda(&["plain.c", "new.cu"]);
+    plain.file_min_arch("new.cu", "9.0");
+    let with = |name: &str, value: &str| project.kernels().env(name, value).clone();
+    let expected = generate(project.kernels(), &plain);
+    assert_has(&expected, &["fn on_hopper(x: i32)", "fn doubled(m: Mixed"]);
+    assert_eq!(
+        generate(with("KERNELSMITH_SKIP", "check"), &plain),
+        expected
+    );
+    assert_eq!(names_in(&generate(with("DOCS_RS", "1"), &plain)), "");
+
+    let signed = plain.clone().signatures("ops.signatures").clone();
+    let prebuilt = plain.clone().prebuilt("prebuilt").clone();
+    for build in [&signed, &prebuilt] {
+        generate(with("KERNELSMITH_PREBUILT", "update"), build);
+    }
+    assert_eq!(generate(with("DOCS_RS", "1"), &signed), expected);
+    assert_eq!(generate(with("CUDA_HOME", "nowhere"), &prebuilt), expected);
+
+    // Only a field's pointer leads to this struct.
+    let header = fs::read_to_string(project.path("types.h")).unwrap();
+    project.write("types.h", header.replace("float x, y, z", "float x, y"));
+    let checked = with("KERNELSMITH_PREBUILT", "check").add(&signed).compile();
+    assert_has(checked.unwrap_err(), &["ops.signatures is out of date"]);
+
+    project.write("plain.c", "int broken(void) { return missing; }");
+    let checked = with("KERNELSMITH_SKIP", "check").add(&plain).compile();
+    assert_has(checked.unwrap_err(), &["plain.c", "missing"]);
+}
+
+#[test]
+#[ignore = "needs nvcc 13 and ROCm"]
+fn two_files_must_agree_on_a_function() {
+    let project = project();
+    project.write(
+        "real.cu",
+        "struct P { int a; float b; };\nextern \"C\" int run(P p, const float *x, cudaStream_t stream) { return p.a; }",
+    );
+    let build = cuda(&["real.cu", "other.c"]);
+    let same = "typedef struct { int a; float b; } P;";
+    let caller = "int call(void) { return run((P){1, 2}, 0, 0); }";
+    for other in [
+        format!("{same} int run(P p, const float *x) {{ return 0; }}"),
+        format!("{same} float run(P, const float *, void *); {caller}"),
+        format!("{same} int run(P, const double *, void *); {caller}"),
+        format!(
+            "typedef struct {{ float b; int a; }} P; int run(P, const float *, void *); {caller}"
+        ),
+    ] {
+        project.write("other.c", other);
+        assert_has(
+            refusal(&project, &build),
+            &[
+                "real.cu and other.c declare `run` differently",
+                "real.cu: fn(P { i32 at 0, f32 at 4 }, *const f32, *mut CUstream_st) -> i32",
+            ],
+        );
+    }
+    for fitting in ["int run(P, const float *, void *);", "int run();"] {
+        project.write("other.c", format!("{same} {fitting} {caller}"));
+        assert_eq!(names_in(&generate(project.kernels(), &build)), "call run");
+    }
+
+    let second = CudaExt::new("second")
+        .file("second.c")
+        .output(CudaOutput::StaticLib)
+        .host_functions(true)
+        .arch("80")
+        .clone();
+    project.write("second.c", "void call(void) {}");
+    let both = project.kernels().add(&build).add(&second).compile();
+    assert_has(
+        both.unwrap_err(),
+        &["`ops` and `second` declare `call` differently"],
+    );
+}
+
+#[test]
+#[ignore = "needs nvcc 13 and ROCm"]
+fn settings_that_cannot_apply_are_refused() {
+    let project = project();
+    assert_has(
+        refusal(&project, cuda(&["ops.cu"]).output(CudaOutput::Fatbin)),
+        &["`ops` is no library"],
+    );
+    assert_has(
+        refusal(&project, cuda(&["plain.c"]).map_type("Mixd", "u8")),
+        &["no host function uses a type `Mixd`", "Mixed"],
+    );
+}
