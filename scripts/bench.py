@@ -449,6 +449,16 @@ def size(folder: Path, _rounds: int) -> Iterator[Row]:
     yield Row(work, "`compress(false)`", small, plain, note=note, figure="{:.1f} MB")
 
 
+def host_functions(folder: Path, rounds: int) -> Iterator[Row]:
+    script = OUR_LIBRARY.replace(".compile()", '.host_functions(std::env::var("DECLARE").is_ok()).compile()')
+    ours = Crate(folder / "declared", us("cuda"), script)
+    shutil.copytree(CANDLE / "src/mmq_gguf", ours.folder / "kernels", copy_function=shutil.copy)
+    ours.build()
+    declared, plain = take_turns(rounds, lambda: ours.run_script(DECLARE="1"), ours.run_script)
+    yield Row("the library with host functions, cold", "without them", wall(declared), wall(plain), 1.1)
+    yield Row("the same, CPU time", "without them", cpu(declared), cpu(plain))
+
+
 def amd_crate(folder: Path) -> Crate:
     crate = Crate(folder, us("amdgpu"), OUR_AMD)
     device = IREE / "runtime/src/iree/hal/drivers/amdgpu/device"
@@ -593,6 +603,7 @@ def main() -> None:
         allocations,
         library,
         size,
+        host_functions,
         iree,
         hip,
         cmake,

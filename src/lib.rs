@@ -75,8 +75,8 @@
 //! List the crate under `[dependencies]` too, with `default-features = false`. It is then `no_std`,
 //! and has no dependencies.
 //!
-//! [`include_launchers!`] declares the typed functions. [`include_kernels!`] declares a static
-//! [`Module`] for each thing that was built. [`Module::select`] picks the best [`CodeObject`] for a
+//! [`include_launchers!`] declares the typed functions, and [`include_host_functions!`] the `extern "C"`
+//! functions of a library. [`include_kernels!`] declares a static [`Module`] for each thing that was built. [`Module::select`] picks the best [`CodeObject`] for a
 //! device. That has the bytes to load, and describes each [`Kernel`] and its [`Arg`]s.
 //!
 //! # Features

@@ -15,7 +15,8 @@ macro_rules! pages {
 pages! {
     amdgpu "amdgpu" architecture "architecture" ascend "ascend" bindings "bindings"
     cache "cache" ci "ci" cli "cli" cmake "cmake"
-    cuda "cuda" embedding "embedding" getting_started "getting-started" launchers "launchers" manifest "manifest"
+    cuda "cuda" embedding "embedding" getting_started "getting-started" host_functions "host-functions"
+    launchers "launchers" manifest "manifest"
     moving "moving" performance "performance" prebuilt "prebuilt" python_passes "python-passes"
     support "support" troubleshooting "troubleshooting" variables "variables"
 }

@@ -5,6 +5,8 @@ fn main() -> kernelsmith::Result<()> {
         .file("cuda/saxpy.cu")
         .default_archs(["7.5", "8.0", "9.0+PTX"])
         .output(CudaOutput::StaticLib)
+        .host_functions(true)
+        .signatures("ops.signatures")
         .compile()?;
     Ok(())
 }

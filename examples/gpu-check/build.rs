@@ -25,6 +25,8 @@ fn main() -> kernelsmith::Result<()> {
         .file("cuda/library.cu")
         .default_archs(["all"])
         .output(CudaOutput::StaticLib)
+        .host_functions(true)
+        .signatures("library.signatures")
         .compile()?;
     Ok(())
 }

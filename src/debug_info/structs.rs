@@ -14,7 +14,7 @@ const HALVES: [(&str, &str); 4] = [
     ("hip_bfloat16", "bf16"),
 ];
 const HALF_PAIR: &str = "__half2";
-const HIP_VECTOR: &str = "HIP_vector_type<";
+pub(super) const HIP_VECTOR: &str = "HIP_vector_type<";
 /// Older releases of nvcc show a base class as a member whose name starts like this.
 const BASE_PREFIX: &str = "__b_";
 /// Before the mangled name of a base class without the padding at its end.
@@ -75,7 +75,7 @@ impl<'a> TypeReader<'a> {
         }
 
         // Its fields are the library's own business, and differ between releases.
-        if self.is_for_host && name.starts_with("std::") && !name.starts_with("std::array<") {
+        if self.host.is_some() && name.starts_with("std::") && !name.starts_with("std::array<") {
             return Err(format!("`{name}`, a class of the C++ library"));
         }
 

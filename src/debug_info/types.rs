@@ -10,12 +10,21 @@ use crate::launchers::types::{Form, MAX_DEPTH, Structs, Type};
 /// The address classes of AMD's region, local and private memory, whose pointers have 32 bits.
 const NARROW_ADDRESSES: [u64; 3] = [2, 3, 5];
 
+/// How a host's functions get their arguments.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Convention {
+    /// That of Linux on x86-64.
+    #[default]
+    SystemV,
+    Arm,
+    Windows,
+}
+
 pub(super) struct TypeReader<'a> {
     pub entries: &'a Entries,
     pub has_scopes: bool,
-    /// Whether the types are those of host functions, and not of kernels.
-    pub is_for_host: bool,
-    pub is_for_windows: bool,
+    /// Set if the types are those of host functions, and not of kernels.
+    pub host: Option<Convention>,
     /// The structs that a field of a host type points to. They are read once its owner is done.
     pub pointed_to: Vec<(Option<Id>, Routes)>,
     pub answers: HashMap<Id, Answer>,
@@ -43,8 +52,7 @@ impl<'a> TypeReader<'a> {
         Self {
             entries,
             has_scopes,
-            is_for_host: false,
-            is_for_windows: false,
+            host: None,
             pointed_to: Vec::new(),
             answers,
             mapped,
@@ -92,7 +100,7 @@ impl<'a> TypeReader<'a> {
         let typedef = peeled.typedefs.last().copied();
         let form = match entry.tag {
             // Its sign differs between targets, and one declaration serves them all.
-            gimli::DW_TAG_base_type if self.is_for_host && entry.name == "char" => {
+            gimli::DW_TAG_base_type if self.host.is_some() && entry.name == "char" => {
                 return Type::scalar("c_char");
             }
             gimli::DW_TAG_base_type => return self.number(entry, peeled),
@@ -153,7 +161,7 @@ impl<'a> TypeReader<'a> {
         if is_narrow || entry.size.is_some_and(|size| size != 8) {
             return Err("a pointer to local memory".into());
         }
-        if self.is_for_host {
+        if self.host.is_some() {
             return self.host_pointer(entry, to_target);
         }
         if let Some(target) = self.entries.peel(entry.kind).entry {

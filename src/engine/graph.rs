@@ -16,6 +16,8 @@ pub(crate) struct Graph {
     pub staged: Vec<(PathBuf, Vec<u8>)>,
     /// Installed libraries of headers. Like a toolkit, they are not needed beside a prebuilt folder.
     pub header_libraries: Vec<PathBuf>,
+    /// Steps that a later graph will probably have. They may run with these, on cores that would be idle.
+    pub ahead: Vec<Step>,
 }
 
 impl Graph {

@@ -82,7 +82,9 @@ fn candle_flash_attn() {
         build_port(
             "candle-flash-attn",
             &["flash_api.cu"],
-            r#"fn main() { print!("{}", cfg!(kernelsmith_built = "flashattention")); }"#,
+            r#"kernelsmith::include_host_functions!("flashattention");
+            #[allow(unused_imports)] use run_mha as _;
+            fn main() { print!("{}", cfg!(kernelsmith_built = "flashattention")); }"#,
         ),
         &["true"],
     );
@@ -91,8 +93,10 @@ fn candle_flash_attn() {
 #[test]
 #[ignore = "needs nvcc 13 and the published crates"]
 fn mistralrs_paged_attn() {
-    let main = needing("copy_blocks_f32") + "#[cfg(not(has_fp8))] compile_error!(\"no fp8\");";
-    build_port("mistralrs-paged-attn", &["copy_blocks_kernel.cu"], &main);
+    let main = r#"kernelsmith::include_host_functions!("mistralrspagedattention");
+        fn main() { std::hint::black_box(copy_blocks_f32 as *const ()); }
+        #[cfg(not(has_fp8))] compile_error!("no fp8");"#;
+    build_port("mistralrs-paged-attn", &["copy_blocks_kernel.cu"], main);
 }
 
 #[test]

@@ -52,6 +52,18 @@ fn a_library_runs_also_from_a_prebuilt_folder() {
 }
 
 #[test]
+#[ignore = "needs qemu, a cross compiler and nvcc 13"]
+fn host_functions_get_their_structs_intact() {
+    let project = project();
+    copy_tree(&fixture("host-functions"), &project.root);
+    let build = r#"CudaExt::new("ops").files(["ops.cu", "plain.c", "extra.cpp"]).output(CudaOutput::StaticLib)
+        .host_functions(true).map_type("cudaStream_t", "crate::Stream").compile()?;"#;
+    let main = std::fs::read_to_string(project.path("main.rs")).unwrap();
+    project.make_crate(&[], build, &main);
+    assert_has(succeeds(&mut project.cargo(RUN)), &["intact on aarch64"]);
+}
+
+#[test]
 #[ignore = "needs qemu, a cross compiler, CMake and nvcc 13"]
 fn a_cmake_project_with_cuda_runs() {
     let project = project();

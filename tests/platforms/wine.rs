@@ -95,6 +95,7 @@ fn kernels_build_follow_a_header_and_come_from_the_cache() {
             "    n: i32",
             "job: &DevicePointer<NsJob>",
             "align(16)",
+            "const N: i32 = 1111",
             "offset_of!(NsJob, n) == 4",
         ],
     );
@@ -152,6 +153,38 @@ fn a_library_of_many_files_is_archived() {
         ),
         &["T f0", "T f39"],
     );
+}
+
+#[test]
+#[ignore = "needs Wine and the Windows tools"]
+fn host_functions_get_their_types_from_the_device_compiler() {
+    let project = project();
+    project.write("host/b.c", "long in_c(const char *text, ...) { return 0; }");
+    project.write(
+        "host/a.cu",
+        r#"typedef struct Hidden *Handle;
+        namespace ns { struct alignas(16) Job { Job *next; long n; }; }
+        struct Owner { int *p; ~Owner() {} };
+        struct Small { int a; };
+        extern "C" __global__ void kernel(int *p) {}
+        extern "C" ns::Job run(ns::Job job, Handle handle, float *data) { return job; }
+        extern "C" void takes_owner(Owner owner) {}
+        extern "C" Small gives_small() { return {1}; }"#,
+    );
+    succeeds(&mut on_windows(&project, "host-functions"));
+    let code = fs::read_to_string(project.out().join("kernelsmith/all.host_functions.rs")).unwrap();
+    assert_has(
+        &code,
+        &[
+            "pub fn in_c(arg0: *const ::core::ffi::c_char, ...) -> i32;",
+            "pub fn run(arg0: NsJob, arg1: __Mapped0, arg2: *mut f32) -> NsJob;",
+            "pub next: *mut NsJob",
+            "align(16)",
+            "`Owner`, which has a destructor",
+            "`gives_small` has no declaration",
+        ],
+    );
+    assert!(!code.contains("`kernel`"), "{code}");
 }
 
 #[test]

@@ -12,7 +12,7 @@ use crate::support::*;
 
 const SOURCES: [&str; 3] = ["ops.cu", "plain.c", "extra.cpp"];
 const DECLARED: &str = "aligned_difference apply combine counter_add counter_new doubled either_integer halve_f64 \
-    halve_u8 is_exact launch node_value on_both reset reversed store_length store_new sum type_ volume walk";
+    halve_u8 is_exact launch node_value on_both reset reversed spread store_length store_new sum type_ volume walk";
 
 fn project() -> Project {
     let mut project = Project::new();
@@ -38,7 +38,12 @@ fn hip(files: &[&str]) -> AmdgpuBuild {
 #[track_caller]
 fn generate(mut kernels: Kernels, builder: &impl Builder) -> String {
     let artifacts = kernels.add(builder).compile().unwrap();
-    fs::read_to_string(artifacts.generated_file().with_extension("host_functions.rs")).unwrap()
+    fs::read_to_string(
+        artifacts
+            .generated_file()
+            .with_extension("host_functions.rs"),
+    )
+    .unwrap()
 }
 
 #[track_caller]
@@ -233,6 +238,18 @@ fn two_files_must_agree_on_a_function() {
 
 #[test]
 #[ignore = "needs nvcc 13 and ROCm"]
+fn flags_for_the_hosts_debug_info_change_no_declaration() {
+    let project = project();
+    let mut build = cuda(&["plain.c"]);
+    let expected = generate(project.kernels(), &build);
+    for flag in ["-flto", "-g0", "-gsplit-dwarf", "-gz", "-gdwarf-5", "-O0"] {
+        build.host_flag(flag);
+    }
+    assert_eq!(generate(project.kernels(), &build), expected);
+}
+
+#[test]
+#[ignore = "needs nvcc 13 and ROCm"]
 fn settings_that_cannot_apply_are_refused() {
     let project = project();
     assert_has(
@@ -242,5 +259,22 @@ fn settings_that_cannot_apply_are_refused() {
     assert_has(
         refusal(&project, cuda(&["plain.c"]).map_type("Mixd", "u8")),
         &["no host function uses a type `Mixd`", "Mixed"],
+    );
+}
+
+/// The CUDA runtime needs a real driver, so the call gets as far as its error.
+#[test]
+#[ignore = "needs nvcc 13"]
+fn the_cuda_example_calls_its_host_function() {
+    let mut project = Project::new();
+    project
+        .env("CUDA_HOME", required("KERNELSMITH_TEST_CUDA13"))
+        .env("KERNELSMITH_CUDA_ARCH_LIST", "8.0")
+        .env("KERNELSMITH_PREBUILT", "check")
+        .env("CUDA_VISIBLE_DEVICES", "-1")
+        .make_example("cuda-library");
+    assert_has(
+        fails(&mut project.cargo("run -q")),
+        &["CUDA could not launch the kernel: "],
     );
 }

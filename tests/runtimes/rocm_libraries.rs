@@ -118,7 +118,14 @@ fn the_portable_example_builds_for_both_vendors() {
         .env("ROCM_PATH", rocm_root())
         .env("CUDA_HOME", required("KERNELSMITH_TEST_CUDA13"));
     project.make_example("portable-library");
-    succeeds(&mut project.cargo("build --features cuda"));
+    // One file of signatures serves both vendors.
+    project
+        .env("KERNELSMITH_PREBUILT", "check")
+        .env("CUDA_VISIBLE_DEVICES", "-1");
+    assert_has(
+        fails(&mut project.cargo("run --features cuda")),
+        &["the GPU's runtime failed with error"],
+    );
 
     succeeds(&mut project.cargo("build --features rocm"));
     let gpu = Gpu::new("gfx1100");

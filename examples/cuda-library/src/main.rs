@@ -1,12 +1,10 @@
 //! Launches a kernel through a C++ host function, and checks the result.
 
-use std::ffi::{CStr, c_char, c_int};
+use std::ffi::CStr;
+
+kernelsmith::include_host_functions!("ops");
 
 const COUNT: u16 = 10_000;
-
-unsafe extern "C" {
-    fn saxpy_on_gpu(n: c_int, a: f32, x: *const f32, y: *mut f32) -> *const c_char;
-}
 
 fn main() -> Result<(), String> {
     let x: Vec<f32> = (0..COUNT).map(f32::from).collect();

@@ -5,7 +5,7 @@
 mod gpu;
 mod report;
 
-use std::ffi::{CStr, c_char, c_int};
+use std::ffi::CStr;
 use std::process::ExitCode;
 
 use cudarc::driver::DeviceRepr;
@@ -39,9 +39,7 @@ struct Word(f32);
 // SAFETY: it is a plain `f32`.
 unsafe impl DeviceRepr for Word {}
 
-unsafe extern "C" {
-    fn saxpy_on_gpu(n: c_int, a: f32, x: *const f32, y: *mut f32) -> *const c_char;
-}
+kernelsmith::include_host_functions!("library");
 
 const NOTHING_RAN: u8 = 2;
 

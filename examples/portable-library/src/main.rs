@@ -2,9 +2,7 @@
 
 use std::process::ExitCode;
 
-unsafe extern "C" {
-    fn scale_on_gpu(values: *mut f32, factor: f32, count: i32) -> i32;
-}
+kernelsmith::include_host_functions!("scale");
 
 fn main() -> ExitCode {
     let mut values = [1.0, 2.0, 3.0, 4.0];

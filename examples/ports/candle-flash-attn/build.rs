@@ -12,6 +12,7 @@ fn main() -> kernelsmith::Result<()> {
         .require_arch(true)
         .memory_per_job(4 << 30)
         .output(CudaOutput::StaticLib)
+        .host_functions(true)
         .compile()?;
     Ok(())
 }

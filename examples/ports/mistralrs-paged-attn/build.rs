@@ -11,7 +11,8 @@ fn main() -> kernelsmith::Result<()> {
         .flags(["--expt-extended-lambda", "--use_fast_math"])
         .flag("--default-stream=per-thread")
         .arch_variables(["CUDA_COMPUTE_CAP"])
-        .require_arch(true);
+        .require_arch(true)
+        .host_functions(true);
     if let Some(flag) = option_env!("CUDA_NVCC_FLAGS") {
         attention.flags(["--compiler-options", flag]);
     }

@@ -20,7 +20,7 @@ pub(super) mod tools;
 use super::AmdgpuBuild;
 use crate::Result;
 use crate::pipeline::Context;
-use crate::pipeline::compile::front_end::{describe_host_functions, describe_kernels};
+use crate::pipeline::compile::front_end::{describe_host_functions, describe_kernels, steps_ahead};
 use crate::pipeline::compiler::Plan;
 use crate::pipeline::compiler::{Described, Query};
 use host_functions::HostCompilers;
@@ -28,11 +28,14 @@ use planner::Planner;
 
 pub(super) fn plan(build: &AmdgpuBuild, cx: &Context<'_>) -> Result<Plan> {
     let planner = Planner::new(build, cx)?;
-    if build.output.is_library() {
-        planner.plan_library()
-    } else {
-        planner.plan_modules()
+    if !build.output.is_library() {
+        return planner.plan_modules();
     }
+    let mut plan = planner.plan_library()?;
+    if build.request.host_functions {
+        plan.graph.ahead = steps_ahead(cx, &build.request, &HostCompilers::new(&planner))?;
+    }
+    Ok(plan)
 }
 
 pub(super) fn describe(

@@ -21,7 +21,7 @@ mod resolved;
 use super::CudaExt;
 use crate::Result;
 use crate::pipeline::Context;
-use crate::pipeline::compile::front_end::{describe_host_functions, describe_kernels};
+use crate::pipeline::compile::front_end::{describe_host_functions, describe_kernels, steps_ahead};
 use crate::pipeline::compiler::Plan;
 use crate::pipeline::compiler::{Described, Query};
 use host_functions::HostCompilers;
@@ -40,6 +40,9 @@ pub(super) fn plan(build: &CudaExt, cx: &Context<'_>) -> Result<Plan> {
         planner.modules(product)?
     };
     let extern_check = planner.extern_check()?;
+    if build.request.host_functions {
+        planner.graph.ahead = steps_ahead(cx, &build.request, &HostCompilers::new(&planner))?;
+    }
     Ok(Plan {
         graph: planner.graph,
         read_back: Box::new(move |cx, outcomes| {

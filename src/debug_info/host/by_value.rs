@@ -5,8 +5,8 @@
 
 use crate::debug_info::entries::{Entry, Id};
 use crate::debug_info::routes::Routes;
-use crate::debug_info::structs::half_named;
-use crate::debug_info::types::TypeReader;
+use crate::debug_info::structs::{HIP_VECTOR, half_named};
+use crate::debug_info::types::{Convention, TypeReader};
 use crate::launchers::types::{Body, Form, MAX_DEPTH, Type};
 
 /// x86-64 and aarch64 pass any struct up to this size in registers.
@@ -50,7 +50,7 @@ impl<'a> TypeReader<'a> {
             return Err(format!("`{name}`, which has a destructor or copies itself"));
         }
         // Windows goes by the size alone.
-        if !self.is_for_windows && self.takes_other_registers(entry, &kind) {
+        if self.host != Some(Convention::Windows) && self.takes_other_registers(entry, &kind) {
             return Err(format!(
                 "`{name}`, which Rust would pass in other registers"
             ));
@@ -79,6 +79,8 @@ impl<'a> TypeReader<'a> {
     fn add_contents(&self, entry: &'a Entry, depth: usize, contents: &mut Contents) {
         if is_special_number(entry) {
             contents.has_special_number = true;
+        } else if entry.name.starts_with(HIP_VECTOR) && self.host == Some(Convention::SystemV) {
+            // It is a union of a vector and of plain fields, and there the fields decide.
         } else if entry.tag == gimli::DW_TAG_array_type {
             self.add_contents_of(entry.kind, depth, contents);
         } else if entry.is_record() && half_named(&entry.name).is_none() {

@@ -29,7 +29,7 @@ impl super::Emitted {
     /// What a device compile with lookups of functions wrote, to be read for those functions.
     pub fn with_looked_up_functions(self) -> Self {
         let mut symbols = Symbols {
-            is_for_windows: true,
+            convention: super::types::Convention::Windows,
             ..Symbols::default()
         };
         for variable in self.variables.keys() {
@@ -47,8 +47,7 @@ impl super::Emitted {
 }
 
 pub(super) fn describe(mut reader: TypeReader<'_>, symbols: &Symbols) -> Description {
-    reader.is_for_host = true;
-    reader.is_for_windows = symbols.is_for_windows;
+    reader.host = Some(symbols.convention);
     let entries = reader.entries;
     let functions = Functions::of(entries);
     let mut description = Description::default();

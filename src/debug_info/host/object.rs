@@ -3,10 +3,11 @@
 use std::collections::{BTreeSet, HashSet};
 
 use object::{
-    BinaryFormat, ComdatKind, File, Object, ObjectComdat, ObjectSection, ObjectSymbol,
-    RelocationKind, RelocationTarget, SymbolKind,
+    Architecture, BinaryFormat, ComdatKind, File, Object, ObjectComdat, ObjectSection,
+    ObjectSymbol, RelocationKind, RelocationTarget, SymbolKind,
 };
 
+use crate::debug_info::types::Convention;
 use crate::debug_info::{Emitted, Sections};
 use crate::{Error, Result};
 
@@ -16,16 +17,20 @@ pub(crate) struct Symbols {
     pub defined: BTreeSet<String>,
     /// Variables are among them, since an object does not tell the two apart.
     pub undefined: BTreeSet<String>,
-    pub is_for_windows: bool,
+    pub convention: Convention,
 }
 
 pub(crate) fn read_object(bytes: &[u8]) -> Result<Emitted> {
     parse(bytes).ok_or_else(|| Error::object("its object with debug info is damaged"))
 }
 
-/// `None` for anything but an object, such as bitcode.
+/// `None` for what clang and gcc write with `-flto`, whose symbols are elsewhere.
 pub(crate) fn read_symbols(bytes: &[u8]) -> Option<Symbols> {
-    Some(symbols(&File::parse(bytes).ok()?))
+    let file = File::parse(bytes).ok()?;
+    if file.symbol_by_name("__gnu_lto_slim").is_some() {
+        return None;
+    }
+    Some(symbols(&file))
 }
 
 fn parse(bytes: &[u8]) -> Option<Emitted> {
@@ -51,7 +56,11 @@ fn symbols(file: &File<'_>) -> Symbols {
         }
     }
     let mut symbols = Symbols {
-        is_for_windows: file.format() == BinaryFormat::Coff,
+        convention: match (file.format(), file.architecture()) {
+            (BinaryFormat::Coff, _) => Convention::Windows,
+            (_, Architecture::X86_64) => Convention::SystemV,
+            _ => Convention::Arm,
+        },
         ..Symbols::default()
     };
     for symbol in file.symbols().filter(ObjectSymbol::is_global) {
@@ -90,4 +99,43 @@ fn relocated(file: &File<'_>, name: &str) -> Option<Vec<u8>> {
         }
     }
     Some(bytes)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::debug_info::{self, Dialect};
+    use crate::launchers::signatures::Signatures;
+    use crate::launchers::{Interface, Wanted, write_host_functions};
+    use crate::util::fuzz;
+
+    fn signatures_in(object: &[u8]) -> Option<Signatures> {
+        let description = debug_info::read(&read_object(object).ok()?, Dialect::Host, &[]);
+        Some(description.ok()?.signatures)
+    }
+
+    #[test]
+    fn fuzzed_input_does_no_harm() {
+        let samples = fuzz::fixtures(&[".host-object"]);
+        fuzz::bytes(&samples, |bytes| signatures_in(bytes).is_some());
+
+        let stored = signatures_in(&samples[0]).unwrap().to_text();
+        assert!(stored.contains("\ncallback\t"), "{stored}");
+        let dir = tempfile::tempdir().unwrap();
+        fuzz::records(&[stored.into()], |text| {
+            let Some(signatures) = Signatures::parse(text) else {
+                return false;
+            };
+            let wanted = Wanted {
+                builder: "b".into(),
+                kind: Interface::HostFunctions,
+                modules: Vec::new(),
+                signatures,
+                instance_names: Vec::new(),
+                mapped_types: Vec::new(),
+                symbols: Default::default(),
+            };
+            write_host_functions(&dir.path().join("b.rs"), "b", &[wanted]).is_ok()
+        });
+    }
 }

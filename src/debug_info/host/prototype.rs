@@ -6,7 +6,7 @@ use crate::debug_info::declare::params_of;
 use crate::debug_info::entries::{Entry, Id};
 use crate::debug_info::routes::Routes;
 use crate::debug_info::structs::is_vendors_number;
-use crate::debug_info::types::TypeReader;
+use crate::debug_info::types::{Convention, TypeReader};
 use crate::launchers::types::{Body, Form, Prototype, Struct, Type};
 
 /// Microsoft's compiler returns a struct up to this size in a register, but only if it is one that C could have.
@@ -61,7 +61,7 @@ impl<'a> TypeReader<'a> {
             return Ok(None);
         };
         let is_small = entry.size.is_some_and(|size| size <= WINDOWS_REGISTER_SIZE);
-        if self.is_for_windows && entry.is_record() && is_small {
+        if self.host == Some(Convention::Windows) && entry.is_record() && is_small {
             return Err("a small struct, which Windows returns in one of two ways".into());
         }
         self.passed_value(id, routes).map(Some)

@@ -18,6 +18,8 @@ pub(in crate::pipeline) struct Steps {
     pub graph: Graph,
     /// One for each step that has run, in the same order.
     outcomes: Vec<Outcome>,
+    /// How many of the steps in [`Graph::ahead`] ran their tool.
+    run_ahead: usize,
     read_back: Option<ReadBack>,
 }
 
@@ -40,10 +42,13 @@ impl Steps {
         let mut graph = Graph::default();
         for steps in &all {
             graph.extend(steps.graph.clone());
+            graph.steps.extend_from_slice(&steps.graph.ahead);
         }
         let mut outcomes = Engine::new(session).run(&graph)?.into_iter();
         for steps in all {
             steps.outcomes = outcomes.by_ref().take(steps.graph.steps.len()).collect();
+            let ahead = outcomes.by_ref().take(steps.graph.ahead.len());
+            steps.run_ahead = ahead.filter(|outcome| outcome.ran).count();
         }
         Ok(())
     }
@@ -135,7 +140,7 @@ impl Steps {
 
     /// How many steps ran their tool, as opposed to reusing a result.
     pub fn count_run(&self) -> usize {
-        self.outcomes.iter().filter(|outcome| outcome.ran).count()
+        self.run_ahead + self.outcomes.iter().filter(|outcome| outcome.ran).count()
     }
 
     /// The files that the steps write, and the scratch directories that they keep.

@@ -9,7 +9,9 @@ use super::vendor::{HostFrontEnd, HostSource, Source};
 use crate::debug_info::Dialect;
 use crate::debug_info::host::{self, Outline, Symbols};
 use crate::debug_info::probe::Lookup;
+use crate::engine::{Graph, Step};
 use crate::launchers::signatures::HOST_CODE;
+use crate::pipeline::compile::prose::read_source;
 use crate::pipeline::compiler::{Described, Query};
 use crate::pipeline::context::Context;
 use crate::pipeline::request::Request;
@@ -19,6 +21,26 @@ use crate::{Error, Result};
 /// These stand where a job for device code has its architecture.
 const HOST: &str = "host";
 const BY_NAME: &str = "names";
+
+/// The first compile of each source whose own text suggests that it defines such a function.
+///
+/// Which really do is known only after the real compile, and these can run beside that.
+pub(crate) fn steps_ahead(
+    cx: &Context<'_>,
+    request: &Request,
+    front_end: &impl HostFrontEnd,
+) -> Result<Vec<Step>> {
+    let mut steps = Vec::new();
+    for source in front_end.sources().into_iter().map(as_source) {
+        let path = &cx.sources[source.index];
+        let is_c = path.extension().is_some_and(|extension| extension == "c");
+        if is_c || read_source(path).contains("extern \"C\"") {
+            let job = Job::new(&source, HOST, Vec::new(), Vec::new());
+            steps.push(job.step(cx, request, front_end, false, &mut Graph::default())?);
+        }
+    }
+    Ok(steps)
+}
 
 pub(crate) fn describe_host_functions(
     cx: &Context<'_>,

@@ -132,6 +132,7 @@ impl<'a> Job<'a> {
         step.action.use_compiler_wrapper = false;
         step.action.is_quiet = true;
         step.for_editors = None;
+        step.limits = request.limits;
         step.caching.drops_debug_paths = true;
         step.optional_output(&self.dir(cx).join(REPORT));
         step.checks.push(Hook::new(move |scratch| {

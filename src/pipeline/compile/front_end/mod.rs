@@ -26,7 +26,7 @@ use crate::pipeline::context::Context;
 use crate::pipeline::request::Request;
 
 pub(crate) use arch_tests::ArchTests;
-pub(crate) use host::describe_host_functions;
+pub(crate) use host::{describe_host_functions, steps_ahead};
 pub(crate) use vendor::{AllArchs, DebugCompiler, FrontEnd, HostFrontEnd, HostSource, Source};
 
 pub(crate) fn describe_kernels<F: FrontEnd>(

@@ -36,7 +36,6 @@ impl Rounds<'_> {
             let mut graph = Graph::default();
             for job in &open {
                 let mut step = job.step(cx, request, compiler, self.is_check, &mut graph)?;
-                step.limits = request.limits;
                 instances::add_help(&mut step, instance_help.as_deref());
                 graph.steps.push(step);
             }
