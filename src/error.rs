@@ -82,6 +82,11 @@ impl Error {
         &self.headline
     }
 
+    pub(crate) fn has_help(&self) -> bool {
+        let is_help = |paragraph: &Paragraph| matches!(paragraph, Paragraph::Help(_));
+        self.paragraphs.iter().any(is_help)
+    }
+
     pub(crate) fn detail(self, text: impl Into<String>) -> Self {
         self.with(Paragraph::Detail(text.into()))
     }

@@ -100,6 +100,8 @@ pub use embedded::launch;
 pub use embedded::*;
 
 // Settings, and reading prebuilt folders.
+#[cfg(any(feature = "_build", feature = "remote"))]
+mod cache_dir;
 #[cfg(feature = "_core")]
 #[cfg_attr(not(feature = "_build"), path = "engine/absent.rs")]
 mod engine;
@@ -119,7 +121,7 @@ mod pipeline;
 mod prebuilt;
 #[cfg(feature = "_core")]
 mod product;
-#[cfg(all(feature = "remote", feature = "_build"))]
+#[cfg(feature = "remote")]
 mod remote;
 #[cfg(feature = "_core")]
 mod toolchain;

@@ -9,7 +9,7 @@ const LAYERS: [&str; 14] = [
     "error",
     "util",
     "env",
-    "remote",
+    "cache_dir remote",
     "inputs",
     "product",
     "prebuilt engine launchers",

@@ -1,6 +1,6 @@
 //! `kernelsmith cache`.
 
-use crate::engine::cache::Cache;
+use crate::cache_dir::CacheDir;
 use crate::env::cache_settings::{CacheSettings, parse_size};
 use crate::pipeline::Setup;
 use crate::{Error, ErrorKind, Result};
@@ -35,7 +35,7 @@ pub(super) fn run(args: &Args) -> Result<String> {
     let dir = dir.ok_or_else(|| {
         Error::input("there is no home directory").help("set KERNELSMITH_CACHE_DIR")
     })?;
-    let cache = Cache::new(&dir, limit);
+    let cache = CacheDir::new(&dir, limit);
     let trim = |target: u64| match (cache.size(), cache.trim(target)) {
         (before, left) if left <= target => Ok(format!(
             "removed {}; {} left",

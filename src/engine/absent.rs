@@ -11,16 +11,18 @@ use crate::inputs::PathRoots;
 pub(crate) struct Session<'a> {
     pub env: &'a BuildEnv,
     pub roots: PathRoots,
+    pub options: Options,
 }
 
 impl<'a> Session<'a> {
     pub fn new(env: &'a BuildEnv, build_dir: &Path, options: &Options) -> Result<Self> {
         // A wrong variable is the same error with every set of features.
-        options.with_variables(env)?;
+        let options = options.with_variables(env)?;
         CacheSettings::read(env)?.dir_in_use(env);
         Ok(Self {
             env,
             roots: PathRoots::new(env, build_dir),
+            options,
         })
     }
 }

@@ -18,13 +18,20 @@ pub(crate) use tools::Variables;
 pub(crate) use watch::is_shared;
 
 // The network.
-#[cfg(all(feature = "remote", feature = "_build"))]
+#[cfg(feature = "remote")]
 mod cargo_config;
-#[cfg(all(feature = "remote", feature = "_build"))]
+#[cfg(feature = "remote")]
 pub(crate) mod network;
 
-#[cfg(all(feature = "remote", feature = "_build"))]
+#[cfg(feature = "remote")]
 pub(crate) use cargo_config::CargoConfig;
+
+// Long compiles and downloads.
+#[cfg(any(feature = "_build", feature = "remote"))]
+mod progress;
+
+#[cfg(any(feature = "_build", feature = "remote"))]
+pub(crate) use progress::Progress;
 
 // Finding and starting tools.
 #[cfg(feature = "_build")]

@@ -7,7 +7,10 @@ use super::gpu_settings::UNCOMPRESSED;
 use super::skip::Skip;
 use crate::prebuilt::manifest::FIRST_PROVEN_VERSION;
 use crate::prebuilt::trial_link::{self, Failure, Libraries};
-use crate::prebuilt::{Folder, Manifest, ManifestPaths, Mode, RENEW, inputs, settings};
+use crate::prebuilt::{
+    Folder, Manifest, ManifestPaths, Mode, RENEW, Unpacked, inputs, refuse_url_without_folder,
+    settings,
+};
 use crate::product::Product;
 use crate::toolchain::flag_inputs::FlagInputs;
 use crate::util::{digest_file, fs, text};
@@ -29,13 +32,17 @@ pub(super) enum Verdict {
 pub(super) fn open(cx: &mut Context<'_>, backend: &dyn Backend) -> Result<Option<Folder>> {
     let request = backend.request();
     let Some(dir) = &request.prebuilt else {
+        refuse_url_without_folder(request.prebuilt_url.as_deref())?;
         return Ok(None);
     };
     let mut target = None;
     if backend.is_library() {
         target = settings::host_target(&backend.settings(cx)?);
     }
-    let folder = Folder::open(cx.env, dir, &request.name, target)?;
+    let mut folder = Folder::open(cx.env, dir, &request.name, target)?;
+    if let Some(url) = &request.prebuilt_url {
+        folder.set_url(url, &cx.session.options, Skip::read(cx.env)?.is_some())?;
+    }
     let inherited = folder.inherited_archs(request.default_archs_text().as_deref());
     cx.archs = ArchRequest::choose(cx.env, request, &backend.arch_variables(), inherited);
     Ok(Some(folder))
@@ -84,7 +91,10 @@ pub(super) fn compare(folder: &Folder, cx: &Context<'_>, backend: &dyn Backend) 
         }
     }
 
-    let mut product = folder.unpack(cx.env, manifest, wanted, &cx.out_dir)?;
+    let mut product = match folder.unpack(cx.env, manifest, wanted, &cx.out_dir)? {
+        Unpacked::Done(product) => product,
+        Unpacked::Unavailable(error) => return Ok(Verdict::Outdated(error)),
+    };
     if folder.mode == Mode::Check && manifest.version < FIRST_PROVEN_VERSION {
         return Ok(Verdict::Unproven);
     }
@@ -102,7 +112,7 @@ pub(super) fn compare(folder: &Folder, cx: &Context<'_>, backend: &dyn Backend) 
     if folder.mode == Mode::Check {
         folder.warn_of_other_targets(&paths(cx, backend));
     }
-    Ok(Verdict::Use(product.into()))
+    Ok(Verdict::Use(product))
 }
 
 /// Replaces each architecture that the folder lacks by one of its own that runs on that chip.

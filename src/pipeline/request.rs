@@ -23,6 +23,7 @@ pub(crate) struct Request {
     pub env: Overrides,
     pub out_dir: Option<PathBuf>,
     pub prebuilt: Option<PathBuf>,
+    pub prebuilt_url: Option<String>,
     pub skip_if_missing: bool,
     pub require_arch: bool,
     /// Replaces the backend's list of other tools' variables.

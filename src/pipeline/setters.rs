@@ -158,6 +158,16 @@ macro_rules! kernel_builder {
                 self
             }
 
+            /// Downloads each object that the [`prebuilt`](Self::prebuilt) folder lacks from `URL/FILE`, by its file's name.
+            ///
+            /// Only the manifest is then checked in. It pins each object by its hash, so the server need not be trusted.
+            /// If an object cannot be had, the sources are compiled.
+            #[cfg(feature = "remote")]
+            pub fn prebuilt_url(&mut self, url: impl AsRef<str>) -> &mut Self {
+                self.request.prebuilt_url = Some(url.as_ref().into());
+                self
+            }
+
             /// Makes a missing toolchain a warning and not an error.
             ///
             /// The modules are then empty, `cfg(kernelsmith_skipped = "NAME")` is set, and every build looks again.

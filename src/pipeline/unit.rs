@@ -10,7 +10,7 @@ use super::{leftovers, one_runtime};
 use crate::engine::Session;
 use crate::launchers::Wanted;
 use crate::launchers::signatures::Signatures;
-use crate::prebuilt::{Folder, Mode};
+use crate::prebuilt::{Folder, Mode, warn_of_compile};
 use crate::product::{ModuleInfo, Part, Product, budget};
 use crate::{Error, ErrorKind, Result};
 
@@ -130,9 +130,7 @@ impl<'a> Unit<'a> {
             return Ok(());
         }
         if let Some(mismatch) = mismatch {
-            self.cx.env.warn(format!(
-                "{mismatch}; compiling instead. Run `KERNELSMITH_PREBUILT=update cargo build` to renew it"
-            ));
+            warn_of_compile(self.cx.env, &mismatch);
         }
         self.origin = Origin::Compiled;
         Ok(())

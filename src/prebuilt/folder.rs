@@ -5,10 +5,11 @@
 
 use std::path::{Path, PathBuf};
 
+use super::download::Download;
 use super::manifest::{Manifest, Unreadable};
 use super::mode::Mode;
 use super::{manifest, settings};
-use crate::env::BuildEnv;
+use crate::env::{BuildEnv, Options};
 use crate::util::{fs, lfs};
 use crate::{Error, ErrorKind, Result};
 
@@ -27,6 +28,8 @@ pub(crate) struct Folder {
     /// `None` for device code, which serves every target.
     pub(super) target: Option<String>,
     pub(super) objects: PathBuf,
+    /// Where the objects come from that `objects` lacks.
+    pub(super) download: Option<Download>,
 }
 
 impl Folder {
@@ -57,6 +60,12 @@ impl Folder {
         Ok(folder)
     }
 
+    /// Has the objects that the folder lacks fetched from below `url`. `is_skipped` says that the build makes no code.
+    pub fn set_url(&mut self, url: &str, options: &Options, is_skipped: bool) -> Result<()> {
+        self.download = Some(Download::new(url, self.mode, options, is_skipped)?);
+        Ok(())
+    }
+
     fn read(env: &BuildEnv, mode: Mode, dir: &Path, stem: &str) -> Result<Self> {
         let manifest_path = dir.join(format!("{stem}{EXTENSION}"));
         let manifest = read_manifest(env, &manifest_path, mode)?;
@@ -71,6 +80,7 @@ impl Folder {
             others: Vec::new(),
             target,
             objects: dir.join(stem),
+            download: None,
         })
     }
 
@@ -129,6 +139,15 @@ impl Folder {
         }
         &manifest.request
     }
+}
+
+/// For a builder that has no prebuilt folder.
+pub(crate) fn refuse_url_without_folder(url: Option<&str>) -> Result<()> {
+    if url.is_none() {
+        return Ok(());
+    }
+    Err(Error::input("prebuilt_url() needs a prebuilt folder")
+        .help("call `prebuilt` too: the folder's manifest says which objects to download"))
 }
 
 /// `None` when there is none, or when it is unreadable and the mode does not need it.

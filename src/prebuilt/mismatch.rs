@@ -11,6 +11,16 @@ use crate::{Error, ErrorKind, Result};
 pub(crate) const RENEW: &str =
     "run `KERNELSMITH_PREBUILT=update cargo build` where the toolchain is installed";
 
+/// Says why a build compiles though it has a prebuilt folder.
+pub(crate) fn warn_of_compile(env: &BuildEnv, mismatch: &Error) {
+    let mut warning = format!("{}; compiling instead", mismatch.headline());
+    // A failed download has a remedy of its own, and its folder is not out of date.
+    if !mismatch.has_help() {
+        warning += ". Run `KERNELSMITH_PREBUILT=update cargo build` to renew it";
+    }
+    env.warn(warning);
+}
+
 impl Folder {
     /// A mismatch fails a check. Any other build gets it as a value, and goes on to compile.
     pub fn mismatch(&self, env: &BuildEnv, change: &str) -> Result<Error> {

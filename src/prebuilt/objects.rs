@@ -3,21 +3,27 @@
 //! Each object's name starts with its digest, so an update adds objects, switches the manifest by rename, and only
 //! then removes the old ones.
 
-use std::fs::File;
-use std::io;
 use std::path::{Path, PathBuf};
 
 use super::folder::{Folder, RESTORE};
 use super::manifest::{Manifest, StoredFile};
 use super::mode::Mode;
+use super::stored_file::copy_unless_there;
 use crate::env::BuildEnv;
 use crate::product::{MAX_OBJECT_SIZE, Product};
-use crate::util::{digest, digest_file, fs, lfs, text};
+use crate::util::{digest, fs, lfs, text};
 use crate::{Error, ErrorKind, Result};
 
 pub(super) const DIGITS_IN_NAME: usize = 12;
 /// Well below the limit of any file system.
 const MAX_NAME_LENGTH: usize = 160;
+
+#[must_use]
+pub(crate) enum Unpacked {
+    Done(Box<Product>),
+    /// An object could not be downloaded. The build goes on as after a mismatch.
+    Unavailable(Error),
+}
 
 impl Folder {
     /// The name of a file's object. No other object of the prebuilt folder has it, whatever its builder and target.
@@ -42,31 +48,52 @@ impl Folder {
         self.objects.join(self.object_name(file))
     }
 
-    /// Copies the files for these architectures to `out_dir`.
+    /// Puts the files for these architectures in `out_dir`.
     pub fn unpack(
         &self,
         env: &BuildEnv,
         manifest: &Manifest,
         archs: Vec<String>,
         out_dir: &Path,
-    ) -> Result<Product> {
+    ) -> Result<Unpacked> {
         let mut product = manifest.product.clone();
         for module in &mut product.modules {
             module.objects.retain(|object| archs.contains(&object.arch));
         }
         product.archs = archs;
         let used = product.files();
+        let mut lacking = Vec::new();
         for file in &manifest.files {
             // A check also reads the files that this build has no use for, to see that they are intact.
-            if self.mode == Mode::Check || used.contains(&file.path) {
+            if self.mode != Mode::Check && !used.contains(&file.path) {
+                continue;
+            }
+            if self.download.is_some() && self.lacks(file) {
+                lacking.push((self.object_name(file), file));
+            } else {
                 self.copy_object(env, file, &out_dir.join(&file.path))?;
             }
         }
+        if let Some(download) = &self.download
+            && let Some(error) = download.fetch(env, &lacking, &self.objects, out_dir)?
+        {
+            // Users may have no toolchain, so a check does not let a compile make up for it.
+            if self.mode == Mode::Check {
+                return Err(error);
+            }
+            return Ok(Unpacked::Unavailable(error));
+        }
         product.map_paths(|file| out_dir.join(file));
-        Ok(product)
+        Ok(Unpacked::Done(product.into()))
     }
 
-    /// Puts a file's bytes at `destination`. This is the one place where an object is read.
+    /// Cargo checks out a git dependency without Git LFS, so a pointer counts as no object.
+    fn lacks(&self, file: &StoredFile) -> bool {
+        let stored = self.stored_path(file);
+        file.has_object() && (!stored.exists() || lfs::refuse_pointer(&stored).is_err())
+    }
+
+    /// Puts the bytes of a file of the folder at `destination`.
     fn copy_object(&self, env: &BuildEnv, file: &StoredFile, destination: &Path) -> Result<()> {
         if !file.has_object() {
             return fs::write(destination, "");
@@ -92,34 +119,4 @@ impl Folder {
         let headline = format!("the prebuilt object {} {problem}", env.show(&stored));
         Err(Error::new(ErrorKind::Prebuilt, headline).help(RESTORE))
     }
-}
-
-impl StoredFile {
-    /// An empty file is not stored, since a release cannot have an empty asset.
-    pub(super) fn has_object(&self) -> bool {
-        self.size != Some(0)
-    }
-
-    /// Whether `path` is a regular file with these bytes.
-    pub(super) fn is_at(&self, path: &Path) -> bool {
-        let Ok(metadata) = path.metadata() else {
-            return false;
-        };
-        if !metadata.is_file() || self.size.is_some_and(|size| size != metadata.len()) {
-            return false;
-        }
-        digest_file(path).is_ok_and(|digest| digest == self.digest)
-    }
-}
-
-/// Copies in pieces, since a library can have hundreds of megabytes. `from` holds the bytes of `file`.
-///
-/// A file that is left alone rebuilds nothing. The copy does not take the permissions of a read-only package.
-pub(super) fn copy_unless_there(file: &StoredFile, from: &Path, to: &Path) -> Result<()> {
-    if file.is_at(to) {
-        return Ok(());
-    }
-    let mut source = File::open(from).map_err(Error::io("read", from))?;
-    let fill = |partial: &Path| io::copy(&mut source, &mut File::create(partial)?).map(drop);
-    fs::publish(to, fill).map_err(Error::io("write", to))
 }

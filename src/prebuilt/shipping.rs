@@ -34,7 +34,10 @@ pub(crate) fn warn_of_settings(env: &BuildEnv, manifest: &Manifest) {
 pub(crate) fn warn_of_packaging(env: &BuildEnv, manifest: &Path, mut needed: Vec<PathBuf>) {
     needed.push(manifest.to_owned());
     needed.retain(|file| file.starts_with(env.root()) && file.is_file());
+    let mut in_folder = manifest.parent().map(fs::files_below).unwrap_or_default();
     if let Some(packaged) = packaged_files(env) {
+        // Objects that users download are left out of the package.
+        in_folder.retain(|file| packaged.contains(file));
         let missing: Vec<_> = needed
             .iter()
             .filter(|file| !packaged.contains(*file))
@@ -44,9 +47,9 @@ pub(crate) fn warn_of_packaging(env: &BuildEnv, manifest: &Path, mut needed: Vec
         }
     }
     if let Some(folder) = manifest.parent()
-        && passes_limit(folder)
+        && passes_limit(&in_folder)
     {
-        env.warn(format!("{} is larger than the 10 MiB that crates.io takes for a package: build fewer architectures, or spread the builders over several crates", env.show(folder)));
+        env.warn(format!("{} is larger than the 10 MiB that crates.io takes for a package: build fewer architectures, spread the builders over several crates, or leave the objects out and use `prebuilt_url`", env.show(folder)));
     }
 }
 
@@ -61,8 +64,7 @@ fn packaged_files(env: &BuildEnv) -> Option<HashSet<PathBuf>> {
     Some(listing.lines().map(|file| env.absolute(file)).collect())
 }
 
-fn passes_limit(folder: &Path) -> bool {
-    let files = fs::files_below(folder);
+fn passes_limit(files: &[PathBuf]) -> bool {
     let sizes = files
         .iter()
         .filter_map(|file| Some(file.metadata().ok()?.len()));
@@ -71,7 +73,7 @@ fn passes_limit(folder: &Path) -> bool {
     }
     let mut total = 0;
     for file in files {
-        total += packed_size(&fs::read(&file).unwrap_or_default());
+        total += packed_size(&fs::read(file).unwrap_or_default());
         if total > CRATES_IO_LIMIT {
             return true;
         }

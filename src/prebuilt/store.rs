@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use super::folder::Folder;
 use super::manifest::{FORMAT, Manifest, StoredFile};
-use super::objects::{DIGITS_IN_NAME, copy_unless_there};
+use super::objects::DIGITS_IN_NAME;
+use super::stored_file::copy_unless_there;
 use crate::env::BuildEnv;
 use crate::product::writing;
 use crate::util::record::Writer;
@@ -13,7 +14,7 @@ use crate::{Error, Result};
 
 impl Folder {
     /// Stores a manifest, and the files of its product, which lie in `out_dir`.
-    /// Returns the stored files.
+    /// Returns the stored files that a package must hold.
     pub fn update(
         &self,
         env: &BuildEnv,
@@ -34,7 +35,10 @@ impl Folder {
             if file.has_object() {
                 let stored = self.stored_path(&file);
                 copy_unless_there(&file, &made, &stored)?;
-                env.watch(&stored);
+                // With a URL, the author may well delete it after the upload.
+                if self.download.is_none() {
+                    env.watch(&stored);
+                }
                 current.push(stored);
             }
             manifest.files.push(file);
@@ -51,6 +55,9 @@ impl Folder {
                 // That fails if a file of the user's is left.
                 let _ = std::fs::remove_dir(&other.objects);
             }
+        }
+        if self.download.is_some() {
+            return Ok(Vec::new());
         }
         Ok(current)
     }

@@ -4,8 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
 use crate::product::{KernelInfo, ModuleInfo, ObjectInfo, Product};
-use crate::util::digest;
-use crate::util::fs;
+use crate::util::{digest_file, fs};
 use crate::{Error, Format, Result};
 
 const LIST: &str = "MODULES";
@@ -109,20 +108,26 @@ fn module_code(
 fn data_code(file: &Path, index: usize, object: &ObjectInfo) -> Result<String> {
     let dir = file.parent().unwrap_or(Path::new(""));
     let mut relative: PathBuf = object.path.strip_prefix(dir).unwrap_or(&object.path).into();
-    let mut bytes = fs::read(&object.path)?;
+    let mut embedded = object.path.clone();
     if object.format == Format::Ptx {
+        let mut bytes = fs::read(&object.path)?;
         // One copy then serves as bytes, as `&str` and as `&CStr`.
         bytes.truncate(bytes.len() - bytes.iter().rev().take_while(|byte| **byte == 0).count());
         bytes.push(0);
         relative = Path::new(".terminated").join(relative);
-        fs::write(&dir.join(&relative), &bytes)?;
+        embedded = dir.join(&relative);
+        fs::write(&embedded, &bytes)?;
     }
+    // An object may have hundreds of megabytes, so it is not read at once.
+    let digest = digest_file(&embedded).map_err(Error::io("read", &embedded))?;
+    let size = embedded
+        .metadata()
+        .map_err(Error::io("read", &embedded))?
+        .len();
     let path = fs::utf8(&relative)?.replace(std::path::MAIN_SEPARATOR, "/");
     // The digest makes this file change with the bytes, for build systems and wrappers that look no further.
     Ok(format!(
-        "    // BLAKE3 {}\n    static DATA_{index}: k::__Aligned<[u8; {}]> = k::__Aligned(*::core::include_bytes!({path:?}));\n",
-        digest(&bytes),
-        bytes.len(),
+        "    // BLAKE3 {digest}\n    static DATA_{index}: k::__Aligned<[u8; {size}]> = k::__Aligned(*::core::include_bytes!({path:?}));\n",
     ))
 }
 

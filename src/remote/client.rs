@@ -83,7 +83,7 @@ type Sender<'a> = &'a dyn Fn(&Agent, request::Builder) -> Result<Response<Body>,
 
 /// Speaks to the files below one URL. The caller asks [`BuildEnv::why_offline`] first.
 pub(crate) struct Client {
-    base: Url,
+    pub base: Url,
     pub(super) patience: Patience,
     pub(super) authorization: Option<HeaderValue>,
     proxies: Proxies,
@@ -106,10 +106,6 @@ impl Client {
             certificate_files,
             agents: Mutex::default(),
         }
-    }
-
-    pub fn base(&self) -> &Url {
-        &self.base
     }
 
     /// Passes a file of at most `limit` bytes to `receive`, piece by piece.

@@ -2,12 +2,13 @@
 
 mod certificates;
 mod client;
+mod pinned;
 mod proxy;
 #[cfg(feature = "_build")]
 mod upload;
 mod url;
 
-pub(crate) use client::{Client, Failure, Patience};
-#[cfg(feature = "_build")]
-pub(crate) use upload::Upload;
+pub(crate) use pinned::{PinnedFile, download_all};
 pub(crate) use url::Url;
+#[cfg(feature = "_build")]
+pub(crate) use {client::Client, client::Failure, client::Patience, upload::Upload};

@@ -28,7 +28,7 @@ impl Upload<'_> {
 impl Client {
     /// Has a bearer token sent to the base's own server, or says why it cannot be.
     pub fn set_token(&mut self, token: &str) -> Result<(), &'static str> {
-        if !self.base().is_https() && !self.base().is_loopback() {
+        if !self.base.is_https() && !self.base.is_loopback() {
             return Err("plain HTTP would show it to the network: use an `https` URL");
         }
         let mut value = HeaderValue::from_str(&format!("Bearer {}", token.trim()))

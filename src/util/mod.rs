@@ -11,7 +11,7 @@ pub(crate) mod lfs;
 pub(crate) mod os;
 #[cfg(any(feature = "cmake", feature = "bindgen", feature = "python-pass"))]
 pub(crate) mod panics;
-#[cfg(feature = "_build")]
+#[cfg(any(feature = "_build", feature = "remote"))]
 pub(crate) mod parallel;
 #[cfg(feature = "_build")]
 pub(crate) mod process;

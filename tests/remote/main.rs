@@ -7,6 +7,7 @@ mod support;
 mod toolkit;
 
 mod bad_servers;
+mod downloads;
 mod network;
 mod sharing;
 

@@ -8,6 +8,5 @@ mod server;
 #[cfg_attr(not(feature = "remote"), path = "no_shared.rs")]
 mod shared;
 pub(super) mod store;
-mod trim;
 
 pub(crate) use store::Cache;

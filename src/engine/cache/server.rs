@@ -146,7 +146,7 @@ impl Server {
             (Access::Write, _) => "check the server, or unset KERNELSMITH_REMOTE_CACHE_WRITE",
             (Access::Read, _) => "check the server, or unset KERNELSMITH_REMOTE_CACHE",
         };
-        let url = self.client.base();
+        let url = &self.client.base;
         format!("could not {action} the shared cache {url}: {cause}; {help}")
     }
 }

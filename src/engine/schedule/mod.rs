@@ -3,6 +3,5 @@
 mod history;
 pub(crate) mod jobs;
 mod memory;
-mod progress;
 mod queue;
 pub(super) mod scheduler;

@@ -12,7 +12,6 @@ use std::thread::Scope;
 use std::time::{Duration, Instant};
 
 use super::jobs::{self, Token, Tokens};
-use super::progress::Progress;
 use super::queue::Queue;
 use super::{history, memory};
 use crate::engine::cache::store::Claim;
@@ -25,6 +24,7 @@ use crate::engine::run::runner::{self, Cost};
 use crate::engine::session::Session;
 use crate::engine::step::{Outcome, Step};
 use crate::engine::{compiler_wrapper, probe};
+use crate::env::Progress;
 use crate::env::cache_settings::PARALLEL_REQUESTS;
 use crate::util::{parallel, text};
 use crate::{Error, ErrorKind, Result};

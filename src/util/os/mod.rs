@@ -5,9 +5,13 @@ mod bytes;
 mod modes;
 #[cfg(feature = "_build")]
 mod system;
+#[cfg(any(feature = "_build", feature = "remote"))]
+mod terminal;
 
 pub(crate) use bytes::find_bytes;
 #[cfg(feature = "cmake")]
 pub(crate) use modes::*;
 #[cfg(feature = "_build")]
 pub(crate) use system::*;
+#[cfg(any(feature = "_build", feature = "remote"))]
+pub(crate) use terminal::*;

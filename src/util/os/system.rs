@@ -1,6 +1,6 @@
-//! The system calls that running tools needs: processes, terminals and the times of files.
+//! The system calls that running tools needs: processes and the times of files.
 
-use std::fs::{File, Metadata};
+use std::fs::Metadata;
 use std::io;
 use std::process::Command;
 use std::process::{Child, ExitStatus};
@@ -30,7 +30,6 @@ pub(crate) use unix::*;
 #[cfg(unix)]
 mod unix {
     use super::*;
-    use std::os::fd::AsRawFd;
     use std::os::unix::fs::MetadataExt;
     use std::os::unix::process::{CommandExt, ExitStatusExt};
     use std::process::Stdio;
@@ -89,34 +88,6 @@ mod unix {
             usage.ru_maxrss.max(0) as u64 * unit,
         ))
     }
-
-    /// The controlling terminal, unless we run in the background or an editor has taken it over.
-    pub(crate) fn terminal() -> Option<File> {
-        let terminal = File::options().write(true).open("/dev/tty").ok()?;
-        // SAFETY: `termios` is plain integers, and the descriptor is open.
-        let ours = unsafe {
-            let mut modes: libc::termios = std::mem::zeroed();
-            libc::tcgetpgrp(terminal.as_raw_fd()) == libc::getpgrp()
-                && libc::tcgetattr(terminal.as_raw_fd(), &mut modes) == 0
-                && modes.c_lflag & libc::ICANON != 0
-        };
-        ours.then_some(terminal)
-    }
-
-    /// The standard error of the parent process, on Linux and if it is a pipe. In a file, the
-    /// parent would write over our lines.
-    pub(crate) fn parents_error_pipe() -> Option<File> {
-        use std::os::unix::fs::{FileTypeExt, OpenOptionsExt};
-        let path = format!("/proc/{}/fd/2", std::os::unix::process::parent_id());
-        if !std::fs::metadata(&path).ok()?.file_type().is_fifo() {
-            return None;
-        }
-        File::options()
-            .write(true)
-            .custom_flags(libc::O_NONBLOCK)
-            .open(path)
-            .ok()
-    }
 }
 
 #[cfg(not(unix))]
@@ -130,10 +101,6 @@ mod portable {
         nanos_since_epoch(metadata.modified())
     }
 
-    pub(crate) fn parents_error_pipe() -> Option<File> {
-        None
-    }
-
     pub(crate) fn inode(_: &Metadata) -> u64 {
         0
     }
@@ -143,9 +110,5 @@ mod portable {
 
     pub(crate) fn wait_with_peak_memory(mut child: Child) -> io::Result<(ExitStatus, u64)> {
         Ok((child.wait()?, 0))
-    }
-
-    pub(crate) fn terminal() -> Option<File> {
-        File::options().write(true).open("CONOUT$").ok()
     }
 }

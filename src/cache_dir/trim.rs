@@ -27,7 +27,7 @@ pub(super) fn size_on_disk(length: u64) -> u64 {
     length.next_multiple_of(4096)
 }
 
-pub(super) fn modified_at(path: &Path) -> Option<SystemTime> {
+pub(crate) fn modified_at(path: &Path) -> Option<SystemTime> {
     path.metadata().ok()?.modified().ok()
 }
 

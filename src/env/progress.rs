@@ -4,8 +4,8 @@ use std::fs::File;
 use std::io::Write;
 use std::time::{Duration, Instant};
 
+use super::build_env::BuildEnv;
 use crate::Result;
-use crate::env::BuildEnv;
 use crate::util::os;
 
 /// A short build shows nothing.
@@ -22,7 +22,7 @@ enum Destination {
     /// One line, which is drawn again and again.
     Terminal(File),
     /// A new line now and then.
-    Log(Box<dyn Write>),
+    Log(Box<dyn Write + Send>),
 }
 
 impl Destination {
@@ -43,7 +43,7 @@ impl Destination {
     }
 }
 
-pub(super) struct Progress {
+pub(crate) struct Progress {
     destination: Destination,
     started: Instant,
     /// When to show the next line, counted from the start.
@@ -110,7 +110,7 @@ fn has_value(env: &BuildEnv, name: &str, value: &str) -> bool {
 }
 
 /// Where a CI job or a container build collects Cargo's messages.
-fn log(env: &BuildEnv) -> Box<dyn Write> {
+fn log(env: &BuildEnv) -> Box<dyn Write + Send> {
     let is_build_script = env.cargo_out_dir().is_some();
     if is_build_script && let Some(pipe) = os::parents_error_pipe() {
         return Box::new(pipe);
