@@ -15,6 +15,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+import nginx
+
 REPO = Path(__file__).resolve().parent.parent
 CUDA = Path(os.environ["KERNELSMITH_TEST_CUDA13"])
 CANDLE = Path(os.environ["KERNELSMITH_TEST_CANDLE"])
@@ -221,10 +223,14 @@ def us(*features: str) -> str:
     return f"kernelsmith = {{ path = {path}, default-features = false, features = {json.dumps(features)} }}"
 
 
+def step_seconds(verbose: Run) -> list[float]:
+    """The time of each step that ran."""
+    times = re.findall(r"^cargo::warning=.* \(([\d.]+) s\): ", verbose.output, re.MULTILINE)
+    return [float(seconds) for seconds in times]
+
+
 def scheduling_limit(verbose: Run) -> float:
-    steps = [
-        float(seconds) for seconds in re.findall(r"^cargo::warning=.* \(([\d.]+) s\): ", verbose.output, re.MULTILINE)
-    ]
+    steps = step_seconds(verbose)
     return max(*steps, sum(steps) / CORES)
 
 
@@ -449,6 +455,71 @@ def size(folder: Path, _rounds: int) -> Iterator[Row]:
     yield Row(work, "`compress(false)`", small, plain, note=note, figure="{:.1f} MB")
 
 
+def shared_cache(folder: Path, rounds: int) -> Iterator[Row]:
+    ours = Crate(folder / "shared", us("cuda", "remote"), OUR_CANDLE)
+    shutil.copytree(CANDLE / "src", ours.folder / "kernels")
+    # Only the script is wanted of this build.
+    ours.env["KERNELSMITH_SKIP"] = "on"
+    ours.build()
+    del ours.env["KERNELSMITH_SKIP"]
+    checkout, toolkit, files = folder / "colleague/checkout", folder / "colleague/cuda", folder / "shared-files"
+    shutil.copytree(ours.folder / "kernels", checkout / "kernels", copy_function=shutil.copy)
+    shutil.copytree(CUDA, toolkit, copy_function=shutil.copy)
+    files.mkdir()
+
+    def cold_then_upload(port: int) -> Run:
+        cold = ours.run_script()
+        upload = {"KERNELSMITH_REMOTE_CACHE": nginx.url(port), "KERNELSMITH_REMOTE_CACHE_WRITE": "on"}
+        ours.run_script(keep_cache=True, keep_out=False, **upload)
+        return cold
+
+    def on_other_machine(port: int) -> Run:
+        result = ours.run_script(
+            KERNELSMITH_REMOTE_CACHE=nginx.url(port),
+            KERNELSMITH_VERBOSE="on",
+            HOME=str(checkout.parent),
+            CARGO_MANIFEST_DIR=str(checkout),
+            CUDA_HOME=str(toolkit),
+            NVCC=str(toolkit / "bin/nvcc"),
+        )
+        if step_seconds(result):
+            sys.exit(f"the other machine ran a step:\n{result.output}")
+        return result
+
+    with nginx.serving(files) as port, nginx.delaying(port, 0.05) as far_port:
+        cold, near, far = take_turns(
+            rounds, lambda: cold_then_upload(port), lambda: on_other_machine(port), lambda: on_other_machine(far_port)
+        )
+    yield Row("candle-kernels' 11 PTX files on another machine, from nginx", "cold", wall(near), wall(cold), 0.1)
+    yield Row("the same with 50 ms added to each request", "cold", wall(far), wall(cold), 0.15)
+    yield Row("the same with no delay, CPU time", "cold", cpu(near), cpu(cold))
+
+
+def download(folder: Path, _rounds: int) -> Iterator[Row]:
+    """Every run takes about the same memory."""
+    script = """if let Ok(url) = std::env::var("OBJECTS_URL") {
+        kernelsmith::AmdgpuBuild::new("big").file("big.c").arch("gfx90a")
+            .prebuilt("prebuilt").prebuilt_url(url).compile().unwrap();
+    }"""
+    ours = Crate(folder / "download", us("amdgpu", "remote"), script)
+    kernel = "[[clang::amdgpu_kernel]] void k(char *p, int i) { *p = table[i]; }"
+    (ours.folder / "big.c").write_text(f"char table[500000000] = {{1}};\n{kernel}\n")
+    ours.build()
+    files = folder / "download-files"
+    with nginx.serving(files) as port:
+        ours.run_script(OBJECTS_URL=nginx.url(port), KERNELSMITH_PREBUILT="update", KERNELSMITH_CACHE="off")
+        shutil.move(ours.folder / "prebuilt/big", files)
+        fetched = ours.run_script(OBJECTS_URL=nginx.url(port))
+    if "cargo::warning" in fetched.output:
+        sys.exit(f"the object was not downloaded:\n{fetched.output}")
+    size = sum(file.stat().st_size for file in files.iterdir()) / 1e6
+    peak = fetched.peak_megabytes
+    note = " (target: under 100)" if peak < 100 else " (target: under 100, missed)"
+    yield Row(
+        "peak memory of a script that downloads one object", "its size", peak, size, note=note, figure="{:.0f} MB"
+    )
+
+
 def host_functions(folder: Path, rounds: int) -> Iterator[Row]:
     script = OUR_LIBRARY.replace(".compile()", '.host_functions(std::env::var("DECLARE").is_ok()).compile()')
     ours = Crate(folder / "declared", us("cuda"), script)
@@ -603,6 +674,8 @@ def main() -> None:
         allocations,
         library,
         size,
+        shared_cache,
+        download,
         host_functions,
         iree,
         hip,

@@ -330,6 +330,30 @@ fn a_check_finds_an_object_that_was_never_uploaded() {
 }
 
 #[test]
+#[ignore = "needs LLVM 22"]
+fn a_package_needs_the_manifest_and_not_the_objects() {
+    if is_build_script() {
+        return downloading_script();
+    }
+    let mut author = machine("", 1);
+    author
+        .env(MODE, "update")
+        .env("OBJECTS_URL", "http://127.0.0.1");
+    let update = |excluded: &str| {
+        let package =
+            format!("[package]\nname = \"p\"\nversion = \"0.1.0\"\nexclude = [{excluded:?}]\n");
+        author
+            .write("Cargo.toml", package + "[workspace]\n")
+            .write("src/lib.rs", "");
+        let test = "downloads::a_package_needs_the_manifest_and_not_the_objects";
+        succeeds(as_build_script(&author, test).env("CARGO_HOME", author.home.path()))
+    };
+    assert_has(update("/prebuilt/"), &["leaves out 1 of", "k.manifest"]);
+    let printed = update("/prebuilt/*/");
+    assert!(!printed.contains("warning"), "{printed}");
+}
+
+#[test]
 fn a_url_that_cannot_serve_is_refused_before_any_compile() {
     let project = machine("", 1);
     for url in ["", "example.invalid/a", "ftp://h", "https://u:secret@h"] {
