@@ -42,8 +42,11 @@ pub(crate) struct Action {
     /// For a tool that litters its directory. It then gets absolute paths. Any other runs in the package.
     pub runs_in_scratch: bool,
     /// Whether a compiler wrapper such as sccache may run it. That is only right when the preprocessor
-    /// sees all that the tool reads.
+    /// sees all that the tool reads, or with a `digest_option`.
     pub use_compiler_wrapper: bool,
+    /// An option that takes any text and changes nothing. Behind a wrapper it gets a digest of the step's
+    /// input files, so that the wrapper's own key covers those that it knows nothing of.
+    pub digest_option: Option<&'static str>,
     /// Does the command's work in this process. The command is then only for dry runs and exports.
     pub builtin: Option<Hook>,
     pub failure_rules: Vec<FailureRule>,
@@ -156,6 +159,7 @@ impl Step {
                 inherits_env: false,
                 runs_in_scratch: false,
                 use_compiler_wrapper: false,
+                digest_option: None,
                 builtin: None,
                 failure_rules: Vec::new(),
                 driver: None,

@@ -238,3 +238,117 @@ fn conda_a_second_machine_gets_nvccs_results_too_and_no_stale_one() {
     assert!(fatbin(second.write("inc/value.h", "#define VALUE 2\n")) != plain);
     assert!(fatbin(second.write("k/value.h", "#define VALUE 1\n")) == plain);
 }
+
+/// A HIP kernel that calls into a copy of the device libraries, and has a launcher.
+fn hip_project() -> (Project, kernelsmith::AmdgpuBuild) {
+    let mut project = Project::new();
+    let libs = project.home.path().join("bitcode");
+    copy_tree(&required("KERNELSMITH_TEST_DEVICE_LIBS"), &libs);
+    project
+        .env("KERNELSMITH_CLANG", "clang-22")
+        .env("KERNELSMITH_AMDGPU_DEVICE_LIBS", libs)
+        .write("inc/value.h", "#define VALUE 1\n")
+        .write(
+            "k/k.hip",
+            "#include \"value.h\"\nextern \"C\" __device__ float __ocml_sin_f32(float);\n\
+             extern \"C\" __global__ void k(float *p) { *p = __ocml_sin_f32(*p) + VALUE * __builtin_LINE(); }\n",
+        );
+    let mut build = kernelsmith::AmdgpuBuild::new("k");
+    build
+        .file("k/k.hip")
+        .include("inc")
+        .arch("gfx90a")
+        .launchers(kernelsmith::Launchers::Raw);
+    (project, build)
+}
+
+/// Each change must give other code, and the code of a build with no wrapper and no cache.
+fn assert_hip_is_never_stale(project: &Project, build: &kernelsmith::AmdgpuBuild) {
+    let libs = project.home.path().join("bitcode");
+    let source = std::fs::read_to_string(project.path("k/k.hip")).unwrap();
+    let replace_library = || {
+        project.write("../ocml.c", "float __ocml_sin_f32(float x) { return 7; }");
+        let flags = "-target amdgcn-amd-amdhsa -nogpulib -Xclang -mcode-object-version=none -O1 -c -emit-llvm ../ocml.c -o";
+        let mut clang = project.command("clang-22");
+        succeeds(clang.args(flags.split(' ')).arg(libs.join("ocml.bc")));
+    };
+    let changes: [&dyn Fn(); 4] = [
+        &|| _ = project.write("inc/value.h", "#define VALUE 2\n"),
+        &|| _ = project.write("k/value.h", "#define VALUE 3\n"),
+        &|| _ = project.write("k/k.hip", format!("// This moves every line.\n{source}")),
+        &replace_library,
+    ];
+    let mut last = object(project, build);
+    for (index, change) in changes.iter().enumerate() {
+        change();
+        let built = object(project, build);
+        assert!(built != last, "change {index} was missed");
+        last = built;
+    }
+    let mut alone = project.second_checkout();
+    alone
+        .env("KERNELSMITH_COMPILER_WRAPPER", "off")
+        .env("KERNELSMITH_CACHE", "off");
+    assert!(object(&alone, build) == last);
+}
+
+#[test]
+#[ignore = "needs LLVM 22, the device libraries, and sccache from conda-forge"]
+fn conda_hip_with_launchers_goes_through_sccache_and_is_never_stale() {
+    let (mut first, build) = hip_project();
+    let _server = Server::sccache(&mut first, None);
+    let built = object(&first, &build);
+    let mut second = first.second_checkout();
+    second.cache = second.home.path().join("second-cache");
+    assert!(object(&second, &build) == built);
+    assert_eq!(sccache_count(&first, "cache_misses"), 1);
+    assert_eq!(sccache_count(&first, "cache_hits"), 1);
+
+    // The list of headers must have come with the hit.
+    assert!(object(second.write("inc/value.h", "#define VALUE 9\n"), &build) != built);
+    assert_hip_is_never_stale(&first, &build);
+    assert_eq!(sccache_count(&first, "cache_misses"), 6);
+}
+
+#[test]
+#[ignore = "needs LLVM 22, the device libraries and ccache"]
+fn hip_goes_through_ccache_and_is_never_stale() {
+    let (mut project, build) = hip_project();
+    let folder = project.home.path().join("ccache");
+    project
+        .env("CCACHE_DIR", folder)
+        .env("KERNELSMITH_COMPILER_WRAPPER", "ccache");
+    let built = object(&project, &build);
+    project.remove(&project.cache);
+    project.remove(project.out());
+    assert!(object(&project, &build) == built);
+    assert_hip_is_never_stale(&project, &build);
+    assert_has(
+        succeeds(project.command("ccache").arg("--print-stats")),
+        &["\ncache_miss\t5\n", "\npreprocessed_cache_hit\t1\n"],
+    );
+}
+
+#[test]
+#[ignore = "needs LLVM 22, ROCm, and sccache from conda-forge"]
+fn conda_rocm_a_librarys_device_code_goes_through_sccache() {
+    let mut project = Project::new();
+    project
+        .env("KERNELSMITH_CLANG", "clang-22")
+        .env("ROCM_PATH", required("KERNELSMITH_TEST_ROCM"))
+        .write(
+            "k.hip",
+            "#include <hip/hip_runtime.h>\n__global__ void k(float *p) { *p = sinf(*p); }\n",
+        );
+    let _server = Server::sccache(&mut project, None);
+    let mut build = kernelsmith::AmdgpuBuild::new("k");
+    build
+        .file("k.hip")
+        .arch("gfx90a")
+        .output(kernelsmith::AmdgpuOutput::StaticLib);
+    let built = object(&project, &build);
+    project.remove(&project.cache);
+    project.remove(project.out());
+    assert!(object(&project, &build) == built);
+    assert_eq!(sccache_count(&project, "cache_hits"), 1);
+}

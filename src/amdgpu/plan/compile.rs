@@ -17,8 +17,9 @@ const HIP_KEYWORDS: [&str; 5] = ["global", "device", "host", "shared", "constant
 /// The headers of HIP 6 use this macro, which clang defined up to version 21.
 pub(super) const WAVE_SIZE_MACRO: &str = "__AMDGCN_WAVEFRONT_SIZE";
 /// The driver drops `-MD` from HIP's device pass, so these ask the front end itself. The depfile's path follows.
-const HIP_DEPFILE_FLAGS: &str =
-    "-Xclang -sys-header-deps -Xclang -MT -Xclang bitcode -Xclang -dependency-file -Xclang";
+/// sccache would cache nothing if they came by `-Xclang`.
+const HIP_DEPFILE_FLAGS: &str = "-Xpreprocessor -sys-header-deps -Xpreprocessor -MT -Xpreprocessor bitcode \
+    -Xpreprocessor -dependency-file -Xpreprocessor";
 /// Environment variables that change what clang makes.
 const CLANG_VARIABLES: [&str; 3] = [
     "CCC_OVERRIDE_OPTIONS",
@@ -70,10 +71,10 @@ impl Planner<'_> {
             Language::OpenCl | Language::Hip if has_device_libs => self.device_libs.as_ref(),
             _ => None,
         };
-        // sccache and its like would neither see the device libraries nor know to write HIP's depfile.
-        // One of the user's flags may rule them out too, so this comes before those are added.
-        step.action.use_compiler_wrapper =
-            device_libs.is_none() && source.language != Language::Hip;
+        // One of the user's flags may rule a wrapper out, so this comes before those are added.
+        step.action.use_compiler_wrapper = true;
+        // clang ignores this option. It tells a wrapper of a change to the device libraries, or to lld.
+        step.action.digest_option = Some("-frandom-seed=");
 
         match source.language {
             Language::C => self.add_c_flags(&mut step, target),
@@ -83,7 +84,8 @@ impl Planner<'_> {
             }
         }
         if let Some(libs) = device_libs {
-            step.arg(Arg::from("--rocm-device-lib-path=").then(Arg::path(&libs.dir)));
+            // `--rocm-device-lib-path` is the same option, but sccache knows it only by this name.
+            step.arg(Arg::from("--hip-device-lib-path=").then(Arg::path(&libs.dir)));
             step.inputs.files.extend(libs.all_files());
             step.inputs.sdk_dirs.push(libs.dir.clone());
         } else {

@@ -5,11 +5,13 @@ use std::path::Path;
 use std::process::Command;
 
 use super::attempt::{Attempt, Execution};
+use super::preprocess::Preprocessing;
 use crate::Result;
 use crate::engine::compiler_wrapper::COMPILER_WRAPPER_OFF;
 use crate::engine::process::{command, keep_users_temp_dir};
 use crate::engine::step::{FailureRule, ResponseFile};
-use crate::util::{fs, process, text};
+use crate::env::is_wrapper;
+use crate::util::{digest, fs, process, text};
 
 /// A longer command goes into a response file. Windows allows 32,767 characters, but nvcc and batch
 /// files pass their arguments on through a shell that allows 8,191.
@@ -19,6 +21,7 @@ const MAX_COMMAND_LENGTH: usize = 7000;
 pub(super) fn run(
     attempt: &Attempt<'_>,
     wrapper: Option<&Path>,
+    preprocessing: Option<&Preprocessing>,
     may_use_wrapper: bool,
 ) -> Result<Execution> {
     let action = &attempt.step.action;
@@ -31,10 +34,20 @@ pub(super) fn run(
         return Ok(Execution::default());
     }
 
-    let own = OwnCommand {
+    let mut own = OwnCommand {
         attempt,
         may_use_wrapper: may_use_wrapper && action.use_compiler_wrapper,
+        digest_arg: None,
     };
+    if let Some(option) = action.digest_option
+        && own.may_use_wrapper
+        && (wrapper.is_some() || is_wrapper(&action.tool.program))
+    {
+        match digest_of_inputs(attempt, preprocessing) {
+            Some(digest) => own.digest_arg = Some(format!("{option}{digest}")),
+            None => own.may_use_wrapper = false,
+        }
+    }
     let finished = match wrapper {
         Some(wrapper) if own.may_use_wrapper => own.run_with_wrapper(wrapper)?,
         _ => own.run(None)?,
@@ -55,6 +68,18 @@ pub(super) fn run(
     judge_failure(attempt, finished)
 }
 
+/// Stands for the bytes of every file that a compile reads. It is the same in every checkout.
+fn digest_of_inputs(
+    attempt: &Attempt<'_>,
+    preprocessing: Option<&Preprocessing>,
+) -> Option<String> {
+    let mut digests = preprocessing?.digest(attempt);
+    for file in &attempt.step.inputs.files {
+        digests += &attempt.observer.files.digest(file).ok()?;
+    }
+    Some(digest(digests.as_bytes()))
+}
+
 fn success(finished: process::Finished) -> Execution {
     Execution {
         messages: finished.output,
@@ -66,6 +91,7 @@ fn success(finished: process::Finished) -> Execution {
 struct OwnCommand<'a> {
     attempt: &'a Attempt<'a>,
     may_use_wrapper: bool,
+    digest_arg: Option<String>,
 }
 
 impl OwnCommand<'_> {
@@ -94,7 +120,10 @@ impl OwnCommand<'_> {
 
     fn command(&self, wrapper: Option<&Path>) -> Result<Command> {
         let attempt = self.attempt;
-        let words = command_line(attempt)?;
+        let mut words = command_line(attempt)?;
+        if let Some(arg) = &self.digest_arg {
+            words.insert(1, arg.clone());
+        }
         let program = wrapper.unwrap_or(&attempt.step.action.tool.program);
         let mut command = command(attempt.session, attempt.renderer(), program);
         if wrapper.is_some() {

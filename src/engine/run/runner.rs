@@ -161,7 +161,7 @@ impl Run<'_> {
         let attempt = self.attempt;
         let may_use_wrapper = self.may_use_wrapper();
         let Some(preprocessing) = &self.preprocessing else {
-            return own_command::run(attempt, wrapper, may_use_wrapper);
+            return own_command::run(attempt, wrapper, None, may_use_wrapper);
         };
 
         if let Some(note) = why_any_edit_counts(attempt, preprocessing) {
@@ -179,7 +179,7 @@ impl Run<'_> {
                 }
             }
         }
-        own_command::run(attempt, wrapper, may_use_wrapper)
+        own_command::run(attempt, wrapper, Some(preprocessing), may_use_wrapper)
     }
 
     /// sccache and ccache have caches of their own, keyed only on the arguments and the
