@@ -52,7 +52,7 @@ pub(crate) fn bind(
         replace_sources_with_checks(&mut cx, &request.name);
         let graph = compile_steps(&cx, backend)?;
         let header_options = HeaderOptions {
-            includes: cx.includes.clone(),
+            includes: cx.include_path(),
             defines: request.definitions().collect(),
             flags: libclang_flags(&cx, &system_includes(&cx), &request.flags),
             for_device: true,

@@ -18,9 +18,9 @@ pub(crate) use tools::Variables;
 pub(crate) use watch::is_shared;
 
 // The network.
-#[cfg(feature = "remote")]
+#[cfg(any(feature = "_build", feature = "remote"))]
 mod cargo_config;
-#[cfg(feature = "remote")]
+#[cfg(any(feature = "_build", feature = "remote"))]
 pub(crate) mod network;
 
 #[cfg(feature = "remote")]

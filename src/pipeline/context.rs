@@ -23,6 +23,8 @@ pub(crate) struct Context<'a> {
     pub sources: Vec<PathBuf>,
     /// Absolute paths. [`Self::check_includes`] says whether they exist.
     pub includes: Vec<PathBuf>,
+    /// The directories of `git_headers`. They exist only once a compile is planned.
+    pub git_includes: Vec<PathBuf>,
     pub archs: ArchRequest,
     /// False where a compile must give the bytes of an earlier release, which did not compress.
     pub may_compress: bool,
@@ -53,6 +55,13 @@ impl<'a> Context<'a> {
                 )));
             }
         }
+        let mut git_includes = Vec::new();
+        for headers in &request.git_headers {
+            headers.check()?;
+            for dir in &headers.dirs {
+                git_includes.push(fs::tidy(&headers.checkout(build_dir).join(dir)));
+            }
+        }
         Ok(Self {
             env,
             session,
@@ -64,9 +73,15 @@ impl<'a> Context<'a> {
                 .iter()
                 .map(|dir| env.absolute(dir))
                 .collect(),
+            git_includes,
             archs,
             may_compress: true,
         })
+    }
+
+    /// The directories of `-I`, in the order in which they are searched.
+    pub fn include_path(&self) -> Vec<PathBuf> {
+        [&self.includes[..], &self.git_includes].concat()
     }
 
     /// Watches include directories, and fails if one is missing.

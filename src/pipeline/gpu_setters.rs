@@ -19,6 +19,26 @@ macro_rules! gpu_builder {
                 self
             }
 
+            /// Adds include directories from one commit of a git repository, after those of `include`.
+            ///
+            /// `commit` is a full hash, and `dirs` are named from the repository's top. Only the files below them
+            /// are there to include. They are fetched by `git` when a compile needs them, and kept in the cache.
+            pub fn git_headers(
+                &mut self,
+                url: impl AsRef<str>,
+                commit: impl AsRef<str>,
+                dirs: impl IntoIterator<Item = impl AsRef<str>>,
+            ) -> &mut Self {
+                let dirs = dirs.into_iter().map(|dir| dir.as_ref().into()).collect();
+                let headers = $crate::pipeline::git_headers::GitHeaders::new(
+                    url.as_ref(),
+                    commit.as_ref(),
+                    dirs,
+                );
+                self.request.git_headers.push(headers);
+                self
+            }
+
             /// Passes one argument to the compiler of a library's C and C++ files.
             ///
             /// For the host code in `.cu` and `.hip` files, use `flag`: with `-Xcompiler=…` for nvcc, or after

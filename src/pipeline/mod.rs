@@ -18,6 +18,7 @@ mod directives;
 mod environments;
 #[cfg(feature = "_build")]
 mod export;
+pub(crate) mod git_headers;
 mod gpu_setters;
 pub(crate) mod gpu_settings;
 mod kernels;

@@ -305,6 +305,9 @@ pub(super) fn settings_of(
         values.push(("flag".into(), flag.clone()));
     }
     values.extend(backend.settings(cx)?);
+    for headers in &request.git_headers {
+        values.push(("git_headers".into(), headers.setting()));
+    }
     for (name, instance) in &request.instances {
         values.push(("instantiate".into(), format!("{name} {instance}")));
     }

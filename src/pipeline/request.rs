@@ -15,6 +15,7 @@ pub(crate) struct Request {
     pub excludes: Vec<String>,
     pub objects: Vec<Listed>,
     pub includes: Vec<PathBuf>,
+    pub git_headers: Vec<super::git_headers::GitHeaders>,
     pub defines: Vec<(String, Option<String>)>,
     pub flags: Vec<String>,
     pub archs: Vec<String>,

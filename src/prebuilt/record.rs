@@ -23,6 +23,8 @@ pub(crate) struct Used<'a> {
     pub copied: BTreeSet<&'a PathBuf>,
     pub search_dirs: BTreeSet<&'a PathBuf>,
     pub header_libraries: &'a [PathBuf],
+    /// A commit's hash in the settings stands for all in these, so they count as a toolkit's.
+    pub pinned_dirs: &'a [PathBuf],
 }
 
 /// Tells the project's own files from those that were installed, which a crate's users need not have.
@@ -207,7 +209,7 @@ fn is_plain_name(name: &str) -> bool {
 
 /// The installations of the tools. One can lie in the package's directory without being part of the package.
 fn toolkit_dirs<'a>(paths: &ManifestPaths<'_>, used: &Used<'a>) -> Vec<&'a Path> {
-    let mut dirs = Vec::new();
+    let mut dirs: Vec<_> = used.pinned_dirs.iter().map(PathBuf::as_path).collect();
     for program in &used.programs {
         let bin = program.parent().filter(|bin| bin.ends_with("bin"));
         let Some(dir) = bin.and_then(Path::parent) else {

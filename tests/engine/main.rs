@@ -8,6 +8,7 @@ mod builder_env;
 mod cargo;
 mod compiler_wrappers;
 mod faults;
+mod git_headers;
 mod inputs;
 mod machines;
 mod model;

@@ -8,6 +8,7 @@ mod toolkit;
 
 mod bad_servers;
 mod downloads;
+mod git_headers;
 mod network;
 mod sharing;
 

@@ -218,7 +218,7 @@ impl Planner<'_> {
     }
 
     pub(super) fn add_include_path(&self, step: &mut Step) {
-        for dir in &self.cx.includes {
+        for dir in &self.cx.include_path() {
             step.search_dir_arg("-I", dir);
         }
         let headers = &self.extension_headers;
@@ -247,6 +247,7 @@ impl Planner<'_> {
             .cx
             .includes
             .iter()
+            .chain(&self.cx.git_includes)
             .chain(&system_includes)
             .chain(&self.cx.sources);
         if inputs.any(|path| path.starts_with(out_dir)) {

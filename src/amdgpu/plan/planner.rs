@@ -10,7 +10,7 @@ use crate::amdgpu::{AmdgpuBuild, requested_archs, targets};
 use crate::env::Search;
 use crate::library::python::ExtensionHeaders;
 use crate::pipeline::Context;
-use crate::pipeline::compile::instances;
+use crate::pipeline::compile::{git, instances};
 use crate::toolchain::flags;
 use crate::toolchain::llvm::Toolchain;
 use crate::toolchain::rocm::DeviceLibs;
@@ -61,6 +61,7 @@ impl<'a> Planner<'a> {
         let targets = targets::resolve(cx.env, &archs, build.fold_to_generic, &toolchain)?;
         cx.check_includes(&build.gpu.system_include_dirs(cx.env))?;
         let device_libs = DeviceLibs::find(cx.env, &build.device_libs, &toolchain)?;
+        git::provide_headers(cx, &build.request)?;
 
         let hip_sources: Vec<_> = sources
             .iter()

@@ -19,7 +19,7 @@ impl Planner<'_> {
     pub(super) fn add_preprocessor_flags(&self, step: &mut Step, compiler: Compiler) -> Result<()> {
         step.args(self.preprocessor_flags(compiler)?);
         let search_dirs = &mut step.inputs.search_dirs;
-        search_dirs.extend_from_slice(&self.cx.includes);
+        search_dirs.extend(self.cx.include_path());
         search_dirs.extend(self.build.gpu.system_include_dirs(self.cx.env));
         Ok(())
     }
@@ -32,7 +32,7 @@ impl Planner<'_> {
                 Compiler::Plain => format!("-D{definition}"),
             }));
         }
-        for dir in &self.cx.includes {
+        for dir in &self.cx.include_path() {
             flags.push(Arg::from("-I").then(self.dir_arg(dir, compiler)?));
         }
         for dir in self.system_include_path(compiler)? {

@@ -8,7 +8,7 @@ use crate::cuda::targets::{self, Selection};
 use crate::cuda::toolkit::Installation;
 use crate::cuda::{CudaExt, CudaOutput, cutlass, escape, variables};
 use crate::library::python::ExtensionHeaders;
-use crate::pipeline::compile::instances;
+use crate::pipeline::compile::{git, instances};
 use crate::pipeline::{Backend, Context, module_names};
 use crate::product::Product;
 use crate::{Error, Result};
@@ -57,6 +57,7 @@ impl Resolved {
 
         let mut env_flags = cx.env.var_words(variables::PREPEND_FLAGS)?;
         env_flags.extend(cx.env.var_words(variables::APPEND_FLAGS)?);
+        git::provide_headers(cx, &build.request)?;
         let sources: Vec<_> = cx.sources.iter().map(PathBuf::as_path).collect();
         Ok(Self {
             toolkit,

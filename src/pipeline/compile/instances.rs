@@ -103,7 +103,7 @@ fn nearest_kernels(template: &str, known: &BTreeSet<String>) -> Option<String> {
 /// The kernels that these sources declare, themselves or in headers of the user's.
 fn kernels_in_reach(cx: &Context<'_>, sources: Vec<PathBuf>) -> BTreeSet<String> {
     let follower = IncludeFollower {
-        search_dirs: &cx.includes,
+        search_dirs: &cx.include_path(),
         takes_hidden_files: false,
         read: |file| read(file).into_bytes(),
     };

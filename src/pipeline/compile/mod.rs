@@ -4,6 +4,7 @@ mod char_sign;
 mod described;
 mod files;
 pub(crate) mod front_end;
+pub(crate) mod git;
 pub(crate) mod import_names;
 mod imports;
 pub(crate) mod instances;

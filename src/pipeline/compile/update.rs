@@ -31,7 +31,8 @@ pub(super) fn update(
         product: product.clone(),
         ..Manifest::default()
     };
-    let used = used_by(graph, outcomes);
+    let mut used = used_by(graph, outcomes);
+    used.pinned_dirs = &cx.git_includes;
     record::record(
         cx.session.observer(),
         &paths(cx, backend),

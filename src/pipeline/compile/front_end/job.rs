@@ -245,7 +245,7 @@ impl<'a> Job<'a> {
     }
 
     fn note_users_files(&mut self, cx: &Context<'_>, outcome: &Outcome) {
-        let mut dirs = cx.includes.clone();
+        let mut dirs = cx.include_path();
         dirs.extend(cx.sources[self.source.index].parent().map(PathBuf::from));
         let users = UsersFiles::new(cx.session.observer(), &dirs);
         let is_users = |file: &&PathBuf| {
