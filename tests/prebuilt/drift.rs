@@ -328,6 +328,24 @@ fn a_cuda_module_serves_the_other_sign_of_char_only_with_the_same_code() {
 }
 
 #[test]
+#[ignore = "needs nvcc 13"]
+fn launchers_serve_the_other_sign_of_char_only_with_the_same_types() {
+    let project = project();
+    let mut build = cuda(CudaOutput::Fatbin);
+    build.launchers(kernelsmith::Launchers::Raw);
+    let source = |element: &str| format!("__global__ void k({element} *p) {{ *p = 1; }}\n");
+
+    project.write("k.cu", source("signed char"));
+    run(&project, &build, "update", &X86).unwrap();
+    run_bare(&project, &build, "check", &ARM).unwrap();
+
+    // The code is the same, but the launcher takes `i8` on one target and `u8` on the other.
+    project.write("k.cu", source("char"));
+    run(&project, &build, "update", &X86).unwrap();
+    assert_check_fails(&project, &build, &ARM, "`char`");
+}
+
+#[test]
 #[ignore = "needs LLVM 22"]
 fn a_hip_module_serves_the_other_sign_of_char_only_with_the_same_code() {
     let project = project();

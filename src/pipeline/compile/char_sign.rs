@@ -7,10 +7,11 @@
 use std::env::consts;
 use std::ffi::OsString;
 
+use super::Steps;
 use crate::Result;
-use crate::engine::{Engine, Session};
+use crate::engine::Session;
 use crate::env::BuildEnv;
-use crate::pipeline::backend::{Backend, cannot_compile, context};
+use crate::pipeline::backend::{Backend, context};
 use crate::pipeline::context::Context;
 use crate::prebuilt::CharSign;
 use crate::product::Product;
@@ -50,15 +51,12 @@ fn is_same_with_other_sign(
         return Ok(false);
     }
 
-    let mut plan = backend
-        .compiler()
-        .ok_or_else(cannot_compile)?
-        .plan(&other_cx)?;
-    for step in &mut plan.graph.steps {
-        step.limits = backend.request().limits;
-    }
-    let outcomes = Engine::new(&session).run(&plan.graph)?;
-    let other_files = (plan.read_back)(&other_cx, &outcomes)?.files();
+    // The files include the signatures, since a parameter's type or a constant may be all that differs.
+    let mut steps = Steps::default();
+    steps.plan(&other_cx, backend)?;
+    Steps::run_all(&session, vec![&mut steps])?;
+    let (other_product, _) = steps.read_back(&other_cx, backend, None)?;
+    let other_files = other_product.files();
 
     let files = product.files();
     if files.len() != other_files.len() {
