@@ -191,6 +191,21 @@ fn a_build_that_compiles_nothing_has_the_same_declarations() {
 
 #[test]
 #[ignore = "needs nvcc 13 and ROCm"]
+fn a_check_takes_a_librarys_kernels_for_no_part_of_its_signatures() {
+    let project = project();
+    project.write(
+        "k.cu",
+        "struct Tile { int rows; };\n__global__ void k(Tile) {}\nextern \"C\" int run(int x) { return x; }",
+    );
+    let build = cuda(&["k.cu"]).signatures("ops.signatures").clone();
+    let in_mode = |mode: &str| project.kernels().env("KERNELSMITH_PREBUILT", mode).clone();
+    let expected = generate(in_mode("update"), &build);
+    let only_checked = in_mode("check").env("KERNELSMITH_SKIP", "check").clone();
+    assert_eq!(generate(only_checked, &build), expected);
+}
+
+#[test]
+#[ignore = "needs nvcc 13 and ROCm"]
 fn two_files_must_agree_on_a_function() {
     let project = project();
     project.write(

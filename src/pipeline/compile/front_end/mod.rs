@@ -21,6 +21,7 @@ use self::job::Job;
 use self::lookups::Lookups;
 use self::rounds::Rounds;
 use crate::Result;
+use crate::launchers::signatures::Signatures;
 use crate::pipeline::compiler::{Described, Query};
 use crate::pipeline::context::Context;
 use crate::pipeline::request::Request;
@@ -73,6 +74,9 @@ pub(crate) fn describe_kernels<F: FrontEnd>(
         comments::add(&run.jobs, &mut run.described.signatures);
         run.lookups
             .add_answers(request, &run.jobs, &mut run.described)?;
+    } else {
+        // Nobody asked about their types, and they must not end up among a library's host functions.
+        run.described.signatures = Signatures::default();
     }
     Ok(run.described)
 }
