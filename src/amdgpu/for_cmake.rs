@@ -2,11 +2,13 @@
 
 use std::path::PathBuf;
 
+use super::hip::{self, HipLibraries};
 use super::plan::tools;
 use super::{AmdgpuOutput, backend, requested_archs, targets};
 use crate::Result;
 use crate::engine::Session;
 use crate::env::{BuildEnv, EnvPrefix};
+use crate::library::link_flags::Sdk;
 use crate::pipeline::Request;
 use crate::pipeline::archs::ArchRequest;
 use crate::toolchain::llvm::Toolchain;
@@ -28,15 +30,22 @@ pub(crate) struct Rocm {
 }
 
 /// Targets are chosen only if needed, since choosing may give a warning.
+/// `prebuilt_archs` are those of the project's prebuilt folder, if it has one.
 pub(crate) fn find(
     session: &Session<'_>,
     clang: Option<&str>,
     needs_targets: bool,
+    prebuilt_archs: Option<&[String]>,
 ) -> Result<Rocm> {
     // The variables that name an `AmdgpuBuild`'s architectures serve here too.
     let env_prefix = EnvPrefix::default();
     let variables = backend::arch_variables(&env_prefix);
-    let mut archs = ArchRequest::choose(session.env, &Request::default(), &variables, &[]);
+    let mut request = Request::default();
+    if let Some(archs) = prebuilt_archs {
+        request.prebuilt = Some(PathBuf::new());
+        request.default_archs = archs.to_vec();
+    }
+    let mut archs = ArchRequest::choose(session.env, &request, &variables, &[]);
     let settings = ToolSettings {
         clang: clang.map(PathBuf::from),
         ..ToolSettings::default()
@@ -68,6 +77,12 @@ pub(crate) fn find(
         targets,
         has_default_targets: archs.texts.is_empty(),
     })
+}
+
+/// Where ROCm's libraries are. The user of a prebuilt runtime may have them and no compiler.
+pub(crate) fn library_dirs(env: &BuildEnv) -> Vec<PathBuf> {
+    let roots = hip::roots(env, &ToolSettings::default(), None);
+    HipLibraries::below(&roots).library_dirs().to_vec()
 }
 
 fn choose_targets(

@@ -4,7 +4,9 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use super::settings::{Settings, setters};
+use crate::env::BuildEnv;
 use crate::pipeline::Setup;
+use crate::util::fs;
 
 /// Configures, builds and installs a CMake project, and tells Cargo how to link it.
 ///
@@ -27,6 +29,7 @@ pub struct CMakeRuntime {
     pub(super) variants: Vec<Variant>,
     pub(super) version_file: Option<PathBuf>,
     pub(super) out_dir: Option<PathBuf>,
+    pub(super) prebuilt: Option<PathBuf>,
     pub(super) cache: bool,
     pub(super) copy_source: bool,
     pub(super) setup: Setup,
@@ -44,6 +47,7 @@ impl CMakeRuntime {
             variants: Vec::new(),
             version_file: None,
             out_dir: None,
+            prebuilt: None,
             cache: false,
             copy_source: false,
             setup: Setup::default(),
@@ -64,6 +68,15 @@ impl CMakeRuntime {
     /// spared. `__FILE__` is then relative to the package, so that checkouts can share results.
     pub fn cache(&mut self, cache: bool) -> &mut Self {
         self.cache = cache;
+        self
+    }
+
+    /// Takes the libraries, headers and installed files from this directory while they match the sources and settings.
+    ///
+    /// Users then need neither CMake nor a toolkit. `KERNELSMITH_PREBUILT=update cargo build` writes the directory.
+    /// One build serves all of Cargo's profiles, so the default build type becomes `Release`.
+    pub fn prebuilt(&mut self, dir: impl AsRef<Path>) -> &mut Self {
+        self.prebuilt = Some(dir.as_ref().into());
         self
     }
 
@@ -105,6 +118,15 @@ impl CMakeRuntime {
             .env
             .push((name.as_ref().into(), value.as_ref().into()));
         self
+    }
+
+    /// The absolute path of the source directory, with its links and `..` as they are.
+    pub(super) fn source_as_written(&self, env: &BuildEnv) -> PathBuf {
+        let mut dir = env.absolute(&self.source);
+        if fs::file_name(&dir).eq_ignore_ascii_case("CMakeLists.txt") {
+            dir.pop();
+        }
+        dir
     }
 }
 

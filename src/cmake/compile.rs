@@ -1,5 +1,6 @@
 //! The way from a builder to a linked runtime, for the main configuration and each variant.
 
+use std::cell::OnceCell;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
@@ -31,7 +32,11 @@ fn compile(builder: &CMakeRuntime, session: &Session<'_>) -> Result<Runtime> {
     env.declare_cfg("kernelsmith_variant");
     check_names(builder)?;
     let variants = switched_on(env, &builder.variants)?;
-    let source = source_dir(env, &builder.source)?;
+    let source = match source_dir(env, builder) {
+        // A published crate may do without the sources above its package. A build from them reports this again.
+        Err(_) if builder.prebuilt.is_some() => builder.source_as_written(env),
+        found => found?,
+    };
 
     let mut version_file = None;
     if let Some(json) = &builder.version_file {
@@ -68,10 +73,13 @@ fn make_all(
     source: &Path,
     variants: &[&Variant],
 ) -> Result<Runtime> {
-    let tools = if session.env.is_docs_rs() {
-        None
-    } else {
-        Some(find_tools(builder, session)?)
+    // They are looked for once, and only if something is to be built.
+    let found = OnceCell::new();
+    let tools = || {
+        found
+            .get_or_init(|| find_tools(builder, session))
+            .as_ref()
+            .map_err(Error::clone)
     };
     let main = Configuration {
         builder,
@@ -87,7 +95,7 @@ fn make_all(
             variant: Some(variant),
             ..main
         };
-        let runtime = configuration.run(tools.as_ref())?;
+        let runtime = configuration.run(&tools)?;
         session.env.cfg("kernelsmith_variant", &variant.name);
         if variant.replaces_main {
             replacement = Some(runtime.clone());
@@ -97,7 +105,7 @@ fn make_all(
 
     let mut runtime = match replacement {
         Some(runtime) => runtime,
-        None => main.run(tools.as_ref())?,
+        None => main.run(&tools)?,
     };
     runtime.name = builder.name.clone();
     runtime.variants = built;
@@ -117,6 +125,7 @@ fn copy_installed(main: &Runtime, variants: &[&Variant], out_dir: &Path) -> Resu
 }
 
 fn find_tools(builder: &CMakeRuntime, session: &Session<'_>) -> Result<Tools> {
+    source_dir(session.env, builder)?;
     let tools = Tools::find(session, builder.generator.as_deref())?;
     let name = &builder.name;
     session.verbose(format_args!("`{name}` uses CMake {}", tools.cmake));
@@ -188,11 +197,8 @@ fn switched_on<'a>(env: &BuildEnv, variants: &'a [Variant]) -> Result<Vec<&'a Va
 }
 
 /// The real path of the source directory. CMake would take another spelling for another project.
-fn source_dir(env: &BuildEnv, written: &Path) -> Result<PathBuf> {
-    let mut dir = env.absolute(written);
-    if fs::file_name(&dir).eq_ignore_ascii_case("CMakeLists.txt") {
-        dir.pop();
-    }
+fn source_dir(env: &BuildEnv, builder: &CMakeRuntime) -> Result<PathBuf> {
+    let dir = builder.source_as_written(env);
     let list = dir.join("CMakeLists.txt");
     if !list.is_file() {
         if env.is_docs_rs() {

@@ -3,7 +3,7 @@
 // A build goes through these files in order:
 //
 // - `compile.rs` checks the builder, and makes the main configuration and each variant.
-// - `configuration.rs` chooses CMake's arguments for one of those, and opens its tree.
+// - `configuration.rs` chooses CMake's arguments for one of those, and opens its tree, unless `prebuilt/` has it.
 // - `update.rs` asks `decide.rs` what the tree needs, and runs `configure/`, then `cached/` or `build/`.
 // - `link/` turns CMake's link line into Cargo directives.
 
@@ -26,6 +26,7 @@ mod git;
 mod link;
 mod mirror;
 mod platform;
+mod prebuilt;
 mod runtime;
 mod settings;
 mod sources;

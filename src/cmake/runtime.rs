@@ -9,7 +9,7 @@ use crate::pipeline::Setup;
 use crate::util::{fs, text};
 use crate::{Error, Result};
 
-/// A project that was built, for the rest of `build.rs`. Under `DOCS_RS` its lists are empty.
+/// A project that was built, for the rest of `build.rs`. Under `DOCS_RS` its lists are empty, unless it is prebuilt.
 #[derive(Clone, Debug, Default)]
 pub struct Runtime {
     pub(super) name: String,
@@ -22,6 +22,8 @@ pub struct Runtime {
     pub(super) version_file: Option<PathBuf>,
     pub(super) skipped: bool,
     pub(super) is_cached: bool,
+    /// Whether the builder has a prebuilt folder, whether or not that matched.
+    pub(super) has_prebuilt: bool,
     pub(super) setup: Setup,
     pub(super) out_dir: Option<PathBuf>,
 }
@@ -56,12 +58,18 @@ impl Runtime {
             .map(|(_, file)| file.as_path())
     }
 
-    /// CMake's build tree. With [`cache`](super::CMakeRuntime::cache) its objects may be missing, so this warns.
+    /// CMake's build tree. With [`cache`](super::CMakeRuntime::cache) or [`prebuilt`](super::CMakeRuntime::prebuilt)
+    /// most of it may be missing, so this warns.
     pub fn build_dir(&self) -> &Path {
-        if self.is_cached && !self.skipped {
+        if (self.is_cached || self.has_prebuilt) && !self.skipped {
+            let (store, setter) = if self.has_prebuilt {
+                ("a prebuilt folder", "prebuilt")
+            } else {
+                ("the cache", "cache")
+            };
             let warning = format!(
-                "`{}` uses the cache, which does not restore all of build_dir(): \
-                 call `target_file` or `installed`, or turn `cache` off",
+                "`{}` uses {store}, which does not restore all of build_dir(): \
+                 call `target_file` or `installed`, or turn `{setter}` off",
                 self.name
             );
             let _ = self.setup.run(self.out_dir.as_deref(), |session| {

@@ -41,7 +41,7 @@ impl Update<'_> {
         result
     }
 
-    fn is_copy(&self) -> bool {
+    pub fn is_copy(&self) -> bool {
         self.tree.source != self.original.root
     }
 

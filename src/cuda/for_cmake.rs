@@ -36,11 +36,13 @@ pub(crate) struct DefaultPtx {
 }
 
 /// Architectures are chosen only if needed, since that may ask the GPU or fail.
+/// `prebuilt_archs` are those of the project's prebuilt folder, if it has one.
 pub(crate) fn find(
     session: &Session<'_>,
     name: &str,
     nvcc: Option<&str>,
     needs_archs: bool,
+    prebuilt_archs: Option<&[String]>,
 ) -> Result<Cuda> {
     // CMake compiles host code too, as for a library.
     let settings = ToolkitSettings {
@@ -53,6 +55,9 @@ pub(crate) fn find(
     // The project gets the architectures that a library of its name would.
     let mut build = CudaExt::new(name);
     build.output(CudaOutput::StaticLib);
+    if let Some(archs) = prebuilt_archs {
+        build.prebuilt("").default_archs(archs);
+    }
     let cx = pipeline::backend::context(session, &build)?;
     let mut archs = None;
     let mut default_ptx = None;

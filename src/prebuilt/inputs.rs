@@ -53,7 +53,7 @@ pub(super) fn new_installed_namesakes(
 }
 
 /// A digest that stays the same when git changes the line ends.
-pub(super) fn text_digest(bytes: &[u8]) -> String {
+pub(crate) fn text_digest(bytes: &[u8]) -> String {
     digest(&text::normalize_line_ends(bytes))
 }
 
@@ -66,7 +66,7 @@ fn input_digest(manifest: &Manifest, name: &String, bytes: &[u8]) -> String {
 }
 
 /// `None` for all but a regular file, since a device or a pipe may never end.
-pub(super) fn read_file(path: &Path) -> Option<Vec<u8>> {
+pub(crate) fn read_file(path: &Path) -> Option<Vec<u8>> {
     if !path.is_file() {
         return None;
     }
@@ -107,6 +107,10 @@ pub(super) fn search_dirs(paths: &ManifestPaths<'_>, manifest: &Manifest) -> Vec
     dirs.extend(manifest.searched.iter().map(|dir| paths.resolve(dir)));
     let mut dirs = text::unique(dirs);
     dirs.retain(|dir| paths.portable(dir).is_some());
+    for whole in &manifest.directories {
+        let whole = paths.resolve(whole);
+        dirs.retain(|dir| !dir.starts_with(&whole));
+    }
     dirs
 }
 
@@ -120,6 +124,7 @@ pub(super) fn changes(
     let mut changes = Vec::new();
     let mut files = Vec::new();
     let mut names = Vec::new();
+    let mut dirs = search_dirs(paths, manifest);
     for (name, recorded) in manifest.inputs.iter().filter(|(name, _)| is_needed(name)) {
         let file = paths.resolve(name);
         paths.env.watch(&file);
@@ -128,12 +133,14 @@ pub(super) fn changes(
             changes.push(FileChange::Removed(file));
             continue;
         };
-        names.extend(header_names(&bytes));
+        // Reading them is slow in a build script, and a whole CMake project may have no such directory.
+        if !dirs.is_empty() {
+            names.extend(header_names(&bytes));
+        }
         if input_digest(manifest, name, &bytes) != *recorded {
             changes.push(FileChange::Modified(file));
         }
     }
-    let mut dirs = search_dirs(paths, manifest);
     // A published package has nothing above it, and Cargo would rerun for ever on a missing path.
     dirs.retain(|dir| dir.exists() || paths.portable(dir).is_some_and(|dir| !leaves_package(&dir)));
     let namesakes = manifest.namesakes.iter().filter(|file| is_needed(file));

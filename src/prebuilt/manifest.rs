@@ -38,6 +38,10 @@ pub(crate) struct Manifest {
     pub installed_names: Vec<String>,
     /// Further namesakes, of those names or in directories outside the project. From version 3 on.
     pub installed_namesakes: Vec<String>,
+    /// The directories in which every file counts, as a CMake project's do. No namesakes are listed for them.
+    pub directories: Vec<String>,
+    /// The lines that only a CMake runtime has, without their label. `cmake::prebuilt` reads them.
+    pub cmake: Vec<Vec<String>>,
     /// Set if the author's system linked the library on trial, to the symbols that the crate must supply for that.
     pub trial_link: Option<Vec<String>>,
     pub files: Vec<StoredFile>,
@@ -133,9 +137,9 @@ impl Manifest {
                         .extend(names.iter().map(|name| name.to_string()));
                 }
                 ["installed-namesake", path] => manifest.installed_namesakes.push(path.into()),
-                ["trial-link", ref symbols @ ..] => {
-                    manifest.trial_link = Some(symbols.iter().map(|s| s.to_string()).collect());
-                }
+                ["directory", path] => manifest.directories.push(path.into()),
+                ["cmake", ref rest @ ..] => manifest.cmake.push(owned(rest)),
+                ["trial-link", ref symbols @ ..] => manifest.trial_link = Some(owned(symbols)),
                 ["file", path, digest, ref rest @ ..] if is_digest(digest) && !path.is_empty() => {
                     let size = match rest {
                         [] => None,
@@ -174,6 +178,7 @@ impl Manifest {
         for (name, _) in self.inputs.iter().chain(&self.installed) {
             read.push(name);
         }
+        read.extend(&self.directories);
         read.extend(&self.searched);
         read.extend(&self.namesakes);
         read.extend(&self.installed_namesakes);
@@ -188,6 +193,10 @@ impl Manifest {
         }
         false
     }
+}
+
+fn owned(fields: &[&str]) -> Vec<String> {
+    fields.iter().map(|field| field.to_string()).collect()
 }
 
 fn has_root(name: &str) -> bool {

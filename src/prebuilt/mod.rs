@@ -26,6 +26,6 @@ pub(crate) use paths::ManifestPaths;
 #[cfg(feature = "_build")]
 pub(crate) mod record;
 #[cfg(feature = "_build")]
-pub(crate) mod shipping;
+mod shipping;
 #[cfg(feature = "_build")]
 mod store;

@@ -73,7 +73,7 @@ impl ManifestPaths<'_> {
         None
     }
 
-    pub(super) fn resolve(&self, portable: &str) -> PathBuf {
+    pub fn resolve(&self, portable: &str) -> PathBuf {
         let path = self
             .resolve_included(portable)
             .or_else(|| self.resolve_named(portable))
@@ -109,10 +109,23 @@ impl ManifestPaths<'_> {
         if !leaves_package(portable) || file.is_file() {
             return false;
         }
-        let root = self.env.root();
-        let was_packaged = is_dependency_copy(root) || root.join("Cargo.toml.orig").exists();
         let has_its_dir = file.parent().is_some_and(Path::exists);
-        was_packaged || !has_its_dir
+        self.is_published() || !has_its_dir
+    }
+
+    /// Whether this is a dependency's copy of the package, or one that `cargo package` made.
+    pub fn is_published(&self) -> bool {
+        let root = self.env.root();
+        is_dependency_copy(root) || root.join("Cargo.toml.orig").exists()
+    }
+
+    /// Whether a path leads out of a package that was taken out of its project, and so to other crates' files.
+    #[cfg(feature = "cmake")]
+    pub fn is_above_published_package(&self, portable: &str) -> bool {
+        // Cargo checks a git dependency out whole.
+        let was_packaged = self.env.root().join("Cargo.toml.orig").exists();
+        let is_gone = self.is_published() && !self.resolve(portable).exists();
+        leaves_package(portable) && (was_packaged || is_gone)
     }
 }
 

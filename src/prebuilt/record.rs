@@ -28,16 +28,25 @@ pub(crate) struct Used<'a> {
 }
 
 /// Tells the project's own files from those that were installed, which a crate's users need not have.
-struct Origins<'a> {
+pub(crate) struct Origins<'a> {
     paths: &'a ManifestPaths<'a>,
     used: &'a Used<'a>,
     project: Option<&'a Path>,
     toolkits: Vec<&'a Path>,
 }
 
-impl Origins<'_> {
+impl<'a> Origins<'a> {
+    pub fn new(paths: &'a ManifestPaths<'a>, used: &'a Used<'a>) -> Self {
+        Self {
+            paths,
+            used,
+            project: project_dir(paths.env.root()),
+            toolkits: toolkit_dirs(paths, used),
+        }
+    }
+
     /// The manifest's name for a path of the project's own.
-    fn own_name(&self, path: &Path) -> Option<String> {
+    pub fn own_name(&self, path: &Path) -> Option<String> {
         if self.is_in_toolkit(path) || self.is_in_library(path) || self.is_in_environment(path) {
             return None;
         }
@@ -93,13 +102,7 @@ pub(crate) fn record(
     used: &Used<'_>,
     manifest: &mut Manifest,
 ) -> Result<()> {
-    let origins = Origins {
-        paths,
-        used,
-        project: project_dir(paths.env.root()),
-        toolkits: toolkit_dirs(paths, used),
-    };
-
+    let origins = Origins::new(paths, used);
     record_inputs(&origins, manifest)?;
     record_installed_files(observer, &origins, manifest)?;
     record_wrappers(&origins, manifest)?;

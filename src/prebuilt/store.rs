@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use super::folder::Folder;
 use super::manifest::{FORMAT, Manifest, StoredFile};
 use super::objects::DIGITS_IN_NAME;
+use super::paths::ManifestPaths;
+use super::shipping;
 use super::stored_file::copy_unless_there;
 use crate::env::BuildEnv;
 use crate::product::writing;
@@ -13,9 +15,28 @@ use crate::util::{digest_file, fs};
 use crate::{Error, Result};
 
 impl Folder {
-    /// Stores a manifest, and the files of its product, which lie in `out_dir`.
+    /// Stores a manifest and the files of its product, which lie in `out_dir`. Warns of what users will lack.
+    pub fn renew(
+        &self,
+        paths: &ManifestPaths<'_>,
+        manifest: Manifest,
+        out_dir: &Path,
+    ) -> Result<()> {
+        let env = paths.env;
+        shipping::warn_of_settings(env, &manifest);
+        self.warn_of_other_targets(paths);
+
+        let mut needed = Vec::new();
+        for (path, _) in &manifest.inputs {
+            needed.push(env.absolute(path));
+        }
+        needed.extend(self.store(env, manifest, out_dir)?);
+        shipping::warn_of_packaging(env, &self.manifest_path, needed);
+        Ok(())
+    }
+
     /// Returns the stored files that a package must hold.
-    pub fn update(
+    fn store(
         &self,
         env: &BuildEnv,
         mut manifest: Manifest,
@@ -135,6 +156,12 @@ impl Manifest {
         writer.list(&["installed-names"], &self.installed_names);
         for path in &self.installed_namesakes {
             writer.line(&["installed-namesake", path]);
+        }
+        for path in &self.directories {
+            writer.line(&["directory", path]);
+        }
+        for fields in &self.cmake {
+            writer.list(&["cmake"], fields);
         }
         if let Some(symbols) = &self.trial_link {
             writer.list(&["trial-link"], symbols);

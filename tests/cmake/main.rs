@@ -17,6 +17,7 @@ mod jobs;
 mod linking;
 mod model;
 mod platforms;
+mod prebuilt;
 mod reading;
 mod settings;
 mod shipping;

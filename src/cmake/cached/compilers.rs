@@ -172,7 +172,7 @@ fn msvc_include_path<'a>(tree: &'a Tree<'_>) -> Option<&'a OsStr> {
 }
 
 /// Whether flags leave the choice of a processor or a GPU to the machine that compiles.
-pub(super) fn asks_for_native(flags: &str) -> bool {
+pub(in crate::cmake) fn asks_for_native(flags: &str) -> bool {
     let options = ["arch", "architecture", "cpu", "tune"];
     flags == "native"
         || options

@@ -13,4 +13,5 @@ mod outputs;
 mod portable;
 mod store;
 
+pub(super) use compilers::asks_for_native;
 pub(super) use store::{Cached, Hit, Lookup};

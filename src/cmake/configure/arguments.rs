@@ -23,6 +23,9 @@ const RESERVED: [(&str, &str); 3] = [
     ("CMAKE_GENERATOR", "call `generator`"),
 ];
 
+/// Architectures as they were asked for, by language: `CUDA` or `HIP`.
+pub(in crate::cmake) type ArchLists = BTreeMap<String, Vec<String>>;
+
 #[derive(Clone, Debug, Default)]
 pub(in crate::cmake) struct Arguments {
     pub generator: Option<String>,
@@ -36,6 +39,8 @@ pub(in crate::cmake) struct Arguments {
     pub configure_env: Vec<(String, OsString)>,
     /// What the compilers need whenever they run, such as MSVC's `INCLUDE`.
     pub tool_env: Vec<(String, OsString)>,
+    /// With a prebuilt folder, its architectures. They take the place of other tools' variables and the local GPUs.
+    pub prebuilt_archs: Option<ArchLists>,
 }
 
 /// A tree's arguments, with the GPU toolchains that the project needs.

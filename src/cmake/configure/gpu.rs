@@ -36,6 +36,11 @@ pub(in crate::cmake) fn setup(tree: &Tree<'_>) -> Result<Rc<GpuSetup>> {
     Ok(setup)
 }
 
+/// Whether the project asked for a toolchain that was not found.
+pub(in crate::cmake) fn lacks_toolchain(tree: &Tree<'_>) -> bool {
+    setup(tree).is_ok_and(|setup| setup.missing.is_some())
+}
+
 fn find_toolchains(tree: &Tree<'_>, needs: &str) -> Result<GpuSetup> {
     let mut setup = GpuSetup {
         arguments: tree.arguments.clone(),

@@ -99,7 +99,7 @@ fn package_variables(trace: &Trace) -> impl Iterator<Item = String> {
 }
 
 /// The names in `$ENV{NAME}`, of which the trace shows only the values.
-fn variables_in(file: &Path) -> Vec<String> {
+pub(in crate::cmake) fn variables_in(file: &Path) -> Vec<String> {
     let is_code =
         file.ends_with("CMakeLists.txt") || file.extension().is_some_and(|end| end == "cmake");
     if !is_code {

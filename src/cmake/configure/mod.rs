@@ -6,7 +6,7 @@ pub(super) mod compiler_wrapper;
 mod compilers;
 mod cross;
 pub(super) mod gpu;
-mod inputs;
+pub(super) mod inputs;
 pub(super) mod run;
 mod toolchains;
 mod trace;

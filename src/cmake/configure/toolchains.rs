@@ -41,13 +41,15 @@ impl<'a> Need<'a> {
         let name = &self.tree.name;
         let compiler = self.named_compiler();
         let compiler = compiler.as_deref();
+        let needs_archs = self.needs_archs();
+        let prebuilt_archs = self.prebuilt_archs();
         let missing = if self.language == "CUDA" {
-            match cuda::for_cmake::find(session, name, compiler, self.needs_archs()) {
+            match cuda::for_cmake::find(session, name, compiler, needs_archs, prebuilt_archs) {
                 Ok(cuda) => return add_cuda(self, cuda, setup),
                 Err(error) => error,
             }
         } else {
-            match amdgpu::for_cmake::find(session, compiler, self.needs_archs()) {
+            match amdgpu::for_cmake::find(session, compiler, needs_archs, prebuilt_archs) {
                 Ok(rocm) => return add_hip(self, rocm, setup),
                 Err(error) => error,
             }
@@ -107,6 +109,12 @@ impl<'a> Need<'a> {
         let is_from_toolchain_file =
             arguments.get("CMAKE_TOOLCHAIN_FILE").is_some() && self.is_set(&name);
         !is_from_toolchain_file
+    }
+
+    /// `None` if there is no prebuilt folder.
+    fn prebuilt_archs(&self) -> Option<&[String]> {
+        let lists = self.tree.arguments.prebuilt_archs.as_ref()?;
+        Some(lists.get(self.language).map_or(&[], Vec::as_slice))
     }
 
     /// `is_default` says that no variable and no GPU chose them. `needs.cmake` then lets the project choose.

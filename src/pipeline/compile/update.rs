@@ -8,7 +8,7 @@ use crate::pipeline::backend::Backend;
 use crate::pipeline::context::Context;
 use crate::pipeline::prebuilt::{TRIAL_DIR, libraries, paths, settings_of};
 use crate::prebuilt::manifest::VERSION;
-use crate::prebuilt::{Folder, Manifest, record, shipping, variables};
+use crate::prebuilt::{Folder, Manifest, record, variables};
 use crate::product::Product;
 use crate::{Error, ErrorKind, Result};
 
@@ -43,16 +43,7 @@ pub(super) fn update(
     if let Some(libraries) = libraries(cx, product) {
         manifest.trial_link = libraries.supplied_symbols(cx.env, &cx.work_dir.join(TRIAL_DIR))?;
     }
-    shipping::warn_of_settings(cx.env, &manifest);
-    folder.warn_of_other_targets(&paths(cx, backend));
-
-    let mut needed = Vec::new();
-    for (path, _) in &manifest.inputs {
-        needed.push(cx.env.absolute(path));
-    }
-    needed.extend(folder.update(cx.env, manifest, &cx.out_dir)?);
-    shipping::warn_of_packaging(cx.env, &folder.manifest_path, needed);
-    Ok(())
+    folder.renew(&paths(cx, backend), manifest, &cx.out_dir)
 }
 
 /// Fails unless the recorded inputs say all that the outputs were made of.
