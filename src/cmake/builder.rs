@@ -30,6 +30,7 @@ pub struct CMakeRuntime {
     pub(super) version_file: Option<PathBuf>,
     pub(super) out_dir: Option<PathBuf>,
     pub(super) prebuilt: Option<PathBuf>,
+    pub(super) prebuilt_url: Option<String>,
     pub(super) cache: bool,
     pub(super) copy_source: bool,
     pub(super) setup: Setup,
@@ -48,6 +49,7 @@ impl CMakeRuntime {
             version_file: None,
             out_dir: None,
             prebuilt: None,
+            prebuilt_url: None,
             cache: false,
             copy_source: false,
             setup: Setup::default(),
@@ -77,6 +79,16 @@ impl CMakeRuntime {
     /// One build serves all of Cargo's profiles, so the default build type becomes `Release`.
     pub fn prebuilt(&mut self, dir: impl AsRef<Path>) -> &mut Self {
         self.prebuilt = Some(dir.as_ref().into());
+        self
+    }
+
+    /// Downloads each object that the [`prebuilt`](Self::prebuilt) folder lacks from `URL/FILE`, by its file's name.
+    ///
+    /// Only the manifest is then checked in. It pins each object by its hash, so the server need not be trusted.
+    /// If an object cannot be had, the project is built from source.
+    #[cfg(feature = "remote")]
+    pub fn prebuilt_url(&mut self, url: impl AsRef<str>) -> &mut Self {
+        self.prebuilt_url = Some(url.as_ref().into());
         self
     }
 

@@ -46,124 +46,12 @@ fn library_of(project: &Project) -> String {
     String::from_utf8_lossy(&fs::read(project.out().join("library")).unwrap()).into_owned()
 }
 
-const CUDA_LIST: &str = r#"cmake_minimum_required(VERSION 3.20)
-project(p C CXX)
-find_package(CUDAToolkit REQUIRED)
-enable_language(CUDA)
-file(GENERATE OUTPUT made/config.h CONTENT "enum { MADE = 3 };\n")
-add_library(deep SHARED deep.cu)
-set_target_properties(deep PROPERTIES CUDA_RUNTIME_LIBRARY Shared VERSION 1.2 SOVERSION 1)
-add_library(middle SHARED middle.c)
-target_link_libraries(middle PRIVATE deep)
-add_library(p STATIC p.cu)
-target_include_directories(p PUBLIC include ${CMAKE_BINARY_DIR}/made)
-target_compile_definitions(p PUBLIC WIDTH=4)
-target_link_libraries(p PUBLIC middle CUDA::cudart_static)
-add_executable(tool tool.c)
-file(WRITE ${CMAKE_BINARY_DIR}/p.pc "prefix=${CMAKE_INSTALL_PREFIX}\n")
-install(TARGETS tool)
-install(FILES ${CMAKE_BINARY_DIR}/p.pc DESTINATION share)
-"#;
-const CUDA_BUILD: &str = r#"let runtime = CMakeRuntime::new("rt", "native").link_target("p").install_all(true).prebuilt("prebuilt").compile()?;
-    let tool = std::process::Command::new(runtime.installed_file("bin/tool")?).status().unwrap();
-    let pc = std::fs::read_to_string(runtime.installed_file("p.pc")?).unwrap();
-    assert_eq!(pc, format!("prefix={}\n", runtime.install_dir().display()));
-    println!("cargo::rustc-env=TOOL={}", tool.code().unwrap());"#;
-/// A dependant's script, which compiles against the headers that it is told of.
-const DEPENDANT_BUILD: &str = r#"fn main() {
-    let mut cc = std::process::Command::new("cc");
-    cc.args(["-fsyntax-only", "use.c", "-I"]).arg(std::env::var("DEP_RT_INCLUDE").unwrap());
-    cc.args(std::env::var("DEP_RT_DEFINES").unwrap().split(' ').map(|define| format!("-D{define}")));
-    assert!(cc.status().unwrap().success());
-}"#;
-
 /// Leaves a project with neither CMake nor a toolkit.
 fn remove_tools(project: &mut Project) {
     project.path_without_compilers();
     for name in ["CUDA_HOME", "CUDA_PATH", "VIRTUAL_ENV", "CMAKE"] {
         project.env(name, "");
     }
-}
-
-#[test]
-#[ignore = "needs CMake, Ninja and nvcc 13"]
-fn a_packaged_cuda_runtime_needs_neither_cmake_nor_a_toolkit() {
-    let mut author = Project::new();
-    author.env("CUDA_HOME", light_cuda()).env(CUDA_ARCHS, "80");
-    let version = "int version = 0; cudaRuntimeGetVersion(&version);";
-    author
-        .write("native/CMakeLists.txt", CUDA_LIST)
-        .write("native/deep.cu", format!("extern \"C\" int deep() {{ {version} return version / 1000; }}"))
-        .write("native/middle.c", "int deep(void); int middle(void) { return deep(); }")
-        .write("native/p.cu", "__global__ void k() {}\nextern \"C\" { int middle(); int of_crate(); int answer() { k<<<1, 1>>>(); return middle() + of_crate(); } }")
-        .write("native/tool.c", "int main(void) { return 7; }")
-        .write("native/include/p.h", "#include <config.h>\n#include <cuda.h>\nCUresult p(int v[WIDTH + MADE]);\n")
-        .write("native/docs/notes.txt", "Not published.");
-    let library = r#"unsafe extern "C" { pub safe fn answer() -> i32; } #[unsafe(no_mangle)] extern "C" fn of_crate() -> i32 { 29 } pub const TOOL: &str = env!("TOOL");"#;
-    author.make_crate(&[], CUDA_BUILD, "").remove("src/main.rs");
-    author.write("src/lib.rs", library);
-    edit(
-        &author,
-        "Cargo.toml",
-        "kernelsmith = { path",
-        "kernelsmith = { version = \"*\", path",
-    );
-    edit(
-        &author,
-        "Cargo.toml",
-        "edition",
-        "links = \"rt\"\nexclude = [\"native/docs\"]\nedition",
-    );
-    let output = succeeds(author.cargo("build").env(MODE, "update"));
-    assert!(!output.contains("warning"), "{output}");
-    let manifest = read(author.path(MANIFEST));
-    assert_has(&manifest, &["\ntrial-link\tof_crate\n", "\narch\tsm_80\n"]);
-    assert!(
-        !manifest.contains("\t/") && !manifest.contains("/tmp"),
-        "{manifest}"
-    );
-
-    let mut user = Project::new();
-    let package = user.home.path().join("package");
-    for file in succeeds(&mut author.cargo("package --list --allow-dirty --quiet")).lines() {
-        user.write(
-            package.join(file),
-            fs::read(author.path(file)).unwrap_or_default(),
-        );
-    }
-    user.write(package.join(".cargo-ok"), "");
-    assert!(!package.join("native/docs").exists());
-    let name = author.name.clone();
-    // Nothing of the author's is left for a run path to lead to.
-    drop(author);
-
-    let main = format!("fn main() {{ print!(\"{{}} {{}}\", {name}::answer(), {name}::TOOL); }}");
-    user.make_crate(&[], "", &main)
-        .write("build.rs", DEPENDANT_BUILD)
-        .write("use.c", "#include <p.h>\n");
-    edit(
-        &user,
-        "Cargo.toml",
-        "[dependencies]\n",
-        &format!("[dependencies]\n{name} = {{ path = {package:?} }}\n"),
-    );
-    remove_tools(&mut user);
-    assert_has(succeeds(&mut user.cargo("run")), &["42 7"]);
-    assert!(!succeeds(&mut user.cargo("build")).contains("Compiling"));
-
-    // Variables that were set for another crate.
-    assert_has(
-        succeeds(user.cargo("run").env(CUDA_ARCHS, "86").env(MODE, "ignore")),
-        &["42 7"],
-    );
-    assert_has(
-        fails(user.cargo("build").env(CUDA_ARCHS, "90")),
-        &[
-            "it has no sm_90, only sm_80",
-            "It cannot be compiled here",
-            "CMake",
-        ],
-    );
 }
 
 const C_LIST: &str = r#"cmake_minimum_required(VERSION 3.20)

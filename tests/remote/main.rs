@@ -10,6 +10,7 @@ mod bad_servers;
 mod downloads;
 mod git_headers;
 mod network;
+mod runtimes;
 mod sharing;
 
 use std::fs;

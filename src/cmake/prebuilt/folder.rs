@@ -47,6 +47,7 @@ impl<'a> Prebuilt<'a> {
         own_dir: &Path,
     ) -> Result<Option<Self>> {
         let Some(dir) = &builder.prebuilt else {
+            prebuilt::refuse_url_without_folder(builder.prebuilt_url.as_deref())?;
             return Ok(None);
         };
         let env = session.env;
@@ -55,8 +56,13 @@ impl<'a> Prebuilt<'a> {
         let source = builder.source_as_written(env);
         let mut outputs = vec![env.absolute(dir)];
         outputs.extend(builder.out_dir.iter().map(|dir| env.absolute(dir)));
+        let mut folder = Folder::open(env, dir, &fs::file_name(own_dir), target)?;
+        if let Some(url) = &builder.prebuilt_url {
+            // `KERNELSMITH_SKIP` skips no runtime, and a download costs less than a build.
+            folder.set_url(url, &session.options, env.is_docs_rs())?;
+        }
         let mut opened = Self {
-            folder: Folder::open(env, dir, &fs::file_name(own_dir), target)?,
+            folder,
             tree: own_dir.join("u"),
             session,
             settings,
