@@ -8,7 +8,9 @@ use super::{archs, bzl};
 use crate::Result;
 use crate::embedded::amdgpu::rank;
 use crate::env::{BuildEnv, EnvPrefix, Variables};
-use crate::library::link_flags::LinkFlags;
+use crate::library::link::cargo;
+use crate::library::link::flags::{LinkFlags, among_compile_flags};
+use crate::library::link::search::LibrarySearch;
 use crate::library::platform::{Platform, char_sign};
 use crate::pipeline::archs::ArchVariables;
 use crate::pipeline::gpu_settings::UNCOMPRESSED;
@@ -25,8 +27,9 @@ pub(super) const EXTRA_FLAGS: &str = "EXTRA_AMDGPUFLAGS";
 
 impl AmdgpuBuild {
     /// The link flags of a library, and then HIP's runtime.
-    pub(super) fn all_link_flags<'a>(&self, env: &'a BuildEnv) -> Result<LinkFlags<'a>> {
-        let mut flags = self.gpu.library_link_flags(env)?;
+    pub(super) fn all_link_flags(&self, env: &BuildEnv) -> Result<LinkFlags> {
+        let mut flags = among_compile_flags(&self.request.flags);
+        flags.extend(self.gpu.library_link_flags(env)?);
         flags.push(format!("-l{}", hip::RUNTIME));
         Ok(LinkFlags::new(env, flags))
     }
@@ -177,9 +180,11 @@ impl Backend for AmdgpuBuild {
     }
 
     fn adopt(&self, cx: &Context<'_>, product: &mut Product) -> Result<()> {
-        if self.output == AmdgpuOutput::StaticLib && !cx.env.is_docs_rs() {
+        if self.output == AmdgpuOutput::StaticLib {
             let hip = HipLibraries::below(&hip::roots(cx.env, &self.tools, None));
-            product.link_dirs = self.all_link_flags(cx.env)?.search_dirs(cx, &hip)?;
+            let flags = self.all_link_flags(cx.env)?;
+            let search = LibrarySearch::new(cx.env, &flags, &hip, &[]);
+            cargo::resolve(cx, product, &flags, &search, &[])?;
         }
         Ok(())
     }

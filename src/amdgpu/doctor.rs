@@ -26,7 +26,7 @@ pub(crate) fn doctor(session: &Session<'_>) -> Result<String> {
         lines.push(describe_tool("llvm-objcopy", objcopy));
     }
 
-    let device_libs = match DeviceLibs::find(session.env, &DeviceLibsSetting::Search, &toolchain)? {
+    let device_libs = match DeviceLibs::find(session, &DeviceLibsSetting::Search, &toolchain)? {
         Some(libs) => libs.dir.display().to_string(),
         None => "none (OpenCL's built-ins and HIP's math need ROCm 6.3 or later)".into(),
     };

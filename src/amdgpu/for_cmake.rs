@@ -8,7 +8,7 @@ use super::{AmdgpuOutput, backend, requested_archs, targets};
 use crate::Result;
 use crate::engine::Session;
 use crate::env::{BuildEnv, EnvPrefix};
-use crate::library::link_flags::Sdk;
+use crate::library::link::search::Sdk;
 use crate::pipeline::Request;
 use crate::pipeline::archs::ArchRequest;
 use crate::toolchain::llvm::Toolchain;
@@ -60,7 +60,7 @@ pub(crate) fn find(
     let Some((root, _)) = hip.headers.clone() else {
         return Err(hip.no_headers());
     };
-    let libs = DeviceLibs::find(session.env, &DeviceLibsSetting::Search, &toolchain)?;
+    let libs = DeviceLibs::find(session, &DeviceLibsSetting::Search, &toolchain)?;
     let targets = if needs_targets {
         Some(choose_targets(session.env, &mut archs, &toolchain))
     } else {

@@ -3,13 +3,29 @@
 use std::path::{Path, PathBuf};
 
 use crate::env::BuildEnv;
-use crate::library::link_flags::Sdk;
+use crate::library::link::search::Sdk;
 use crate::toolchain::settings::{ROCM_VARIABLES, ToolSettings};
 use crate::util::fs::RealPath;
 use crate::util::text;
 
 pub(super) const RUNTIME: &str = "amdhip64";
 const HEADER: &str = "include/hip/hip_runtime.h";
+const PACKAGES: [(&str, &str); 14] = [
+    ("hipblas", "ROCm's hipBLAS"),
+    ("hipblaslt", "ROCm's hipBLASLt"),
+    ("hipfft", "ROCm's hipFFT"),
+    ("hiprand", "ROCm's hipRAND"),
+    ("hiprtc", "ROCm's HIP runtime"),
+    ("hipsolver", "ROCm's hipSOLVER"),
+    ("hipsparse", "ROCm's hipSPARSE"),
+    ("MIOpen", "ROCm's MIOpen"),
+    ("rccl", "ROCm's RCCL"),
+    ("rocblas", "ROCm's rocBLAS"),
+    ("rocfft", "ROCm's rocFFT"),
+    ("rocrand", "ROCm's rocRAND"),
+    ("rocsolver", "ROCm's rocSOLVER"),
+    ("rocsparse", "ROCm's rocSPARSE"),
+];
 
 /// The directories in which HIP may be installed, the likeliest first.
 pub(super) fn roots(
@@ -77,6 +93,10 @@ impl HipLibraries {
 impl Sdk for HipLibraries {
     fn library_dirs(&self) -> &[PathBuf] {
         &self.0
+    }
+
+    fn packages(&self) -> &'static [(&'static str, &'static str)] {
+        &PACKAGES
     }
 }
 

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::hip::{self, HipLibraries};
 use crate::env::{BuildEnv, Search};
-use crate::library::link_flags::Sdk;
+use crate::library::link::search::Sdk;
 use crate::toolchain::settings::ToolSettings;
 use crate::util::{fs, text};
 use crate::{Error, Result};
@@ -59,6 +59,10 @@ impl Hip {
 impl Sdk for Hip {
     fn library_dirs(&self) -> &[PathBuf] {
         self.libraries.library_dirs()
+    }
+
+    fn packages(&self) -> &'static [(&'static str, &'static str)] {
+        self.libraries.packages()
     }
 }
 

@@ -29,6 +29,8 @@ mod plan;
 #[cfg(feature = "amdgpu")]
 pub(crate) mod reader;
 #[cfg(feature = "amdgpu")]
+mod relocatable;
+#[cfg(feature = "amdgpu")]
 mod requested_archs;
 #[cfg(feature = "amdgpu")]
 mod targets;

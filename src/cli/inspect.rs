@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value, json};
 
+use super::host_file;
 use crate::product::MAX_OBJECT_SIZE;
 use crate::product::writing::{arg_kind_name, format_name};
 use crate::util::fs;
@@ -11,7 +12,7 @@ use crate::{Error, KernelInfo, ObjectInfo, Resources, Result, amdgpu, ascend, cu
 
 #[derive(clap::Args)]
 pub(super) struct Args {
-    /// AMD code objects and bundles, cubins, fatbins, PTX, or Ascend objects with their .json beside them
+    /// AMD code objects and bundles, cubins, fatbins, PTX, programs and libraries that hold any of those, or Ascend objects with their .json beside them
     #[arg(required = true)]
     files: Vec<PathBuf>,
     /// Print JSON, with each kernel's arguments
@@ -43,6 +44,10 @@ fn read(file: &Path) -> Result<Vec<ObjectInfo>> {
     let objects = match &bytes {
         bytes if amdgpu::reader::recognizes(bytes) => amdgpu::reader::read(bytes),
         bytes if ascend::reader::recognizes(bytes) => return ascend::reader::read_file(file),
+        // Before PTX, which is recognized by a line that a host file may hold too.
+        bytes if host_file::recognizes(bytes) && !cuda::reader::is_cubin(bytes) => {
+            host_file::read(bytes)
+        }
         bytes if cuda::reader::recognizes(bytes) => cuda::reader::read(bytes),
         _ => Err(Error::object(
             "it is not an AMD, NVIDIA or Ascend code object",

@@ -4,6 +4,7 @@ mod amdgpu;
 mod ascend;
 mod cache;
 mod doctor;
+mod host_file;
 mod inspect;
 mod scratch;
 

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use super::build::targets;
 use super::configure::tree::Tree;
 use super::file_api::{Model, PROBE};
-use super::link::item::Item;
 use super::link::usage::Usages;
 use super::link::{line, shared};
 use crate::Result;
+use crate::library::link::item::Item;
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Built {

@@ -6,6 +6,9 @@ use crate::pipeline::Context;
 use crate::toolchain::flags;
 use crate::{Error, Result};
 
+/// The spellings of the flag for link-time optimization. Like `-gencode`, it chooses the kind of code.
+pub(super) const LTO_FLAGS: [&str; 2] = ["-dlto", "--dlink-time-opt"];
+
 /// One `-gencode`: code for `arch`, made from the PTX for `via`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Target {
@@ -41,10 +44,12 @@ impl ArchFlags {
         };
         let mut rest = Vec::new();
         for flag in flags::parse(words) {
+            // Link-time optimization ends in machine code.
+            let value = flag.value.replace("lto_", "sm_");
             match flag.name {
-                "-gencode" | "--generate-code" => taken.gencodes.push(flag.value.into()),
-                "-arch" | "--gpu-architecture" => taken.archs.push(flag.value.into()),
-                "-code" | "--gpu-code" => taken.codes.push(flag.value.into()),
+                "-gencode" | "--generate-code" => taken.gencodes.push(value),
+                "-arch" | "--gpu-architecture" => taken.archs.push(value),
+                "-code" | "--gpu-code" => taken.codes.push(value),
                 _ => rest.extend_from_slice(flag.words),
             }
         }
@@ -104,11 +109,10 @@ impl ArchFlags {
     fn gencode_targets(&self, value: &str, available: &dyn Available) -> Result<Vec<Target>> {
         let origin = &self.origin;
         let Some(mut targets) = parse_gencode(value) else {
-            return Err(
-                Error::input(format!("{origin} asks for `{value}`, which is not understood")).help(
-                    "write it as in `-gencode=arch=compute_80,code=sm_80`; `lto_` code is not supported",
-                ),
-            );
+            return Err(Error::input(format!(
+                "{origin} asks for `{value}`, which is not understood"
+            ))
+            .help("write it as in `-gencode=arch=compute_80,code=sm_80`"));
         };
         for target in &mut targets {
             target.arch = available.renumber(target.arch);

@@ -1,11 +1,15 @@
 //! The settings of a CUDA build, as the pipeline sees them.
 
 use super::arch_choice::{self, ArchChoice};
+use super::arch_flags::LTO_FLAGS;
 use super::archs::{self, FolderArchs};
 use super::language::Language;
 use super::{CudaExt, CudaOutput, cfgs, compiler, stored_facts};
+use crate::env::cc_variables::ToolWords;
 use crate::env::{BuildEnv, Variables};
-use crate::library::link_flags::LinkFlags;
+use crate::library::link::cargo;
+use crate::library::link::flags::{LinkFlags, among_compile_flags, from_nvcc_spelling};
+use crate::library::link::search::LibrarySearch;
 use crate::library::platform::{Platform, char_sign};
 use crate::pipeline::archs::ArchVariables;
 use crate::pipeline::gpu_settings::UNCOMPRESSED;
@@ -16,8 +20,20 @@ use crate::product::Product;
 use crate::{Error, Result};
 
 impl CudaExt {
-    pub(super) fn all_link_flags<'a>(&self, env: &'a BuildEnv) -> Result<LinkFlags<'a>> {
-        Ok(LinkFlags::new(env, self.gpu.library_link_flags(env)?))
+    pub(super) fn all_link_flags(&self, env: &BuildEnv) -> Result<LinkFlags> {
+        let mut flags = among_compile_flags(&self.request.flags);
+        // Among nvcc's flags it takes a list, and among gcc's one word.
+        for flag in flags.iter_mut().filter(|flag| *flag == "-Xlinker") {
+            *flag = "--linker-options".into();
+        }
+        if self.output.is_library() {
+            flags.extend(self.gpu.library_link_flags(env)?);
+        } else {
+            flags.extend_from_slice(&self.gpu.link_flags);
+        }
+        // It is for the device link.
+        flags.retain(|flag| !LTO_FLAGS.contains(&flag.as_str()));
+        Ok(LinkFlags::new(env, from_nvcc_spelling(&flags)))
     }
 
     pub(super) fn has_module_per_file(&self) -> bool {
@@ -121,6 +137,10 @@ impl Backend for CudaExt {
             variables::of_host_tools(cx.env, is_library, |name| platform.variable_names(name));
         // It only chooses the host compiler.
         values.insert("NVCC_CCBIN".into(), String::new());
+        // As for `CXX`, only the flags after the program count.
+        let words = ToolWords::read(cx.env, "CUDAHOSTCXX").ok().flatten();
+        let flags = words.map(|words| words.args().join(" "));
+        values.insert("CUDAHOSTCXX".into(), flags.unwrap_or_default());
         if let Some(dir) = platform.target_dir {
             values.insert("KERNELSMITH_CUDA_TARGET_DIR".into(), dir);
         }
@@ -165,7 +185,10 @@ impl Backend for CudaExt {
         }
         stored_facts::add_later_facts(cx, &mut product.linked);
         if self.output == CudaOutput::StaticLib {
-            product.link_dirs = compiler::link_dirs(self, cx, &self.all_link_flags(cx.env)?)?;
+            let flags = self.all_link_flags(cx.env)?;
+            let (toolkit, driver_dirs) = compiler::library_dirs(self, cx, product, &flags);
+            let search = LibrarySearch::new(cx.env, &flags, &toolkit, &driver_dirs);
+            cargo::resolve(cx, product, &flags, &search, &[])?;
         }
         Ok(())
     }

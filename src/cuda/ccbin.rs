@@ -22,6 +22,13 @@ pub(super) fn choose(
     if let Some(compiler) = named_for_nvcc(env, platform, flags)? {
         return Ok(Some(compiler));
     }
+    // CMake's name for it does not say which target it is for, while `CXX_aarch64_unknown_linux_gnu` does.
+    let [for_target @ .., _] = platform.variable_names("CXX");
+    let has_cross_compiler =
+        platform.is_cross() && for_target.iter().any(|name| env.var(name).is_some());
+    if !has_cross_compiler && let Some(compiler) = HostTool::from_variable(env, "CUDAHOSTCXX")? {
+        return Ok(Some(compiler));
+    }
     // `CXX`, and then `CC`.
     for role in [Role::Cxx, Role::C] {
         if let Some(compiler) = HostTool::from_variables(env, platform, role)? {

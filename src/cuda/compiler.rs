@@ -4,16 +4,20 @@ use std::path::{Path, PathBuf};
 
 use super::archs::Available;
 use super::builder::CudaExt;
+use super::libraries::CudaLibraries;
 use super::toolkit::Installation;
 use super::toolkit_info::Toolkit;
 use super::{plan, reader};
 use crate::Result;
 use crate::engine::Session;
-use crate::library::link_flags::LinkFlags;
+use crate::library::link::driver::Implied;
+use crate::library::link::flags::LinkFlags;
+use crate::library::link::item::{Item, LibraryName};
+use crate::library::link::search::{LibrarySearch, Origin};
 use crate::pipeline::Context;
 use crate::pipeline::compile::import_names;
 use crate::pipeline::compiler::{Compiler, Described, Plan, Query};
-use crate::product::{ModuleInfo, ObjectInfo};
+use crate::product::{ModuleInfo, ObjectInfo, Product};
 
 impl Compiler for CudaExt {
     fn plan(&self, cx: &Context<'_>) -> Result<Plan> {
@@ -54,23 +58,41 @@ pub(super) fn find_toolkit(
     Ok((toolkit, Box::new(found.archs)))
 }
 
-/// Where Cargo's linker finds what a prebuilt static library needs. A toolkit helps, but need not be installed.
-pub(super) fn link_dirs(
+/// The directories of the toolkit and of its compiler, for what a prebuilt static library needs.
+///
+/// A toolkit helps, but need not be installed. It is not looked for if the link needs nothing from it.
+pub(super) fn library_dirs(
     build: &CudaExt,
     cx: &Context<'_>,
-    flags: &LinkFlags<'_>,
-) -> Result<Vec<PathBuf>> {
-    let own_dirs = flags.own_dirs();
-    let all_are_own = flags
-        .names()
-        .all(|name| !flags.find(name, &own_dirs).is_empty());
-    if all_are_own || cx.env.is_docs_rs() {
-        return Ok(own_dirs);
+    product: &Product,
+    flags: &LinkFlags,
+) -> (CudaLibraries, Vec<PathBuf>) {
+    let none = CudaLibraries::default();
+    let search = LibrarySearch::new(cx.env, flags, &none, &[]);
+    let mut libraries: Vec<_> = product.link_libs.iter().skip(1).collect();
+    // The folder holds the runtime.
+    libraries.retain(|text| !text.contains("cudart") && !text.contains("cudadevrt"));
+    for item in &flags.items {
+        if let Item::Named(text) = item {
+            libraries.push(text);
+        }
     }
-    match Installation::find(build, cx.session) {
-        Ok(toolkit) => flags.search_dirs(cx, &toolkit),
-        Err(_) => Ok(own_dirs),
+    let needs_toolkit = |text: &String| {
+        let library = LibraryName::parse(text);
+        let origin = search.find(&library).map(|found| found.origin);
+        !library.is_left_to_linker() && origin != Some(Origin::User)
+    };
+    if !libraries.into_iter().any(needs_toolkit) || cx.env.is_docs_rs() {
+        return (none, Vec::new());
     }
+    let Ok(toolkit) = Installation::find(build, cx.session) else {
+        return (none, Vec::new());
+    };
+    let mut implied = Implied::default();
+    if let Some(driver) = toolkit.link_driver(cx.session, &[]) {
+        implied.ask(cx.session, &driver, true);
+    }
+    (CudaLibraries(toolkit.library_dirs), implied.dirs)
 }
 
 /// What today's reader finds in a file of a prebuilt folder.

@@ -9,6 +9,7 @@ mod backend;
 mod builder;
 mod cfgs;
 mod language;
+mod libraries;
 mod properties;
 mod query;
 mod stored_facts;
@@ -29,7 +30,9 @@ mod dry_run;
 #[cfg(feature = "cuda")]
 mod escape;
 #[cfg(feature = "cuda")]
-mod merge;
+mod lto;
+#[cfg(feature = "cuda")]
+pub(crate) mod merge;
 #[cfg(feature = "cuda")]
 mod messages;
 #[cfg(feature = "cuda")]

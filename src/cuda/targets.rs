@@ -3,11 +3,12 @@
 use std::path::PathBuf;
 
 use super::arch_choice::{self, ArchChoice, FILE_FLAG};
-use super::arch_flags::ArchFlags;
 pub(super) use super::arch_flags::Target;
+use super::arch_flags::{ArchFlags, LTO_FLAGS};
 use super::archs::Available;
 use super::builder::CudaExt;
 pub(super) use super::language::Language;
+use super::lto;
 use crate::embedded::cuda::Arch;
 use crate::pipeline::Context;
 use crate::toolchain::flags::{self, Kind};
@@ -16,6 +17,11 @@ use crate::{Error, Result};
 impl Target {
     pub fn flag(&self) -> String {
         format!("-gencode=arch={},code={}", self.via, self.arch)
+    }
+
+    /// For the code that link-time optimization starts from.
+    pub fn lto_flag(&self) -> String {
+        self.flag().replace("code=sm_", "code=lto_")
     }
 }
 
@@ -44,6 +50,8 @@ pub(super) struct Selection {
     pub sources: Vec<Source>,
     /// The flags for nvcc that all files have.
     pub shared_flags: Vec<String>,
+    /// Whether device code is optimized when it is linked.
+    pub has_lto: bool,
     /// Every architecture, sorted.
     pub archs: Vec<Arch>,
     /// Where they came from, in words.
@@ -89,6 +97,7 @@ pub(super) fn choose(
     Ok(Selection {
         sources,
         shared_flags: [flags, extra_flags].concat(),
+        has_lto: lto::is_requested(build, cx.env)?,
         archs: choice.archs(),
         origin: choice.origin,
     })
@@ -121,6 +130,8 @@ fn other_flags(build: &CudaExt, words: &[String], origin: &str) -> Result<Vec<St
                 ))
                 .help("give it to `flag`"));
             }
+            // `Selection::has_lto` stands for it.
+            _ if LTO_FLAGS.contains(&option) => {}
             // The toolkit has taken it.
             _ if flag.kind == Kind::HostCompiler => {}
             _ => rest.extend_from_slice(flag.words),

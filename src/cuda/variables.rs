@@ -1,11 +1,21 @@
 //! The environment variables that nvcc is known to read, and those that it may.
 
+use super::arch_flags::LTO_FLAGS;
 use crate::env::{BuildEnv, Variables};
 use crate::toolchain::flags;
 use crate::util::text;
 
 pub(super) const PREPEND_FLAGS: &str = "NVCC_PREPEND_FLAGS";
 pub(super) const APPEND_FLAGS: &str = "NVCC_APPEND_FLAGS";
+
+pub(super) const ARCH_OPTIONS: [&str; 6] = [
+    "-arch",
+    "--gpu-architecture",
+    "-code",
+    "--gpu-code",
+    "-gencode",
+    "--generate-code",
+];
 
 /// Cargo watches these while they are unset too. Any other is found by a dry run once it is set.
 pub(super) const KNOWN: [&str; 20] = [
@@ -75,19 +85,11 @@ struct SplitFlags {
 }
 
 fn split_off_archs(value: &str) -> SplitFlags {
-    const OPTIONS: [&str; 6] = [
-        "-arch",
-        "--gpu-architecture",
-        "-code",
-        "--gpu-code",
-        "-gencode",
-        "--generate-code",
-    ];
     let words: Vec<_> = words(value).map(String::from).collect();
     let mut arch_flags = Vec::new();
     let mut rest = Vec::new();
     for flag in flags::parse(&words) {
-        if OPTIONS.contains(&flag.name) {
+        if ARCH_OPTIONS.contains(&flag.name) || LTO_FLAGS.contains(&flag.name) {
             arch_flags.extend(flag.words.iter().map(|word| word.replace('"', "")));
         } else {
             rest.extend_from_slice(flag.words);

@@ -4,15 +4,15 @@ use std::path::Path;
 
 use super::build_env::BuildEnv;
 use crate::Result;
-use crate::util::fs;
 
-const COMPILER_WRAPPERS: [&str; 6] = [
+const COMPILER_WRAPPERS: [&str; 7] = [
     "ccache",
     "sccache",
     "distcc",
     "icecc",
     "cachepot",
     "buildcache",
+    "kache",
 ];
 
 /// The spellings of a variable for a target, the most specific first.
@@ -27,14 +27,19 @@ pub(crate) fn spellings(name: &str, target: &str, is_cross: bool) -> [String; 4]
 
 /// Whether a program, by its name, is one that goes in front of a compiler.
 pub(crate) fn is_compiler_wrapper(program: &Path) -> bool {
-    COMPILER_WRAPPERS.contains(&fs::file_name(program).trim_end_matches(".exe"))
+    COMPILER_WRAPPERS.iter().any(|name| is_named(program, name))
+}
+
+fn is_named(program: &Path, name: &str) -> bool {
+    let stem = program.file_stem().unwrap_or_default();
+    stem.eq_ignore_ascii_case(name)
 }
 
 /// What a variable such as `CC="ccache gcc -m32"` holds.
 #[derive(Debug)]
 pub(crate) struct ToolWords {
     words: Vec<String>,
-    /// Of the compiler among the words: 1 after a compiler wrapper, and otherwise 0.
+    /// Of the compiler among the words: the number of compiler wrappers before it.
     program_index: usize,
 }
 
@@ -51,10 +56,21 @@ impl ToolWords {
         if words.is_empty() {
             return Ok(None);
         }
-        let has_wrapper = words.len() > 1 && is_compiler_wrapper(words[0].as_ref());
+        let custom_wrapper = env.var("CC_KNOWN_WRAPPER_CUSTOM");
+        let is_wrapper = |word: &str| {
+            let is_custom = custom_wrapper
+                .as_ref()
+                .is_some_and(|name| is_named(word.as_ref(), name));
+            is_custom || is_compiler_wrapper(word.as_ref())
+        };
+        // There may be several, as in `ccache distcc g++`.
+        let mut program_index = 0;
+        while program_index + 1 < words.len() && is_wrapper(&words[program_index]) {
+            program_index += 1;
+        }
         Ok(Some(Self {
             words,
-            program_index: usize::from(has_wrapper),
+            program_index,
         }))
     }
 

@@ -78,13 +78,20 @@ impl HostTool {
         let Some(variable) = names.iter().find(|name| env.var_os(name).is_some()) else {
             return Ok(None);
         };
-        // A compiler wrapper is left out: nvcc cannot take one, and we have our own.
+        let mut tool = Self::from_variable(env, variable)?;
+        if let Some(tool) = &mut tool {
+            tool.is_archiver = role == Role::Archiver;
+        }
+        Ok(tool)
+    }
+
+    /// A compiler wrapper is left out: nvcc cannot take one, and we have our own.
+    pub fn from_variable(env: &BuildEnv, variable: &str) -> Result<Option<Self>> {
         let Some(words) = ToolWords::read(env, variable)? else {
             return Ok(None);
         };
         Ok(Some(Self {
             args: words.args().to_vec(),
-            is_archiver: role == Role::Archiver,
             ..Self::new(env.named_program(words.program(), variable)?, variable)
         }))
     }

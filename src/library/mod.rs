@@ -9,7 +9,9 @@ mod conventions;
 pub(crate) mod host_debug_info;
 #[cfg(feature = "_build")]
 pub(crate) mod host_tools;
-pub(crate) mod link_flags;
+pub(crate) mod link;
+#[cfg(feature = "_build")]
+mod linking;
 pub(crate) mod platform;
 #[cfg(feature = "_build")]
 pub(crate) mod python;

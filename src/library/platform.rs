@@ -84,6 +84,13 @@ impl Platform {
         }
     }
 
+    /// Whether `CXXSTDLIB_STATIC` is on, by the rule of the `cc` crate.
+    pub fn has_static_cxx_runtime(&self, env: &BuildEnv) -> bool {
+        let names = self.variable_names("CXXSTDLIB_STATIC");
+        let value = names.iter().find_map(|name| env.var(name));
+        value.is_some_and(|value| !["0", "no", "false"].contains(&value.as_str()))
+    }
+
     /// The spellings that the `cc` crate reads of a variable such as `CXX`, the most specific first.
     pub fn variable_names(&self, name: &str) -> [String; 4] {
         cc_variables::spellings(name, &self.triple, self.is_cross())

@@ -1,37 +1,37 @@
-//! The steps and link lines that are the same for every vendor's library.
+//! The compiles and the archive, which are the same for every vendor's library.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use super::host_tools::{self, HostTool, Role};
-use super::link_flags::{LinkFlags, Sdk};
+use super::link::driver::Invocation;
 use super::platform::Platform;
-use crate::engine::scanner::{LinkerDepfile, MakeDepfile};
+use crate::engine::scanner::MakeDepfile;
 use crate::engine::{Arg, ResponseFile, Step};
 use crate::pipeline::Context;
 use crate::product::Product;
 use crate::toolchain::flags::{self, Kind, refuse_shared_temporaries};
 use crate::toolchain::preprocess::ask_compiler;
-use crate::toolchain::real_commands::LinkDriver;
 use crate::toolchain::tracking;
-use crate::util::{fs, text};
+use crate::util::fs;
 use crate::{ModuleInfo, ObjectInfo, Result};
 
 pub(crate) const DEFAULT_STANDARD: &str = "-std=c++17";
 pub(crate) const DEFAULT_OPTIMIZATION: &str = "-O3";
 
 pub(crate) struct Library<'a> {
-    cx: &'a Context<'a>,
+    pub(super) cx: &'a Context<'a>,
     pub platform: Platform,
     pub output: LibraryFile,
     tools: Vec<(Role, HostTool)>,
+    /// Each way in which a source is compiled. Its driver knows what such code must be linked with.
+    pub(super) drivers: Vec<Invocation>,
 }
 
 #[derive(Clone, Debug)]
 pub(crate) struct LibraryFile {
-    name: String,
+    pub(super) name: String,
     pub is_static: bool,
-    path: PathBuf,
+    pub(super) path: PathBuf,
 }
 
 impl LibraryFile {
@@ -71,6 +71,7 @@ impl<'a> Library<'a> {
             platform,
             output,
             tools: Vec::new(),
+            drivers: Vec::new(),
         }
     }
 
@@ -83,19 +84,21 @@ impl<'a> Library<'a> {
             .join(format!("{name}.{}", self.platform.rules().object_extension))
     }
 
+    fn host_tool(&mut self, role: Role) -> Result<HostTool> {
+        if let Some((_, tool)) = self.tools.iter().find(|(known, _)| *known == role) {
+            return Ok(tool.clone());
+        }
+        let tool = HostTool::find(self.cx.session, &self.platform, role)?;
+        let program = tool.program.display();
+        self.cx
+            .session
+            .verbose(format_args!("found {program}, from {}", tool.origin));
+        self.tools.push((role, tool.clone()));
+        Ok(tool)
+    }
+
     pub fn host_step(&mut self, role: Role, label: String) -> Result<Step> {
-        let tool = match self.tools.iter().find(|(known, _)| *known == role) {
-            Some((_, tool)) => tool.clone(),
-            None => {
-                let tool = HostTool::find(self.cx.session, &self.platform, role)?;
-                let program = tool.program.display();
-                self.cx
-                    .session
-                    .verbose(format_args!("found {program}, from {}", tool.origin));
-                self.tools.push((role, tool.clone()));
-                tool
-            }
-        };
+        let tool = self.host_tool(role)?;
         let mut step = tool.step(self.cx.session, label);
         tracking::track_flags(self.cx.env, &mut step, &tool.args);
         tracking::key_variables(self.cx.env, &mut step, &host_tools::VARIABLES);
@@ -110,25 +113,12 @@ impl<'a> Library<'a> {
         own: &[String],
         pass: fn(&str) -> String,
     ) -> Result<()> {
-        let (env, is_cxx) = (self.cx.env, role == Role::Cxx);
-        let mut flags = Vec::new();
-        // As in `cc`, every spelling counts, and the most specific comes last.
-        for name in self
-            .platform
-            .variable_names(if is_cxx { "CXXFLAGS" } else { "CFLAGS" })
-            .iter()
-            .rev()
-        {
-            flags.extend(env.var_words(name)?);
-            tracking::key_variables(env, step, &[name]);
+        let env = self.cx.env;
+        let is_cxx = role == Role::Cxx;
+        let flags = self.host_flags(role, own)?;
+        for name in self.flag_variables(role) {
+            tracking::key_variables(env, step, &[&name]);
         }
-        // A packager's LTO would leave bytecode in the archive, which rustc's link does not compile.
-        if self.output.is_static {
-            flags.retain(|flag| flag != "-flto" && !flag.starts_with("-flto="));
-        }
-        flags.extend_from_slice(own);
-        flags::drop_other_standards(&mut flags, is_cxx);
-        refuse_shared_temporaries(&flags)?;
 
         step.arg(pass(self.platform.code_flag()));
         step.args((is_cxx && !flags::has(&flags, Kind::Standard)).then_some(DEFAULT_STANDARD));
@@ -136,6 +126,36 @@ impl<'a> Library<'a> {
             .args(flags.iter().map(|flag| pass(flag)));
         tracking::track_flags(env, step, &flags);
         Ok(())
+    }
+
+    /// The packager's flags, and then `own`.
+    fn host_flags(&self, role: Role, own: &[String]) -> Result<Vec<String>> {
+        let mut flags = Vec::new();
+        for name in self.flag_variables(role) {
+            flags.extend(self.cx.env.var_words(&name)?);
+        }
+        // A packager's LTO would leave bytecode in the archive, which rustc's link does not compile.
+        if self.output.is_static {
+            flags.retain(|flag| flag != "-flto" && !flag.starts_with("-flto="));
+        }
+        flags.extend_from_slice(own);
+        flags::drop_other_standards(&mut flags, role == Role::Cxx);
+        refuse_shared_temporaries(&flags)?;
+        Ok(flags)
+    }
+
+    /// As in `cc`, every spelling counts, and the most specific comes last.
+    fn flag_variables(&self, role: Role) -> Vec<String> {
+        let of_language = if role == Role::Cxx {
+            "CXXFLAGS"
+        } else {
+            "CFLAGS"
+        };
+        let mut names = Vec::new();
+        for name in ["CPPFLAGS", of_language] {
+            names.extend(self.platform.variable_names(name).into_iter().rev());
+        }
+        names
     }
 
     /// Ends a compiler's command with the source and its object.
@@ -159,6 +179,9 @@ impl<'a> Library<'a> {
         step.action.use_compiler_wrapper = step.inputs.files.is_empty();
         preprocessor(&mut step)?;
         self.add_host_flags(&mut step, role, own_flags, str::to_owned)?;
+        let tool = self.host_tool(role)?;
+        let args = [tool.args, self.host_flags(role, own_flags)?].concat();
+        self.add_driver(Invocation::new(&tool.program, args));
         tracking::key_preprocessor_variables(env, &mut step);
         step.args([
             "-x",
@@ -170,6 +193,13 @@ impl<'a> Library<'a> {
         step.depfile_arg(MakeDepfile);
         ask_compiler(&mut step);
         Ok(step)
+    }
+
+    /// Has the link get what this compiler would link.
+    pub fn add_driver(&mut self, driver: Invocation) {
+        if !self.drivers.contains(&driver) {
+            self.drivers.push(driver);
+        }
     }
 
     pub fn archive(&mut self, objects: &[PathBuf]) -> Result<Step> {
@@ -189,118 +219,10 @@ impl<'a> Library<'a> {
         Ok(step)
     }
 
-    fn allow_response_file(&self, step: &mut Step) {
+    pub(super) fn allow_response_file(&self, step: &mut Step) {
         step.action.response_file = Some(ResponseFile {
             is_for_msvc: self.platform.is_windows(),
             ..ResponseFile::GNU
         });
-    }
-
-    /// Links a shared library, with `linker` or else the C++ compiler. More of the linker's arguments may be added.
-    pub fn link_shared(
-        &mut self,
-        linker: Option<&HostTool>,
-        files: &[PathBuf],
-        flags: &LinkFlags<'_>,
-        sdk: &dyn Sdk,
-    ) -> Result<Step> {
-        let cx = self.cx;
-        let label = format!("link {}", fs::file_name(&self.output.path));
-        let mut step = match linker {
-            Some(compiler) => compiler.step(cx.session, label),
-            None => self.host_step(Role::Cxx, label)?,
-        };
-        step.args(self.platform.rules().link_flags.iter().copied());
-        let output = step.output(&self.output.path);
-        step.input_args(files);
-        self.allow_response_file(&mut step);
-        let dir_option = if self.platform.is_windows() {
-            step.arg(Arg::from("/Fe").then(output)).arg("/link");
-            "/LIBPATH:"
-        } else {
-            step.arg("-o").arg(output);
-            "-L"
-        };
-        for dir in flags.toolkit_dirs(cx, sdk)? {
-            step.arg(Arg::from(dir_option).then(Arg::path(dir)));
-        }
-        tracking::add_flags(cx.env, &mut step, &flags.words);
-        step.inputs
-            .files
-            .extend(flags.files_in(&flags.search_dirs(cx, sdk)?));
-        step.args(
-            self.system_libraries()
-                .iter()
-                .map(|name| format!("-l{name}")),
-        );
-        tracking::key_variables(cx.env, &mut step, &["LIBRARY_PATH", "LD_RUN_PATH"]);
-        if !self.platform.is_windows() {
-            self.ask_linker(&mut step);
-        }
-        Ok(step)
-    }
-
-    /// Has the driver say what it links, and the linker what it has read, as through a linker script.
-    fn ask_linker(&self, step: &mut Step) {
-        step.action.driver = Some(Arc::new(LinkDriver));
-        // GNU ld has this option from release 2.35 on.
-        let help = self
-            .cx
-            .session
-            .query(&step.action.tool.program, &["-Wl,--help"]);
-        if help.is_ok_and(|help| help.contains("--dependency-file")) {
-            step.args(["-Xlinker", "--dependency-file", "-Xlinker"]);
-            step.depfile_arg(LinkerDepfile);
-        }
-    }
-
-    /// The lines with which Cargo links a static library. `runtimes` come after the user's libraries.
-    pub fn add_link_lines(
-        &self,
-        product: &mut Product,
-        link_flags: &LinkFlags<'_>,
-        sdk: &dyn Sdk,
-        runtimes: Vec<String>,
-    ) -> Result<()> {
-        let name = &self.output.name;
-        for flag in flags::parse(&link_flags.words) {
-            if !matches!(flag.kind, Kind::Library | Kind::LibraryDir) {
-                for word in flag.words {
-                    self.cx.env.warn(format!("the link flag `{word}` is left out: the static library `{name}` takes only -l and -L"));
-                }
-            }
-        }
-        product.link_libs.push(format!("static={name}"));
-        for library in flags::values(&link_flags.words, Kind::Library) {
-            product.link_libs.push(match library.strip_prefix(':') {
-                Some(exact) => format!("dylib:+verbatim={exact}"),
-                None => library.to_owned(),
-            });
-        }
-        product.link_libs.extend(runtimes);
-        product.link_libs.extend(self.system_libraries());
-        product.link_dirs = text::unique(
-            [
-                link_flags.search_dirs(self.cx, sdk)?,
-                std::mem::take(&mut product.link_dirs),
-            ]
-            .concat(),
-        );
-        Ok(())
-    }
-
-    /// The C++ runtime, which `CXXSTDLIB` may name as it does for `cc`, and what vendors' runtimes need.
-    fn system_libraries(&self) -> Vec<String> {
-        let rules = self.platform.rules();
-        let named = self
-            .platform
-            .variable_names("CXXSTDLIB")
-            .iter()
-            .find_map(|name| self.cx.env.var(name));
-        let cxx_runtime = named.or(rules.cxx_runtime.map(Into::into));
-        cxx_runtime
-            .into_iter()
-            .chain(rules.system_libraries.iter().map(|name| (*name).into()))
-            .collect()
     }
 }

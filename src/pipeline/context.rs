@@ -24,6 +24,7 @@ pub(crate) struct Context<'a> {
     /// Absolute paths. [`Self::check_includes`] says whether they exist.
     pub includes: Vec<PathBuf>,
     /// The directories of `git_headers`. They exist only once a compile is planned.
+    #[cfg(feature = "_build")]
     pub git_includes: Vec<PathBuf>,
     pub archs: ArchRequest,
     /// False where a compile must give the bytes of an earlier release, which did not compress.
@@ -73,6 +74,7 @@ impl<'a> Context<'a> {
                 .iter()
                 .map(|dir| env.absolute(dir))
                 .collect(),
+            #[cfg(feature = "_build")]
             git_includes,
             archs,
             may_compress: true,
@@ -80,6 +82,7 @@ impl<'a> Context<'a> {
     }
 
     /// The directories of `-I`, in the order in which they are searched.
+    #[cfg(feature = "_build")]
     pub fn include_path(&self) -> Vec<PathBuf> {
         [&self.includes[..], &self.git_includes].concat()
     }

@@ -1,11 +1,12 @@
 //! Telling Cargo what a builder made: `cfg`s for the crate, and what to link.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
 use crate::Result;
 use crate::env::BuildEnv;
 use crate::product::{Part, Product};
-use crate::util::fs;
+use crate::util::{fs, lock};
 
 pub(super) const CFG_NAMES: [&str; 3] = [BUILT, SKIPPED, ARCH];
 const BUILT: &str = "kernelsmith_built";
@@ -34,8 +35,7 @@ pub(super) fn emit(env: &BuildEnv, part: &Part, dir: &Path) -> Result<()> {
 }
 
 fn link(env: &BuildEnv, product: &Product, dir: &Path) -> Result<()> {
-    env.directive("rustc-link-search", format!("native={}", dir.display()));
-    for dir in &product.link_dirs {
+    for dir in &product.cargo_link.dirs {
         env.directive("rustc-link-search", format!("native={}", dir.display()));
     }
     // `cargo run` and `cargo test` must find each shared library, by its name with a version.
@@ -47,8 +47,29 @@ fn link(env: &BuildEnv, product: &Product, dir: &Path) -> Result<()> {
             }
         }
     }
-    for library in &product.link_libs {
-        env.directive("rustc-link-lib", library);
+    for library in &product.cargo_link.libraries {
+        if !is_refused_repeat(library, dir) {
+            env.directive("rustc-link-lib", library);
+        }
+    }
+    for argument in &product.cargo_link.arguments {
+        env.directive("rustc-link-arg", argument);
     }
     Ok(())
+}
+
+/// rustc refuses a library with a modifier that is named twice, as by two builders of one script.
+fn is_refused_repeat(library: &str, dir: &Path) -> bool {
+    static LINKED: Mutex<Vec<(PathBuf, String)>> = Mutex::new(Vec::new());
+    if !library.contains(':') {
+        return false;
+    }
+    let build_dir = dir.parent().unwrap_or(dir);
+    let mention = (build_dir.to_owned(), library.to_owned());
+    let mut linked = lock(&LINKED);
+    if linked.contains(&mention) {
+        return true;
+    }
+    linked.push(mention);
+    false
 }

@@ -50,7 +50,7 @@ macro_rules! gpu_builder {
 
             /// Passes one argument to the C++ compiler that links a shared library, or to lld for an AMD code object.
             ///
-            /// For a static library, `-l` and `-L` become Cargo's link lines. The toolkit's libraries need no `-L`.
+            /// For a static library, the libraries that it names become Cargo's link lines. The toolkit's libraries need no `-L`.
             pub fn link_flag(&mut self, text: impl AsRef<str>) -> &mut Self {
                 self.gpu.link_flags.push(text.as_ref().into());
                 self

@@ -10,6 +10,7 @@ use std::sync::Mutex;
 
 use super::context::Context;
 use crate::Result;
+use crate::util::archive::{MAGIC, member};
 use crate::util::{fs, lock};
 
 /// A runtime whose major releases cannot stand in for one another.
@@ -66,7 +67,6 @@ pub(super) fn link_marker(cx: &Context<'_>, builder: &str, runtime: &Runtime) ->
 
 /// An archive in GNU's format, with an index of one symbol.
 fn archive(symbol: &str, object: &[u8]) -> Vec<u8> {
-    const MAGIC: &[u8] = b"!<arch>\n";
     const HEADER_SIZE: usize = 60;
     // The index has the number of symbols, the offset of each one's member, and their names.
     // Members start at even offsets.
@@ -80,13 +80,6 @@ fn archive(symbol: &str, object: &[u8]) -> Vec<u8> {
     .concat();
     index.resize(index_size, 0);
     [MAGIC, &member("/", &index), &member("runtime.o/", object)].concat()
-}
-
-/// A member of an archive. Its header has the name, time, owner, group, mode and size, as text.
-fn member(name: &str, data: &[u8]) -> Vec<u8> {
-    let size = data.len();
-    let header = format!("{name:<16}{:<12}{:<6}{:<6}{:<8}{size:<10}`\n", 0, 0, 0, 644);
-    [header.as_bytes(), data].concat()
 }
 
 /// The fields of an ELF section header that differ among ours.

@@ -145,11 +145,11 @@ pub(crate) fn describe_missing_arch(wanted: &[String], available: &[String]) -> 
 }
 
 /// What Cargo links for a static library, whose files lie in the builder's directory.
-pub(super) fn libraries(cx: &Context<'_>, product: &Product) -> Option<Libraries> {
+pub(super) fn libraries(product: &Product) -> Option<Libraries> {
     // The first that is linked is the library itself.
-    let (_, named) = product.link_libs.split_first()?;
+    let (_, named) = product.cargo_link.libraries.split_first()?;
     let mut search = Vec::new();
-    for dir in [&cx.out_dir].into_iter().chain(&product.link_dirs) {
+    for dir in &product.cargo_link.dirs {
         search.push(format!("native={}", dir.display()));
     }
     Some(Libraries {
@@ -173,7 +173,7 @@ fn describe_unfit_library(
     if Skip::read(cx.env)?.is_some() {
         return Ok(None);
     }
-    let Some(libraries) = libraries(cx, product) else {
+    let Some(libraries) = libraries(product) else {
         let embedded = std::slice::from_ref(library);
         return Ok(trial_link::describe_unloadable(cx.env, embedded));
     };

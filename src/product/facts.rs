@@ -142,12 +142,20 @@ pub(crate) struct Product {
     pub other_files: Vec<PathBuf>,
     /// The static or shared library for the host, if one was made. It also is in one of the lists above.
     pub library: Option<PathBuf>,
-    /// Values of `rustc-link-lib`, in order. When there is any, the builder's directory is searched first.
+    /// The static library and what its compiler links with it, as `rustc-link-lib` takes them.
     pub link_libs: Vec<String>,
-    /// More directories to search for them. A manifest holds no absolute path, so it leaves these out.
-    pub link_dirs: Vec<PathBuf>,
+    /// What those and the link flags come to on this machine. A manifest leaves it out.
+    pub cargo_link: CargoLink,
     /// Further cfgs, by name and value. [`Backend::cfg_names`](super::Backend::cfg_names) declares them.
     pub cfgs: Vec<(String, String)>,
+}
+
+/// The values of Cargo's `rustc-link-search`, `rustc-link-lib` and `rustc-link-arg`, in order.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct CargoLink {
+    pub dirs: Vec<PathBuf>,
+    pub libraries: Vec<String>,
+    pub arguments: Vec<String>,
 }
 
 impl Product {

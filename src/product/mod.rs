@@ -16,4 +16,4 @@ pub use artifacts::Artifacts;
 pub(crate) use artifacts::Part;
 pub use budget::Budget;
 pub use facts::{ArgInfo, KernelInfo, ModuleInfo, ObjectInfo};
-pub(crate) use facts::{MAX_OBJECT_SIZE, Product};
+pub(crate) use facts::{CargoLink, MAX_OBJECT_SIZE, Product};

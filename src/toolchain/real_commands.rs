@@ -99,7 +99,8 @@ pub(crate) fn real_commands(
     Ok(commands)
 }
 
-fn parse(listing: &str) -> Vec<Vec<String>> {
+/// The commands in what a driver prints under `-###`.
+pub(crate) fn parse(listing: &str) -> Vec<Vec<String>> {
     let mut commands = Vec::new();
     for line in listing.lines() {
         // Only commands are indented. They are quoted as for a POSIX shell, on Windows too.

@@ -2,10 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use super::llvm::Toolchain;
+use super::llvm::{TRIPLE, Toolchain};
+use super::real_commands;
 use super::settings::DeviceLibsSetting;
+use crate::engine::Session;
 use crate::env::BuildEnv;
-use crate::util::fs;
+use crate::util::{fs, process};
 use crate::{Error, Result};
 
 const VARIABLES: [&str; 2] = ["KERNELSMITH_AMDGPU_DEVICE_LIBS", "HIP_DEVICE_LIB_PATH"];
@@ -14,6 +16,7 @@ const BELOW_ROOT: [&str; 3] = [
     "lib/amdgcn/bitcode",
     "lib64/amdgcn/bitcode",
 ];
+const LLVM_BELOW_ROOT: [&str; 2] = ["lib/llvm", "llvm"];
 
 #[derive(Debug)]
 pub(crate) struct DeviceLibs {
@@ -23,31 +26,25 @@ pub(crate) struct DeviceLibs {
 }
 
 impl DeviceLibs {
-    /// Where they are looked for when no directory is named.
+    /// Where they are looked for when no directory is named. clang is asked too.
     pub fn places(env: &BuildEnv, toolchain: &Toolchain) -> Vec<PathBuf> {
-        let mut roots = vec![
-            toolchain
-                .prefix
-                .join(format!("lib/clang/{}", toolchain.major)),
-            toolchain.prefix.clone(),
-        ];
-        roots.extend_from_slice(&toolchain.rocm_roots);
-        roots.extend(env.var_path("CONDA_PREFIX"));
-        roots.extend([
-            format!("/usr/lib/{}-linux-gnu", std::env::consts::ARCH).into(),
-            "/usr".into(),
-        ]);
-        roots
-            .iter()
-            .flat_map(|root| BELOW_ROOT.map(|below| root.join(below)))
-            .collect()
+        [chosen_places(env, toolchain), system_places()].concat()
+    }
+
+    /// The installations that the user chose come first, and clang's own answer before our guesses.
+    fn search(session: &Session<'_>, toolchain: &Toolchain) -> Option<PathBuf> {
+        let first_of = |dirs: Vec<PathBuf>| dirs.into_iter().find(|dir| holds_libs(dir));
+        first_of(chosen_places(session.env, toolchain))
+            .or_else(|| ask_clang(session, toolchain))
+            .or_else(|| first_of(system_places()))
     }
 
     pub fn find(
-        env: &BuildEnv,
+        session: &Session<'_>,
         setting: &DeviceLibsSetting,
         toolchain: &Toolchain,
     ) -> Result<Option<Self>> {
+        let env = session.env;
         let variable = || {
             VARIABLES
                 .into_iter()
@@ -72,9 +69,7 @@ impl DeviceLibs {
                 ))
                 .help("name ROCm's directory `amdgcn/bitcode`"));
             }
-            None => Self::places(env, toolchain)
-                .into_iter()
-                .find(|dir| holds_libs(dir)),
+            None => Self::search(session, toolchain),
         };
         Ok(dir.map(|dir| Self {
             dir,
@@ -139,6 +134,63 @@ impl DeviceLibs {
     }
 }
 
+/// Those of clang's installation, of the ROCm roots, and of the active conda environment.
+fn chosen_places(env: &BuildEnv, toolchain: &Toolchain) -> Vec<PathBuf> {
+    let prefix = &toolchain.prefix;
+    let mut roots = vec![prefix.join(format!("lib/clang/{}", toolchain.major))];
+    roots.push(prefix.clone());
+    for root in &toolchain.rocm_roots {
+        roots.push(root.clone());
+        // They may belong to the root's own LLVM, which is not always the one in use.
+        for llvm in LLVM_BELOW_ROOT.map(|below| root.join(below)) {
+            roots.extend(fs::entries(&llvm.join("lib/clang")));
+            roots.push(llvm);
+        }
+    }
+    roots.extend(env.var_path("CONDA_PREFIX"));
+    below_each(&roots)
+}
+
+fn system_places() -> Vec<PathBuf> {
+    let multiarch = format!("/usr/lib/{}-linux-gnu", std::env::consts::ARCH);
+    below_each(&[multiarch.into(), "/usr".into()])
+}
+
+fn below_each(roots: &[PathBuf]) -> Vec<PathBuf> {
+    let mut dirs = Vec::new();
+    for root in roots {
+        dirs.extend(BELOW_ROOT.map(|below| root.join(below)));
+    }
+    dirs
+}
+
+/// The directory whose files clang would link by itself. That covers a distribution's patches, a
+/// configuration file and a wrapper script.
+fn ask_clang(session: &Session<'_>, toolchain: &Toolchain) -> Option<PathBuf> {
+    let env = session.env;
+    let clang = &toolchain.clang;
+    let mut command = env.tool_command(&clang.tool.program);
+    command.envs(env.variables_for(&clang.tool.program));
+    if let Some(dir) = &clang.library_path {
+        command.env("LD_LIBRARY_PATH", dir);
+    }
+    // Every release has a file for this chip. clang fails if it finds no libraries.
+    command.args([
+        "-###",
+        "-target",
+        TRIPLE,
+        "-mcpu=gfx900",
+        "-S",
+        "-x",
+        "cl",
+        "-",
+    ]);
+    let listing = process::output_of(&mut command).ok()?;
+    let mut words = real_commands::parse(&listing).into_iter().flatten();
+    let file = env.absolute(words.find(|word| word.ends_with("ocml.bc"))?);
+    Some(fs::resolved(file.parent()?))
+}
+
 /// The number of threads in a wavefront. Chips from gfx10 on have 32, unless a flag asks for 64.
 pub(crate) fn wave_size(processor: &str, flags: &[String]) -> u32 {
     let is_before_gfx10 = !processor.starts_with("gfx1");
@@ -173,7 +225,6 @@ fn holds_libs(dir: &Path) -> bool {
 #[cfg(all(test, feature = "cmake"))]
 mod tests {
     use super::*;
-    use crate::util::process;
 
     #[test]
     #[ignore = "needs LLVM 22"]

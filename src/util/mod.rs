@@ -1,5 +1,6 @@
 //! Plumbing that knows nothing of builds: files, processes, text and hashes.
 
+pub(crate) mod archive;
 #[cfg(feature = "_build")]
 pub(crate) mod decompress;
 pub(crate) mod fs;

@@ -169,3 +169,39 @@ fn a_skipped_builder_says_so_and_compiles_once_a_toolchain_appears() {
     );
     assert!(!project.build_reruns_script());
 }
+
+#[test]
+#[ignore = "needs LLVM 22 and ROCm's device libraries"]
+fn device_libraries_are_found_in_each_layout_and_wherever_clang_finds_them() {
+    let build = AmdgpuBuild::new("ops")
+        .file(fixture("amdgpu/reverse.cl"))
+        .arch("gfx90a")
+        .clone();
+    let install = |project: &Project, dir: &str| {
+        let dir = project.home.path().join(dir);
+        std::fs::create_dir_all(dir.parent().unwrap()).unwrap();
+        symlink(required("KERNELSMITH_TEST_DEVICE_LIBS"), &dir).unwrap();
+        dir
+    };
+    for llvm in ["lib/llvm", "llvm", "lib/llvm/lib/clang/20/lib"] {
+        let mut project = Project::new();
+        let dir = install(&project, &format!("rocm/{llvm}/amdgcn/bitcode"));
+        project.env("ROCM_PATH", project.home.path().join("rocm"));
+        assert_has(commands(&project, &build), &[dir.to_str().unwrap()]);
+    }
+
+    // Only this clang knows the place, as under Nix.
+    let mut project = Project::new();
+    let dir = install(&project, "store/bitcode");
+    let script = format!(
+        "exec clang-22 '--rocm-device-lib-path={}' \"$@\"",
+        dir.display()
+    );
+    let clang = project.script("clang", &script);
+    project
+        .env("KERNELSMITH_CLANG", clang)
+        .env("ROCM_PATH", "")
+        .env("CONDA_PREFIX", "");
+    let real = dir.canonicalize().unwrap();
+    assert_has(commands(&project, &build), &[real.to_str().unwrap()]);
+}

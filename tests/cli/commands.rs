@@ -98,6 +98,47 @@ fn inspect_reads_nvidias_formats() {
 }
 
 #[test]
+#[ignore = "needs LLVM 22, nvcc 13 and ROCm"]
+fn inspect_lists_both_vendors_code_in_archives_and_programs() {
+    let project = with_an_object();
+    let toolkit = light_cuda::light_cuda();
+    project
+        .write("a.cu", "extern \"C\" __global__ void NAME() {}")
+        .write("hip.hip", "extern \"C\" __attribute__((global)) void packed() {}")
+        .write("embed.s", ".data\n.incbin \"k.so\"\n.incbin \"bundle\"\n.incbin \"a.cubin\"\n.incbin \"a.ptx\"\n.byte 0\n")
+        .write("main.c", "const char *data = \"CCOB \\177ELF\"; int main(void) {}");
+    let script = format!(
+        "nvcc='{0}/bin/nvcc'
+        $nvcc -arch=sm_80 -DNAME=linked -c a.cu
+        $nvcc -arch=sm_86 -DNAME=machine_code -cubin a.cu
+        $nvcc -arch=sm_90 -DNAME=text -ptx a.cu
+        clang-22 -nogpulib -nogpuinc --offload-arch=gfx1100 --offload-device-only --offload-compress hip.hip -o bundle
+        gcc -c embed.s main.c
+        ar crs both.a a.o embed.o
+        g++ main.o a.o embed.o '{0}/lib/libcudart_static.a' -ldl -lpthread -lrt -o program",
+        toolkit.display()
+    );
+    succeeds(project.command("sh").args(["-ec", &script]));
+
+    for file in ["both.a", "program"] {
+        let table = succeeds(&mut kernelsmith(&project, &format!("inspect {file}")));
+        let mut rows = Vec::new();
+        for row in table.lines().skip(2).filter(|row| !row.is_empty()) {
+            let cells: Vec<_> = row.split_whitespace().collect();
+            rows.push(format!("{} {}", cells[0], cells[cells.len() - 1]));
+        }
+        rows.sort();
+        let expected = "compute_80 linked, compute_90 text, gfx1100 packed, gfx90a reverse, \
+                        sm_80 linked, sm_86 machine_code";
+        assert_eq!(rows.join(", "), expected, "{table}");
+    }
+    assert_has(
+        fails(&mut kernelsmith(&project, "inspect main.o")),
+        &["holds no AMD or NVIDIA device code"],
+    );
+}
+
+#[test]
 #[ignore = "needs LLVM 22"]
 fn cache_trims_and_clears_only_what_we_wrote() {
     let project = with_an_object();

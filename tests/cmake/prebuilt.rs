@@ -386,7 +386,7 @@ fn cuda_architectures_and_variables_follow_the_kernel_builders_rules() {
     remove_tools(&mut project);
     let bin = project.home.path().join("bare-bin");
     for tool in ["cmake", "ninja", "c++"] {
-        os::symlink(&on_path(tool), bin.join(tool)).unwrap();
+        os::symlink(on_path(tool), bin.join(tool)).unwrap();
     }
     for (archs, mode) in [("86", ""), ("", "ignore"), ("80", "check")] {
         project.remove(project.out());

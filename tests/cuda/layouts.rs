@@ -23,7 +23,7 @@ fn link_entries(from: &Path, to: &Path) {
 }
 
 /// A toolkit with a real nvcc and these directories of the wheels, as Nix splits one up.
-fn prefix(project: &Project, name: &str, dirs: &[&str]) -> PathBuf {
+pub fn prefix(project: &Project, name: &str, dirs: &[&str]) -> PathBuf {
     let root = project.home.path().join(name);
     fs::create_dir_all(root.join("bin")).unwrap();
     fs::copy(light_cuda().join("bin/nvcc"), root.join("bin/nvcc")).unwrap();

@@ -20,6 +20,7 @@ mod launch_needs;
 mod launching;
 mod layouts;
 mod libraries;
+mod link_matrix;
 mod local_names;
 mod neighbours;
 mod outputs;
@@ -43,7 +44,7 @@ use support::{Project, fixture, required, succeeds};
 
 /// What the person who runs the tests may have set, and that would choose for them.
 const CHOOSING_VARIABLES: &str = "NVCC CUDA_HOME CUDA_PATH CONDA_PREFIX VIRTUAL_ENV CUDA_COMPUTE_CAP TORCH_CUDA_ARCH_LIST \
-                                  CUDAARCHS NVCC_CCBIN NVCC_PREPEND_FLAGS NVCC_APPEND_FLAGS CC CXX AR MAX_JOBS";
+                                  CUDAARCHS CUDAHOSTCXX NVCC_CCBIN NVCC_PREPEND_FLAGS NVCC_APPEND_FLAGS CC CXX AR MAX_JOBS";
 
 fn wheels() -> PathBuf {
     required("KERNELSMITH_TEST_CUDA13")

@@ -163,6 +163,10 @@ fn libraries_are_found_in_each_linux_layout() {
             .env("HOST", host)
             .env("TARGET", target);
         project.env(&format!("CXX_{}", target.replace('-', "_")), &compiler);
+        if host != target {
+            // It names no target, so it is this machine's compiler.
+            project.env("CUDAHOSTCXX", "g++");
+        }
         let ccbin = format!("-ccbin {}", compiler.display());
         let text = commands(&project, extension().link_flag("-lcuda"));
         assert_has(

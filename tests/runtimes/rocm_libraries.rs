@@ -55,7 +55,7 @@ fn assert_launches(program: &Path, chips: &[&str]) {
 
 fn assert_dispatches_on_two_chips(clang: &str) {
     let mut project = project();
-    project.env("KERNELSMITH_AMDGPU_CLANG", clang);
+    project.env("KERNELSMITH_CLANG", clang);
     for options in [
         r#".flag("-std=c++20")"#,
         r#".device_link(true).define("LINKED", None)"#,
@@ -91,7 +91,7 @@ fn a_prebuilt_library_needs_no_compiler() {
     succeeds(project.cargo("build").env("KERNELSMITH_PREBUILT", "update"));
     project.clean();
     project.path_without_compilers();
-    project.env("KERNELSMITH_AMDGPU_CLANG", "absent");
+    project.env("KERNELSMITH_CLANG", "absent");
     assert_launches(&project.build_program(), &["gfx942"]);
 }
 
@@ -136,4 +136,58 @@ fn the_portable_example_builds_for_both_vendors() {
         launch.kernargs[8..16],
         [2f32.to_le_bytes(), 4i32.to_le_bytes()].concat()
     );
+}
+
+#[test]
+#[ignore = "needs clang 22 and ROCm"]
+fn cargo_runs_a_program_with_what_clang_would_link() {
+    let mut project = project();
+    // The sanitizer's runtime lies in clang's own directory, and HIP's is not on the loader's path.
+    project.write(
+        "native/sum.hip",
+        "#include <hip/hip_runtime.h>\n__global__ void k() {}\nextern \"C\" int sum(int a, int b) { return a + b; }",
+    );
+    let build = r#"AmdgpuBuild::new("ops").file("native/sum.hip").arch("gfx942").output(AmdgpuOutput::StaticLib)
+        .flag("-Xarch_host").flag("-fsanitize=undefined").compile()?;"#;
+    let main = r#"unsafe extern "C" { safe fn sum(a: i32, b: i32) -> i32; } fn main() { sum(i32::MAX, 1); }"#;
+    project
+        .env("KERNELSMITH_CLANG", "clang-22")
+        .make_crate(&[], build, main);
+    assert_has(
+        succeeds(&mut project.cargo("run")),
+        &["signed integer overflow"],
+    );
+}
+
+#[test]
+#[ignore = "needs clang 22 and ROCm"]
+fn the_device_link_takes_what_others_compiled_as_relocatable() {
+    let mut project = project();
+    project
+        .write("archived.hip", "#include <hip/hip_runtime.h>\n__device__ int next(int x) { return x + 1; }\n\
+            __global__ void theirs() {}\nextern \"C\" void launch_theirs() { theirs<<<1, 1>>>(); }")
+        .write("loose.hip", "__attribute__((device)) int twice(int x) { return 2 * x; }")
+        .write("own.hip", "#include <hip/hip_runtime.h>\n__device__ int next(int), twice(int);\n\
+            __global__ void ours(int *p) { if (p) *p = twice(next(*p)); }\nextern \"C\" void launch_theirs();\n\
+            extern \"C\" int run() { ours<<<1, 1>>>(nullptr); launch_theirs(); return hipDeviceSynchronize(); }")
+        .write("main.cpp", "extern \"C\" int run(); int main() { return run(); }");
+    let script = r#"hipcc() { clang++-22 -fgpu-rdc -fPIC -D__AMDGCN_WAVEFRONT_SIZE=32 --offload-arch=gfx1030 --offload-arch=gfx1100 "--rocm-path=$ROCM_PATH" "$@"; }
+        hipcc -c archived.hip loose.hip own.hip main.cpp
+        mkdir deps && ar crs deps/libthird.a archived.o
+        hipcc --hip-link main.o own.o loose.o -Ldeps -lthird "-Wl,-rpath,$ROCM_PATH/lib" -o plain"#;
+    succeeds(project.command("sh").args(["-ec", script]));
+
+    let build = r#"AmdgpuBuild::new("ops").file("own.hip").arch("gfx1030").arch("gfx1100").output(AmdgpuOutput::StaticLib)
+        .device_link(true).link_flag("loose.o").link_flag("-Ldeps").link_flag("-lthird").compile()?;"#;
+    let main = r#"unsafe extern "C" { safe fn run() -> i32; } fn main() { assert_eq!(run(), 0); }"#;
+    project
+        .env("KERNELSMITH_CLANG", "clang-22")
+        .make_crate(&[], build, main);
+    for program in [project.path("plain"), project.build_program()] {
+        let gpu = Gpu::new("gfx1100");
+        succeeds(&mut gpu.command(&program));
+        let dispatches = gpu.take_dispatches();
+        let kernels: Vec<_> = dispatches.iter().map(|launch| &launch.kernel).collect();
+        assert_eq!(kernels, ["_Z4oursPi", "_Z6theirsv"]);
+    }
 }

@@ -10,7 +10,8 @@ use crate::amdgpu::{AmdgpuOutput, reader};
 use crate::engine::scanner::MakeDepfile;
 use crate::engine::{Arg, Graph, Outcome, Step};
 use crate::library::host_tools::Role;
-use crate::library::link_flags::LinkFlags;
+use crate::library::link::driver::{Implied, Invocation};
+use crate::library::link::flags::LinkFlags;
 use crate::library::steps::Library;
 use crate::pipeline::Context;
 use crate::pipeline::compiler::Plan;
@@ -23,7 +24,9 @@ use crate::{Error, Format, ObjectInfo, Result};
 struct Compiled {
     /// The objects that go into the library.
     host_objects: Vec<PathBuf>,
-    /// For each target, the code objects that hold its kernels.
+    /// Those of them that come from HIP files.
+    hip_objects: Vec<PathBuf>,
+    /// For each target, the code objects that hold its kernels, or the bitcode for a device link.
     device_files: Vec<Vec<PathBuf>>,
 }
 
@@ -40,8 +43,9 @@ impl<'a> Planner<'a> {
         let is_static = library.output.is_static;
         let mut graph = Graph::default();
         let Compiled {
-            host_objects,
-            device_files,
+            mut host_objects,
+            hip_objects,
+            mut device_files,
         } = self.add_compiles(&mut graph, &mut library)?;
 
         let mut product = Product {
@@ -50,11 +54,23 @@ impl<'a> Planner<'a> {
             ..Product::default()
         };
         let link_flags = build.all_link_flags(cx.env)?;
+        self.add_drivers(&mut library);
+        let implied = library.implied(&link_flags);
+        if build.gpu.device_link {
+            let others = self.relocatable_libraries(&link_flags, &implied);
+            if !hip_objects.is_empty() || !others.is_empty() {
+                let files = &mut device_files;
+                let object =
+                    self.add_device_link(&mut graph, &library, files, &hip_objects, &others)?;
+                host_objects.push(object);
+            }
+        }
         let last_step = if is_static {
-            library.add_link_lines(&mut product, &link_flags, &self.hip, Vec::new())?;
+            let hip = &self.hip;
+            library.add_link_lines(&mut product, &link_flags, hip, &implied, Vec::new(), &[])?;
             library.archive(&host_objects)?
         } else {
-            self.link_shared(&mut library, host_objects, &link_flags)?
+            self.link_shared(&mut library, host_objects, &link_flags, &implied)?
         };
         graph.steps.push(last_step);
 
@@ -78,17 +94,39 @@ impl<'a> Planner<'a> {
         })
     }
 
+    /// Has the link get what hipcc's clang would add for each HIP file, such as OpenMP's runtime.
+    fn add_drivers(&self, library: &mut Library<'_>) {
+        const HOST_SIDE: &str =
+            "--driver-mode=g++ -x hip --offload-host-only -nogpulib -nogpuinc -no-hip-rt";
+        let clang = &self.toolchain.clang;
+        for source in &self.sources {
+            if source.language != Language::Hip {
+                continue;
+            }
+            let mut args: Vec<_> = HOST_SIDE.split(' ').map(String::from).collect();
+            if library.platform.is_cross() {
+                args.push(format!("--target={}", library.platform.triple));
+            }
+            args.extend_from_slice(&source.flags);
+            library.add_driver(Invocation {
+                library_path: clang.library_path.clone(),
+                ..Invocation::new(&clang.tool.program, args)
+            });
+        }
+    }
+
     fn link_shared(
         &self,
         library: &mut Library<'_>,
         mut files: Vec<PathBuf>,
-        flags: &LinkFlags<'_>,
+        flags: &LinkFlags,
+        implied: &Implied,
     ) -> Result<Step> {
         let is_windows = library.platform.is_windows();
         if is_windows {
             files.extend(self.extension_headers.import_library());
         }
-        let mut step = library.link_shared(None, &files, flags, &self.hip)?;
+        let mut step = library.link_shared(None, &files, flags, &self.hip, implied)?;
         if is_windows {
             self.extension_headers.add_import_library_dir(&mut step);
         }
@@ -157,12 +195,9 @@ impl<'a> Planner<'a> {
                 of_target.push(file);
             }
         }
-        if build.gpu.device_link && !hip_objects.is_empty() {
-            let object = self.add_device_link(graph, library, &mut device_files, &hip_objects)?;
-            host_objects.push(object);
-        }
         Ok(Compiled {
             host_objects,
+            hip_objects,
             device_files,
         })
     }

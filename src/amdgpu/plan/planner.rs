@@ -60,7 +60,7 @@ impl<'a> Planner<'a> {
         let archs = requested_archs::archs(build, cx, &toolchain)?;
         let targets = targets::resolve(cx.env, &archs, build.fold_to_generic, &toolchain)?;
         cx.check_includes(&build.gpu.system_include_dirs(cx.env))?;
-        let device_libs = DeviceLibs::find(cx.env, &build.device_libs, &toolchain)?;
+        let device_libs = DeviceLibs::find(cx.session, &build.device_libs, &toolchain)?;
         git::provide_headers(cx, &build.request)?;
 
         let hip_sources: Vec<_> = sources

@@ -8,9 +8,9 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard};
 
-use super::item::{Item, is_system_name};
 use crate::cmake::platform::target_is;
 use crate::env::BuildEnv;
+use crate::library::link::item::{Item, LibraryName, is_system_name};
 use crate::util::fs::RealPath;
 use crate::util::{digest, fs, lock, text};
 use crate::{Error, Result};
@@ -38,6 +38,7 @@ pub(in crate::cmake) fn emit_directives(env: &BuildEnv, items: &[Item], dir: &Pa
             }
             Item::Named(library) => libraries.push(library.clone()),
             Item::Search(dir) => search_dirs.push(dir.clone()),
+            Item::Object(file) => env.directive("rustc-link-arg", file.to_string_lossy()),
             Item::Argument(word) => env.directive("rustc-link-arg", word),
         }
     }
@@ -121,7 +122,7 @@ impl<'a> ArchiveDir<'a> {
         let mut inputs = String::new();
         for member in members {
             if let Item::Named(library) = member {
-                inputs += &format!("{} ", library_option(library));
+                inputs += &format!("{} ", LibraryName::parse(library).linker_option());
             } else if let Some(file) = member.file() {
                 inputs += &format!("\"{}\" ", file.display());
             }
@@ -164,18 +165,6 @@ impl<'a> ArchiveDir<'a> {
         } else {
             self.dir.join(format!("lib{name}.a"))
         }
-    }
-}
-
-/// The `-l` with which a linker script finds what this value of `rustc-link-lib` names.
-fn library_option(library: &str) -> String {
-    let (kind, name) = library.split_once('=').unwrap_or(("dylib", library));
-    if kind.contains("+verbatim") {
-        format!("-l:{name}")
-    } else if kind.starts_with("static") {
-        format!("-l:lib{name}.a")
-    } else {
-        format!("-l{name}")
     }
 }
 

@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::item::{Item, is_system_name};
 use crate::cmake::file_api::{Model, compile_fragments, items, texts};
 use crate::env::{BuildEnv, is_shared};
+use crate::library::link::item::{Item, is_system_name};
 use crate::util::fs::RealPath;
 
 /// The library that this flag has the compiler link, if it turns OpenMP on.

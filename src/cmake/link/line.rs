@@ -3,12 +3,12 @@
 use serde_json::Value;
 
 use super::implied;
-use super::item::Item;
-use super::parser::Parser;
 use crate::Result;
 use crate::cmake::file_api::{Model, OBJECTS, items, split_fragment};
 use crate::cmake::platform::var_for_target;
 use crate::env::BuildEnv;
+use crate::library::link::item::Item;
+use crate::library::link::parser::Parser;
 
 /// Of what a C++ or GPU compiler links unasked, these are left out: rustc links them, or only that compiler finds them.
 const C_RUNTIME: &str =

@@ -2,9 +2,7 @@
 
 mod directives;
 mod implied;
-pub(super) mod item;
 pub(super) mod line;
-mod parser;
 mod run_path;
 pub(super) mod shared;
 pub(super) mod usage;

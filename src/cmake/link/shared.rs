@@ -4,10 +4,10 @@ use std::collections::HashSet;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use super::item::Item;
 use super::run_path;
 use crate::cmake::file_api::Model;
 use crate::env::BuildEnv;
+use crate::library::link::item::Item;
 use crate::util::fs::RealPath;
 use crate::util::{fs, text};
 use crate::{Error, Result};

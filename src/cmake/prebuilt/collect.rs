@@ -14,11 +14,11 @@ use super::{pack, sources};
 use crate::cmake::built::Built;
 use crate::cmake::configure::tree::Tree;
 use crate::cmake::file_api::{Model, texts};
-use crate::cmake::link::item::{Item, is_system_name};
 use crate::cmake::link::shared::all_names;
 use crate::cmake::link::usage::{Usage, is_header};
 use crate::env::is_shared;
 use crate::inputs::mentions::header_names;
+use crate::library::link::item::{Item, is_system_name};
 use crate::util::{fs, os, text};
 
 /// NVIDIA's shared runtime is small, and is stored. Its other libraries have hundreds of megabytes.
@@ -235,6 +235,7 @@ impl Collector<'_> {
                     named.push(Item::Shared(self.add_linked(file)));
                 }
                 Item::Shared(file) => named.push(self.leave_to_user(file)),
+                Item::Object(file) => named.push(Item::Object(self.add_linked(file))),
                 Item::Named(library) => {
                     self.add_searched(library, line);
                     named.push(item.clone());

@@ -5,8 +5,8 @@
 use std::path::{Path, PathBuf};
 
 use crate::cmake::built::Built;
-use crate::cmake::link::item::Item;
 use crate::cmake::link::usage::Usage;
+use crate::library::link::item::Item;
 use crate::product::encoding::inner_path;
 use crate::util::fs;
 
@@ -199,6 +199,7 @@ fn read_item(kind: &str, value: &str, dirs: &Dirs<'_>) -> Option<Item> {
             whole: kind == "whole-archive",
         },
         "shared" => Item::Shared(dirs.path(value)?),
+        "object" => Item::Object(dirs.path(value)?),
         "named" if !value.contains(['/', '\\']) => Item::Named(value.into()),
         "search" => {
             let (kind, dir) = value.split_once('=')?;
@@ -214,6 +215,7 @@ fn write_item(lines: &mut Lines, label: &str, item: &Item) {
         Item::Archive { file, whole: true } => push(lines, &[label, "whole-archive", &shown(file)]),
         Item::Archive { file, .. } => push(lines, &[label, "archive", &shown(file)]),
         Item::Shared(file) => push(lines, &[label, "shared", &shown(file)]),
+        Item::Object(file) => push(lines, &[label, "object", &shown(file)]),
         Item::Named(library) => push(lines, &[label, "named", library]),
         Item::Search(dir) => push(lines, &[label, "search", dir]),
         Item::Argument(word) => push(lines, &[label, "argument", word]),

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use super::contents::Contents;
 use crate::cmake::built::Built;
-use crate::cmake::link::item::Item;
 use crate::engine::Session;
+use crate::library::link::item::Item;
 use crate::prebuilt::trial_link::Libraries;
 use crate::util::{fs, text};
 use crate::{Result, amdgpu, cuda};
@@ -72,7 +72,7 @@ fn add_items(libraries: &mut Libraries, items: &[Item]) {
             Item::Named(library) => libraries.named.push(library.clone()),
             Item::Search(dir) => libraries.search.push(dir.clone()),
             Item::Group(members) => add_items(libraries, members),
-            Item::Argument(_) => {}
+            Item::Object(_) | Item::Argument(_) => {}
         }
     }
 }

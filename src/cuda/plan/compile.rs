@@ -29,6 +29,9 @@ impl Planner<'_> {
         output: &Path,
     ) -> Result<Step> {
         let mut step = self.compile_command(source, targets)?;
+        if self.selection.has_lto && phase == "-c" {
+            ask_for_lto_code(&mut step, targets);
+        }
         step.for_editors = Some(self.editor_command(source, targets)?);
         self.add_phase(&mut step, source, input, phase);
         track_dependencies(&mut step, NvccRun::ForCode);
@@ -206,6 +209,16 @@ impl Planner<'_> {
         let code = format!("#include \"{}\"\n", source.display());
         stage_once(&mut self.graph, &stand_in, code);
         stand_in
+    }
+}
+
+/// Has a compile leave the code for each target to the device link.
+fn ask_for_lto_code(step: &mut Step, targets: &[Target]) {
+    for target in targets {
+        let plain = Arg::from(target.flag());
+        for arg in step.action.args.iter_mut().filter(|arg| **arg == plain) {
+            *arg = target.lto_flag().into();
+        }
     }
 }
 

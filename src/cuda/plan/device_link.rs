@@ -1,5 +1,6 @@
 //! Linking relocatable device code, so that it can call across files.
 
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -11,8 +12,18 @@ use crate::cuda::escape;
 use crate::cuda::stages::NvccRun;
 use crate::cuda::targets::Target;
 use crate::engine::{Arg, ResponseFile, Step};
+use crate::library::link::driver::Implied;
+use crate::library::link::flags::LinkFlags;
+use crate::library::link::search::{LibrarySearch, Origin};
 use crate::pipeline::module_names;
+use crate::product::MAX_OBJECT_SIZE;
 use crate::toolchain::tracking;
+use crate::util::{os, text};
+
+/// nvcc defines a symbol that starts so in each object with relocatable device code.
+const RELOCATABLE_SYMBOL: &[u8] = b"__fatbinwrap_";
+/// The object that a device link makes defines these.
+const LINKED_SYMBOL: &[u8] = b"__cudaRegisterLinkedBinary_";
 
 impl Planner<'_> {
     /// Adds a step that links relocatable objects: into a cubin, or for a library into one more host object.
@@ -28,6 +39,9 @@ impl Planner<'_> {
         step.args(targets.iter().map(Target::flag));
         self.add_user_flags(&mut step, &self.selection.shared_flags)?;
         self.add_device_runtime(&mut step)?;
+        if self.selection.has_lto {
+            self.add_lto(&mut step);
+        }
         step.action.driver = Some(Arc::new(NvccRun::ForCode));
         tracking::key_variables(self.cx.env, &mut step, &["LIBRARY_PATH"]);
 
@@ -56,6 +70,48 @@ impl Planner<'_> {
         Ok(linked)
     }
 
+    /// The archives and objects of the link line that the device link must get.
+    pub(super) fn relocatable_libraries(
+        &self,
+        flags: &LinkFlags,
+        implied: &Implied,
+    ) -> Vec<PathBuf> {
+        let toolkit = self.toolkit_libraries();
+        let search = LibrarySearch::new(self.cx.env, flags, &toolkit, &implied.dirs);
+        let mut files = Vec::new();
+        for found in search.archives_and_objects(flags, &implied.libraries) {
+            // `add_device_runtime` sees to it.
+            if found.linked_as.contains("cudadevrt") {
+                continue;
+            }
+            let symbols = symbol_names(&found.file).unwrap_or_default();
+            if os::find_bytes(&symbols, RELOCATABLE_SYMBOL).is_none() {
+                continue;
+            }
+            // An archive that has had its own device link matters only to our code, which may call its functions.
+            let is_linked = found.is_archive() && os::find_bytes(&symbols, LINKED_SYMBOL).is_some();
+            let can_do_without = is_linked || found.origin == Origin::Toolkit;
+            if self.build.gpu.device_link || !can_do_without {
+                files.push(found.file);
+            }
+        }
+        text::unique(files)
+    }
+
+    fn add_lto(&self, step: &mut Step) {
+        step.arg("-dlto");
+        // nvlink loads the optimizer from there. The wheels have it elsewhere, and plain nvcc fails too.
+        let optimizer = self.toolkit.root.join("nvvm/lib64/libnvvm.so");
+        let advice = format!(
+            "link-time optimization needs {}: make that a symlink to the toolkit's libnvvm",
+            optimizer.display()
+        );
+        step.help_on("library load error", advice);
+        if optimizer.is_file() {
+            step.inputs.files.push(optimizer);
+        }
+    }
+
     /// nvcc links `cudadevrt` by itself, but that of the wheels looks in a directory that they do not have.
     fn add_device_runtime(&self, step: &mut Step) -> Result<()> {
         let session = self.cx.session;
@@ -67,4 +123,27 @@ impl Planner<'_> {
         step.inputs.files.push(runtime);
         Ok(())
     }
+}
+
+/// Bytes that hold the names of the symbols that a file defines: an archive's index, or a whole object.
+fn symbol_names(path: &Path) -> Option<Vec<u8>> {
+    // After the magic string comes the header of the index, which has its size in decimal digits.
+    const START_SIZE: u64 = 68;
+    const SIZE_FIELD: std::ops::Range<usize> = 56..66;
+    let mut file = std::fs::File::open(path).ok()?;
+    let mut bytes = Vec::new();
+    file.by_ref()
+        .take(START_SIZE)
+        .read_to_end(&mut bytes)
+        .ok()?;
+    let mut size = MAX_OBJECT_SIZE;
+    if bytes.starts_with(b"!<") {
+        size = str::from_utf8(bytes.get(SIZE_FIELD)?)
+            .ok()?
+            .trim()
+            .parse()
+            .ok()?;
+    }
+    file.take(size).read_to_end(&mut bytes).ok()?;
+    Some(bytes)
 }

@@ -7,10 +7,12 @@ use super::nvcc::track_dependencies;
 use super::planner::Planner;
 use super::preprocessor::Compiler;
 use crate::cuda::stages::NvccRun;
-use crate::cuda::targets::{Language, Source};
+use crate::cuda::targets::{Language, Source, Target};
 use crate::cuda::{CudaOutput, escape};
 use crate::engine::{Outcome, Step};
 use crate::library::host_tools::Role;
+use crate::library::link::driver::Implied;
+use crate::library::link::flags::LinkFlags;
 use crate::library::steps::Library;
 use crate::pipeline::Context;
 use crate::pipeline::compiler::ReadBack;
@@ -37,19 +39,23 @@ impl<'a> Planner<'a> {
         let mut library = self.new_library();
         let is_static = library.output.is_static;
         let mut host_objects = self.compile_objects(&mut library)?;
-        if self.build.gpu.device_link && !host_objects.with_device_code.is_empty() {
-            self.device_link_objects(&library, &mut host_objects)?;
-        }
+        let flags = self.build.all_link_flags(self.cx.env)?;
+        let implied = self.implied_libraries(&mut library, &flags);
+        let others = self.relocatable_libraries(&flags, &implied);
+        self.device_link_objects(&library, &mut host_objects, &others)?;
+        let runtimes = self.runtime_files(self.build.gpu.device_link || !others.is_empty())?;
 
         let mut runtime_copies = Vec::new();
         let format;
         if is_static {
             format = Format::Fatbin;
             self.graph.steps.push(library.archive(&host_objects.all)?);
-            runtime_copies = self.add_link_lines(&library, &mut product)?;
+            runtime_copies =
+                self.add_link_lines(&library, &mut product, runtimes, &flags, &implied)?;
         } else {
             format = Format::SharedLib;
-            let link = self.link_shared(&mut library, host_objects.all)?;
+            let link =
+                self.link_shared(&mut library, host_objects.all, &runtimes, &flags, &implied)?;
             self.graph.steps.push(link);
         }
 
@@ -57,9 +63,7 @@ impl<'a> Planner<'a> {
         let code_files = host_objects.with_device_code;
         Ok(Box::new(move |cx: &Context<'_>, _: &[Outcome]| {
             for copy in runtime_copies {
-                let destination = cx.out_dir.join(copy.name);
-                fs::copy(&copy.original, &destination)?;
-                product.other_files.push(destination);
+                fs::copy(&copy.original, &copy.destination)?;
             }
             // An architecture is listed even if no file has a kernel for it.
             let mut objects = Vec::new();
@@ -96,24 +100,40 @@ impl<'a> Planner<'a> {
         Ok(objects)
     }
 
-    /// Adds one more object, which then alone holds the final device code.
+    /// Adds one more object if any device code is relocatable. That object then holds the final code.
+    ///
+    /// `others` are the files of the link line that have such code.
     fn device_link_objects(
         &mut self,
         library: &Library<'_>,
         objects: &mut HostObjects,
+        others: &[PathBuf],
     ) -> Result<()> {
         let mut inputs = Vec::new();
         let mut targets = Vec::new();
-        for file in objects.with_device_code.drain(..) {
-            inputs.push(file.path);
-            targets.extend(file.targets);
+        let links_own_code = self.build.gpu.device_link && !objects.with_device_code.is_empty();
+        if links_own_code {
+            for file in objects.with_device_code.drain(..) {
+                inputs.push(file.path);
+                targets.extend(file.targets);
+            }
+        } else if others.is_empty() {
+            return Ok(());
+        } else {
+            // Plain nvcc always has a device link, and these files cannot be linked without one.
+            for arch in &self.selection.archs {
+                targets.push(Target::direct(arch.machine_code()));
+            }
         }
         targets.sort();
         targets.dedup_by_key(|target| target.arch);
+        inputs.extend_from_slice(others);
         let extension = library.platform.rules().object_extension;
         let output = self.cx.work_dir.join(format!("device-link.{extension}"));
         let linked = self.device_link(&inputs, &targets, &output)?;
-        objects.with_device_code.push(linked);
+        if links_own_code {
+            objects.with_device_code.push(linked);
+        }
         objects.all.push(output);
         Ok(())
     }
@@ -157,16 +177,22 @@ impl<'a> Planner<'a> {
         Ok(step)
     }
 
-    fn link_shared(&self, library: &mut Library<'_>, mut files: Vec<PathBuf>) -> Result<Step> {
+    fn link_shared(
+        &self,
+        library: &mut Library<'_>,
+        mut files: Vec<PathBuf>,
+        runtimes: &[PathBuf],
+        flags: &LinkFlags,
+        implied: &Implied,
+    ) -> Result<Step> {
         let is_windows = library.platform.is_windows();
-        let runtimes = self.runtime_files()?;
-        files.extend_from_slice(&runtimes);
+        files.extend_from_slice(runtimes);
         if is_windows {
             files.extend(self.extension_headers.import_library());
         }
-        let flags = self.build.all_link_flags(self.cx.env)?;
-        let mut step =
-            library.link_shared(self.toolkit.ccbin.as_ref(), &files, &flags, self.toolkit)?;
+        let linker = self.toolkit.ccbin.as_ref();
+        let toolkit = self.toolkit_libraries();
+        let mut step = library.link_shared(linker, &files, flags, &toolkit, implied)?;
         if is_windows {
             self.extension_headers.add_import_library_dir(&mut step);
         } else if self.build.shared_runtime

@@ -4,22 +4,50 @@ use std::path::PathBuf;
 
 use super::planner::Planner;
 use crate::Result;
+use crate::cuda::libraries::CudaLibraries;
+use crate::cuda::targets::Language;
 use crate::env::is_shared;
+use crate::library::link::driver::Implied;
+use crate::library::link::flags::LinkFlags;
 use crate::library::steps::Library;
 use crate::product::Product;
-use crate::util::fs;
+use crate::util::{fs, text};
 
 /// A library of the toolkit's that is copied beside ours.
 pub(super) struct RuntimeCopy {
     pub original: PathBuf,
-    pub name: String,
+    pub destination: PathBuf,
 }
 
 impl Planner<'_> {
-    /// The device runtime if it is needed, and then the CUDA runtime.
-    pub(super) fn runtime_files(&self) -> Result<Vec<PathBuf>> {
+    pub(super) fn toolkit_libraries(&self) -> CudaLibraries {
+        CudaLibraries(self.toolkit.library_dirs.clone())
+    }
+
+    /// What plain nvcc's link would add for the flags of each file. Call it once the C and C++ files are planned.
+    pub(super) fn implied_libraries(
+        &self,
+        library: &mut Library<'_>,
+        flags: &LinkFlags,
+    ) -> Implied {
+        let mut flag_lists = vec![&self.selection.shared_flags];
+        for source in &self.selection.sources {
+            if source.language == Language::Cuda && !source.targets.is_empty() {
+                flag_lists.push(&source.flags);
+            }
+        }
+        for list in text::unique(flag_lists) {
+            if let Some(driver) = self.toolkit.link_driver(self.cx.session, list) {
+                library.add_driver(driver);
+            }
+        }
+        library.implied(flags)
+    }
+
+    /// The device runtime, which any relocatable code may call, and then the CUDA runtime.
+    pub(super) fn runtime_files(&self, has_relocatable_code: bool) -> Result<Vec<PathBuf>> {
         let mut files = Vec::new();
-        if self.build.gpu.device_link {
+        if has_relocatable_code {
             let name = self.toolkit.platform.static_library("cudadevrt");
             files.push(self.watched_library(&[name])?);
         }
@@ -56,14 +84,18 @@ impl Planner<'_> {
         &self,
         library: &Library<'_>,
         product: &mut Product,
+        runtime_files: Vec<PathBuf>,
+        flags: &LinkFlags,
+        implied: &Implied,
     ) -> Result<Vec<RuntimeCopy>> {
         let mut runtimes = Vec::new();
         let mut copies = Vec::new();
-        for file in self.runtime_files()? {
+        let mut in_toolkit = Vec::new();
+        for file in runtime_files {
             let file_name = fs::file_name(&file);
             let copy_as = |name: &str| RuntimeCopy {
                 original: file.clone(),
-                name: name.into(),
+                destination: self.cx.out_dir.join(name),
             };
             let Some(archive) = self.archive_name(&file_name) else {
                 // `cargo run` finds a shared library only below `target`. One name is for the
@@ -84,12 +116,15 @@ impl Planner<'_> {
             // hide the libraries of another linker, such as conda's.
             if self.build.request.prebuilt.is_some() || file.parent().is_some_and(is_shared) {
                 copies.push(copy_as(&file_name));
-            } else if let Some(dir) = file.parent() {
-                product.link_dirs.push(dir.into());
+            } else {
+                in_toolkit.push(file.clone());
             }
         }
-        let flags = self.build.all_link_flags(self.cx.env)?;
-        library.add_link_lines(product, &flags, self.toolkit, runtimes)?;
+        for copy in &copies {
+            product.other_files.push(copy.destination.clone());
+        }
+        let toolkit = self.toolkit_libraries();
+        library.add_link_lines(product, flags, &toolkit, implied, runtimes, &in_toolkit)?;
         Ok(copies)
     }
 

@@ -13,6 +13,7 @@ use crate::cuda::CudaOutput;
 use crate::cuda::targets::{Source, Target};
 use crate::embedded::cuda::Arch;
 use crate::engine::{Arg, Outcome, Step, Tool};
+use crate::library::link::driver::Implied;
 use crate::pipeline::compiler::ReadBack;
 use crate::pipeline::{Context, module_names};
 use crate::product::{ModuleInfo, Product};
@@ -127,8 +128,11 @@ impl Planner<'_> {
         } else {
             &self.cx.out_dir
         };
+        let flags = self.build.all_link_flags(self.cx.env)?;
+        let others = self.relocatable_libraries(&flags, &Implied::default());
         let mut cubins = Vec::new();
-        for (arch, inputs) in self.compile_relocatable_objects()? {
+        for (arch, mut inputs) in self.compile_relocatable_objects()? {
+            inputs.objects.extend_from_slice(&others);
             let output = dir.join(file_name(name, arch));
             cubins.push(self.device_link(&inputs.objects, &[inputs.target], &output)?);
         }

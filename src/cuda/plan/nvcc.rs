@@ -50,6 +50,10 @@ impl Planner<'_> {
             "Unresolved extern function",
             "to call across files, set `device_link(true)`",
         );
+        step.help_on(
+            "requires separate compilation mode",
+            "to launch a kernel from device code, set `device_link(true)`",
+        );
         step
     }
 

@@ -102,6 +102,14 @@ pub(super) fn recognizes(bytes: &[u8]) -> bool {
     bytes.starts_with(&MAGIC[..4])
 }
 
+/// The fatbin with which `bytes` start, if they do.
+#[cfg(feature = "cli")]
+pub(super) fn first(bytes: &[u8]) -> Option<&[u8]> {
+    let fatbin = bytes.get(..payload_size(bytes)?.checked_add(HEADER_SIZE)?)?;
+    parse_entries(fatbin, Compressed::Skip)?;
+    Some(fatbin)
+}
+
 fn damaged() -> Error {
     Error::object("the fatbin is damaged or cut short")
 }

@@ -29,13 +29,31 @@ pub(super) use fatbin::Compressed;
 /// How ELF and Windows files start.
 const HOST_MAGICS: [&[u8]; 2] = [b"\x7fELF", b"MZ"];
 
-/// Whether a file looks like a fatbin, a cubin, PTX, or host code with a fatbin in it.
+/// Whether a file looks like a fatbin, a cubin or PTX.
 #[cfg(feature = "cli")]
 pub(crate) fn recognizes(bytes: &[u8]) -> bool {
-    fatbin::recognizes(bytes)
-        || cubin::recognizes(bytes)
-        || is_host_code(bytes)
-        || ptx::recognizes(bytes)
+    fatbin::recognizes(bytes) || cubin::recognizes(bytes) || ptx::recognizes(bytes)
+}
+
+#[cfg(feature = "cli")]
+pub(crate) fn is_cubin(bytes: &[u8]) -> bool {
+    cubin::recognizes(bytes)
+}
+
+/// The code of each fatbin in a host file. A program may also hold the magic number as mere data.
+#[cfg(feature = "cli")]
+pub(crate) fn read_fatbins_within(mut bytes: &[u8]) -> Result<Vec<ObjectInfo>> {
+    let mut objects = Vec::new();
+    while let Some(start) = os::find_bytes(bytes, fatbin::MAGIC) {
+        bytes = &bytes[start..];
+        let Some(first) = fatbin::first(bytes) else {
+            bytes = &bytes[fatbin::MAGIC.len()..];
+            continue;
+        };
+        objects.extend(fatbin::read_all(first, Compressed::Read)?);
+        bytes = &bytes[first.len()..];
+    }
+    Ok(objects)
 }
 
 fn is_host_code(bytes: &[u8]) -> bool {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::installation::Installation;
 use crate::Result;
 use crate::engine::Session;
-use crate::library::link_flags::Sdk;
+use crate::library::link::driver::Invocation;
 use crate::util::{fs, process, text};
 
 impl Installation {
@@ -64,21 +64,34 @@ impl Installation {
         let mut files = trace.lines().map(|line| fs::tidy(Path::new(line.trim())));
         files.find(|file| file.ends_with(name) && file.is_absolute())
     }
-}
 
-impl Sdk for Installation {
-    fn library_dirs(&self) -> &[PathBuf] {
-        &self.library_dirs
-    }
-
-    fn find_elsewhere(&self, session: &Session<'_>, file_name: &str) -> Option<PathBuf> {
-        // The system's libraries are left to the linker that Cargo runs.
-        let is_nvidias = ["libcu", "libnv", "libnpp", "libnccl"]
-            .iter()
-            .any(|start| file_name.starts_with(start));
-        if !is_nvidias {
+    /// The host compiler with its flags, as plain nvcc would run it to link code that has these flags.
+    pub fn link_driver(&self, session: &Session<'_>, flags: &[String]) -> Option<Invocation> {
+        if self.platform.is_windows() {
             return None;
         }
-        self.ask_linker(session, file_name)
+        let flags: Vec<_> = flags.iter().map(String::as_str).collect();
+        // A wrong flag fails the compile too, which reports it.
+        let stages = self.dry_run.stages(session, &flags).ok()?;
+        let mut commands = stages.lines().filter_map(|line| line.strip_prefix("#$ "));
+        let link = commands.rfind(|command| command.contains("--start-group"))?;
+        let words = text::split_words(link, false)?;
+        let (program, words) = words.split_first()?;
+
+        let mut args = Vec::new();
+        if let Some(compiler) = &self.ccbin {
+            args.extend_from_slice(&compiler.args);
+        }
+        for word in words {
+            // A dry run does not write its objects, and we choose the runtime.
+            let is_object = word.contains("tmpxft_") && word.ends_with(".o");
+            if !is_object
+                && !["-lcudadevrt", "-lcudart_static", "-lcudart"].contains(&word.as_str())
+            {
+                args.push(word.clone());
+            }
+        }
+        let program = session.env.named_program(program, "nvcc").ok()?;
+        Some(Invocation::new(&program, args))
     }
 }

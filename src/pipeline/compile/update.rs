@@ -40,7 +40,7 @@ pub(super) fn update(
         &mut manifest,
     )?;
     manifest.char_sign = char_sign::needed_by(product, cx, backend);
-    if let Some(libraries) = libraries(cx, product) {
+    if let Some(libraries) = libraries(product) {
         manifest.trial_link = libraries.supplied_symbols(cx.env, &cx.work_dir.join(TRIAL_DIR))?;
     }
     folder.renew(&paths(cx, backend), manifest, &cx.out_dir)

@@ -18,7 +18,8 @@ const APPLE_LIBRARY_OPTIONS: [&str; 7] = [
 ];
 
 /// Options whose value, in the next word, may look like a library but is not to be linked.
-const OPTIONS_WITH_FILE_NAME: [&str; 9] = [
+const OPTIONS_WITH_FILE_NAME: [&str; 10] = [
+    "dynamic-linker",
     "exclude-libs",
     "just-symbols",
     "soname",
@@ -31,7 +32,7 @@ const OPTIONS_WITH_FILE_NAME: [&str; 9] = [
 ];
 
 #[derive(Debug, Default)]
-pub(super) struct Parser {
+pub(crate) struct Parser {
     pub items: Vec<Item>,
     /// Whether a word that names no library and no directory is passed on.
     pub keeps_flags: bool,
@@ -90,6 +91,15 @@ impl Parser {
             }
         } else if !self.driver_word(word) {
             self.pass_on(word);
+        }
+    }
+
+    /// Takes the next word of the linker's own command, if it is about a library.
+    #[cfg(feature = "_build")]
+    pub fn add_linker_word(&mut self, word: &str) {
+        let is_value = self.next_is_file_name;
+        if !self.linker_option(word) && !is_value {
+            self.file(word, false);
         }
     }
 
@@ -153,7 +163,7 @@ impl Parser {
                 Item::Archive { .. } | Item::Named(_) | Item::Shared(_) => {
                     members.push(item.clone())
                 }
-                Item::Search(_) | Item::Group(_) | Item::Argument(_) => {}
+                Item::Object(_) | Item::Search(_) | Item::Group(_) | Item::Argument(_) => {}
             }
         }
         self.items.push(Item::Group(members));
@@ -250,7 +260,7 @@ impl Parser {
             self.items.push(Item::Shared(file));
         } else if ends_with_any(&[".o", ".obj", ".res"]) {
             // Unlike a flag, an object is kept whatever `keeps_flags` says, since code may need it.
-            self.items.push(Item::Argument(file.display().to_string()));
+            self.items.push(Item::Object(file));
         } else {
             return false;
         }
@@ -301,12 +311,12 @@ fn named_library(mut name: &str, mode: Mode) -> Item {
 #[cfg(all(test, unix))]
 mod tests {
     use super::*;
-    use crate::cmake::file_api::split_fragment;
+    use crate::util::text::split_words;
 
     fn read(line: &str, on_windows: bool) -> Vec<String> {
         let archives = vec!["/b/own.lib".into()];
         let mut parser = Parser::new(Path::new("/b"), archives);
-        for word in split_fragment(line, on_windows) {
+        for word in split_words(line, on_windows).unwrap() {
             parser.add_word(&word);
         }
         let show = |item: Item| match item {
@@ -316,6 +326,7 @@ mod tests {
                 file.display()
             ),
             Item::Shared(file) => format!("shared {}", file.display()),
+            Item::Object(file) => file.display().to_string(),
             Item::Group(members) => format!("group of {}", members.len()),
             Item::Named(text) | Item::Search(text) | Item::Argument(text) => text,
         };

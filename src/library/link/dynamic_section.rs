@@ -1,0 +1,82 @@
+//! What a shared library tells the loader.
+//!
+//! It is read by hand, since a build that only reads a prebuilt folder has no ELF reader, and
+//! piece by piece, since a vendor's library can have hundreds of megabytes.
+
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
+use std::path::Path;
+
+const ELF_64_LITTLE_ENDIAN: &[u8] = b"\x7fELF\x02\x01";
+/// Of the file's header, and also of each section's.
+const HEADER_SIZE: usize = 64;
+const SHT_DYNAMIC: u64 = 6;
+const DT_NEEDED: u64 = 1;
+const DT_SONAME: u64 = 14;
+const DT_RPATH: u64 = 15;
+const DT_RUNPATH: u64 = 29;
+const ENTRY_SIZE: usize = 16;
+/// No more is read of the table of sections, the dynamic section, or one string.
+const MAX_PIECE: u64 = 1 << 16;
+
+#[derive(Debug, Default)]
+pub(super) struct DynamicSection {
+    pub soname: Option<String>,
+    pub needed: Vec<String>,
+    /// Directories, which may start with `$ORIGIN`.
+    pub run_path: Vec<String>,
+}
+
+/// `None` for anything but a shared library of a 64-bit, little-endian machine.
+pub(super) fn read(path: &Path) -> Option<DynamicSection> {
+    let mut file = File::open(path).ok()?;
+    let header = piece(&mut file, 0, HEADER_SIZE as u64)?;
+    if !header.starts_with(ELF_64_LITTLE_ENDIAN) {
+        return None;
+    }
+    let table_offset = number(&header, 40, 8)?;
+    let table_size = number(&header, 60, 2)? * HEADER_SIZE as u64;
+    let table = piece(&mut file, table_offset, table_size)?;
+    let sections: Vec<_> = table.chunks_exact(HEADER_SIZE).collect();
+
+    // A section's header has its type at 4, its offset at 24, its size at 32, and its strings' section at 40.
+    let is_dynamic = |section: &&&[u8]| number(section, 4, 4) == Some(SHT_DYNAMIC);
+    let dynamic = sections.iter().find(is_dynamic)?;
+    let strings = sections.get(number(dynamic, 40, 4)? as usize)?;
+    let strings_offset = number(strings, 24, 8)?;
+    let entries = piece(&mut file, number(dynamic, 24, 8)?, number(dynamic, 32, 8)?)?;
+
+    let mut section = DynamicSection::default();
+    for entry in entries.chunks_exact(ENTRY_SIZE) {
+        let tag = number(entry, 0, 8)?;
+        if ![DT_NEEDED, DT_SONAME, DT_RPATH, DT_RUNPATH].contains(&tag) {
+            continue;
+        }
+        let offset = strings_offset.checked_add(number(entry, 8, 8)?)?;
+        let bytes = piece(&mut file, offset, MAX_PIECE)?;
+        let text = std::ffi::CStr::from_bytes_until_nul(&bytes).ok()?;
+        let text = text.to_string_lossy().into_owned();
+        match tag {
+            DT_NEEDED => section.needed.push(text),
+            DT_SONAME => section.soname = Some(text),
+            _ => section.run_path.extend(text.split(':').map(String::from)),
+        }
+    }
+    Some(section)
+}
+
+/// Up to `size` bytes from `offset` on.
+fn piece(file: &mut File, offset: u64, size: u64) -> Option<Vec<u8>> {
+    let mut bytes = Vec::new();
+    file.seek(SeekFrom::Start(offset)).ok()?;
+    file.take(size.min(MAX_PIECE))
+        .read_to_end(&mut bytes)
+        .ok()?;
+    Some(bytes)
+}
+
+fn number(bytes: &[u8], offset: usize, width: usize) -> Option<u64> {
+    let mut number = [0; 8];
+    number[..width].copy_from_slice(bytes.get(offset..offset + width)?);
+    Some(u64::from_le_bytes(number))
+}
