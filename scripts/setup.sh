@@ -240,7 +240,7 @@ need_test_tools() {
     need_llvm 22 clang-tools-22 clangd-22 llvm-22-dev libclang-22-dev libclang-rt-22-dev
     need_llvm 19 clang-tools-19 libclang-rt-19-dev llvm-19-dev
     need_apt libpython3-dev ccache strace
-    need_nvcc nvidia-cuda-cuobjdump nvidia-cuda-nvdisasm apache-tvm-ffi==0.1.16
+    need_nvcc nvidia-cuda-cuobjdump nvidia-cuda-nvdisasm apache-tvm-ffi==0.1.16 maturin==1.17.3
     need_newest_nvcc
     need_cmake
     need_real_sources

@@ -18,7 +18,7 @@ pages! {
     cuda "cuda" embedding "embedding" getting_started "getting-started" host_functions "host-functions"
     launchers "launchers" manifest "manifest"
     moving "moving" performance "performance" prebuilt "prebuilt" python_passes "python-passes"
-    support "support" troubleshooting "troubleshooting" variables "variables"
+    python_wheels "python-wheels" support "support" troubleshooting "troubleshooting" variables "variables"
 }
 
 #[cfg(doctest)]

@@ -18,6 +18,7 @@ mod launcher_streams;
 mod launchers;
 #[path = "../support/nvidia_rig.rs"]
 mod nvidia_rig;
+mod python_wheel;
 mod rocm_libraries;
 mod rocm_loading;
 mod rocm_selection;
