@@ -33,7 +33,7 @@ impl CudaExt {
         }
         // It is for the device link.
         flags.retain(|flag| !LTO_FLAGS.contains(&flag.as_str()));
-        Ok(LinkFlags::new(env, from_nvcc_spelling(&flags)))
+        Ok(LinkFlags::new(env, from_nvcc_spelling(env, &flags)?))
     }
 
     pub(super) fn has_module_per_file(&self) -> bool {

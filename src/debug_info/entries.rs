@@ -74,6 +74,8 @@ pub(super) struct Entry {
     pub is_vector: bool,
     /// Of a function in C. All in C++ have a prototype, and do not say so.
     pub is_prototyped: bool,
+    /// Of a function with an attribute such as `ms_abi`. Only clang tells that.
+    pub has_other_convention: bool,
     /// Of a compile unit.
     pub is_c: bool,
 }
@@ -296,6 +298,7 @@ impl Entry {
             is_bit_field: false,
             is_vector: false,
             is_prototyped: false,
+            has_other_convention: false,
             is_c: false,
         }
     }
@@ -348,6 +351,9 @@ impl Entry {
             gimli::DW_AT_bit_size => self.is_bit_field = true,
             gimli::DW_AT_GNU_vector => self.is_vector = true,
             gimli::DW_AT_prototyped => self.is_prototyped = true,
+            gimli::DW_AT_calling_convention => {
+                self.has_other_convention = attribute.u8_value() >= Some(gimli::DW_CC_lo_user.0);
+            }
             gimli::DW_AT_language => {
                 self.is_c = matches!(attribute.value(), AttributeValue::Language(own) if C_DIALECTS.contains(&own));
             }

@@ -61,9 +61,11 @@ pub(crate) fn code(dialect: Dialect, expressions: &[String]) -> String {
                 "__attribute__((used)) void {LAYOUT}_{number}(__typeof__({expression}) *kernelsmith_type, \
                  char (*kernelsmith_alignment)[__alignof__(__typeof__({expression}))]) {{}}"
             ),
+            // A type that is local to the file makes the function local too, and the optimizer would drop it.
             Dialect::Host => format!(
                 "typedef __typeof__({expression}) {marker}; \
-                 void {LAYOUT}_{number}({marker} *kernelsmith_type, char (*kernelsmith_alignment)[__alignof__({marker})], \
+                 __attribute__((used)) void {LAYOUT}_{number}({marker} *kernelsmith_type, \
+                 char (*kernelsmith_alignment)[__alignof__({marker})], \
                  void *kernelsmith_number, char (*kernelsmith_copy)[1 + KERNELSMITH_IS_BYTES({marker})]) {{}}"
             ),
         };

@@ -147,6 +147,11 @@ impl<'a> TypeReader<'a> {
             gimli::DW_TAG_enumeration_type => "enum ",
             _ => "struct ",
         };
+        let mut routes = routes.clone();
+        // The debug info's own name is not always C++, as with an array for a template's argument.
+        if let Some(typedef) = typedef.filter(|_| self.host.is_some() && has_own_name(entry)) {
+            routes = routes.or_by_name(&self.entries.qualified_name(typedef));
+        }
         Named {
             routes: routes.or_by_name(&format!("{keyword}{name}")),
             name,

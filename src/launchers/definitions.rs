@@ -6,7 +6,8 @@ use super::rust_types::{
 };
 
 /// The sources' authors chose the names, the comments and the number of parameters, and a program may use only some.
-pub(super) const ALLOWED: &str = "dead_code, improper_ctypes, non_camel_case_types, non_snake_case, non_upper_case_globals, private_bounds, \
+pub(super) const ALLOWED: &str = "dead_code, improper_ctypes, missing_copy_implementations, \
+    non_camel_case_types, non_snake_case, non_upper_case_globals, private_bounds, \
     private_interfaces, unreachable_patterns, unreachable_pub, unused, clippy::all, clippy::pedantic, clippy::nursery, rustdoc::all";
 
 /// The user's paths mean what they mean where the file is included. So each gets an alias there, and one in our module.

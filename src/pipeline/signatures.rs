@@ -148,10 +148,14 @@ fn choose(
                 } else {
                     "its launchers have no methods"
                 };
-                cx.env.warn(format!(
-                    "`{}` was not compiled, so {loss}: call `signatures` or `prebuilt`",
-                    request.name
-                ));
+                let remedy = if request.prebuilt.is_some() {
+                    "its prebuilt folder cannot serve this build, so update that or call `signatures`"
+                } else {
+                    "call `signatures` or `prebuilt`"
+                };
+                let name = &request.name;
+                cx.env
+                    .warn(format!("`{name}` was not compiled, so {loss}: {remedy}"));
             }
             return Ok(checked_in.unwrap_or_default());
         }

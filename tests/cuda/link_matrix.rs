@@ -38,6 +38,10 @@ const THIRD_PARTY: &str = r#"
     archive both 'int value(void) { return 42; }'
     shared libboth.so libboth.so 'int value(void) { return 1; }'
     shared libk.so libk.so 'int value(void) { return 42; }'
+    shared libunder.so libunder.so 'int inner(void); int value(void) { return inner(); }'
+    shared libbase.so.1 libbase.so.1 'int inner(void) { return 42; }'
+    echo 'INPUT(libbase.so.1)' >libscript.so
+    shared libsetter.so libsetter.so 'extern int registered; __attribute__((constructor)) static void f(void) { registered = 42; }'
     for dir in wheel conda; do
         cd ../$dir
         shared libhelper.so.1 libhelper.so.1 'int inner(void) { return 42; }'
@@ -207,7 +211,11 @@ fn flags_and_layouts_agree_with_plain_nvcc() {
         ),
         // An archive needs one that comes before it.
         linking("-Ldeps -linner -louter"),
+        linking("-L=wheel,deps -l=outer,inner"),
         linking("deps/inner.o deps/libouter.a"),
+        // The first leaves a function to the second, and does not name it.
+        linking("-Ldeps -lunder -l:libbase.so.1"),
+        linking("-Ldeps -louter -lscript"),
         linking("-Ldeps -Xlinker=-Bstatic,-lboth,-Bdynamic"),
         Case {
             body: "return registered;",
@@ -274,6 +282,21 @@ fn flags_and_layouts_agree_with_plain_nvcc() {
             assert!(!readelf(&project, &["-d"], linker).contains("libstdc++"));
         }
     }
+}
+
+#[test]
+#[ignore = "needs nvcc 13"]
+fn a_library_that_nothing_calls_stays_in_the_packages_own_program() {
+    let toolkit = light_cuda();
+    let project = crates(&toolkit);
+    let case = Case {
+        body: "return registered;",
+        ..linking("-Ldeps -Xlinker=--no-as-needed -lsetter")
+    };
+    write_case(&project, &case, "");
+    assert_plain_nvcc_runs(&project, &toolkit, &case);
+    project.write("src/main.rs", MAIN_RS.replace("library", &project.name));
+    assert_has(succeeds(&mut project.cargo("run")), &["answer 42"]);
 }
 
 #[test]

@@ -253,6 +253,75 @@ fn two_files_must_agree_on_a_function() {
 
 #[test]
 #[ignore = "needs nvcc 13 and ROCm"]
+fn two_files_must_agree_on_what_a_parameter_holds() {
+    let project = project();
+    let types = "struct In { int a; }; struct Out { struct In in; }; struct Far { int a; }; typedef int (*F)(int, void *);";
+    let function = "int run(struct Out out, struct Far *far, F f)";
+    project.write("real.c", format!("{types} {function} {{ return 0; }}"));
+    let build = cuda(&["real.c", "other.c"]);
+    let write_caller = |from: &str, to: &str| {
+        let types = types.replace(from, to);
+        let caller = "int call(struct Out out) { return run(out, 0, 0); }";
+        project.write("other.c", format!("{types} {function}; {caller}"));
+    };
+    for (from, to) in [
+        ("In { int", "In { float"),
+        ("Far { int", "Far { double z; int"),
+        ("(int, void", "(double, void"),
+    ] {
+        write_caller(from, to);
+        assert_has(refusal(&project, &build), &["declare `run` differently"]);
+    }
+    for (from, to) in [
+        ("Far { int a; }", "Far"),
+        ("void *", "char *"),
+        ("(int, void *)", "()"),
+    ] {
+        write_caller(from, to);
+        assert_eq!(names_in(&generate(project.kernels(), &build)), "call run");
+    }
+}
+
+#[test]
+#[ignore = "needs nvcc 13, clang 22 and ROCm"]
+fn unusual_functions_are_declared_or_left_out_with_the_reason() {
+    let project = project();
+    // As sppark's field elements, whose modulus is a template's argument.
+    let field = "static const unsigned long Q[2] = {1, 2};
+        template <const unsigned long M[]> struct mont { unsigned long v[4]; };
+        typedef mont<Q> fr_t;
+        struct Owner { int x; ~Owner() {} };
+        extern \"C\" int first(fr_t s) { return s.v[0]; }
+        extern \"C\" int owned(Owner o) { return o.x; }";
+    let cloned =
+        r#"__attribute__((target_clones("avx2", "default"))) int cloned(int a) { return a; }"#;
+    let microsofts = r#"extern "C" __attribute__((ms_abi)) int microsofts(int a) { return a; }"#;
+    project
+        .write("field.cu", field)
+        .write("cloned.c", cloned)
+        .write("ms.hip", microsofts);
+
+    let mut build = cuda(&["field.cu", "cloned.c"]);
+    assert_has(
+        generate(project.kernels(), &build),
+        &["pub fn first(s: ", "cloned"],
+    );
+    assert_has(
+        refusal(&project, build.map_type("Owner", "u32")),
+        &["`Owner` cannot be mapped", "destructor"],
+    );
+    let mut build = hip(&["field.cu", "ms.hip"]);
+    assert_has(
+        generate(project.kernels(), build.map_type("fr_t", "[u64; 4]")),
+        &[
+            "pub fn first(s: __Mapped0)",
+            "its calling convention is not C's",
+        ],
+    );
+}
+
+#[test]
+#[ignore = "needs nvcc 13 and ROCm"]
 fn flags_for_the_hosts_debug_info_change_no_declaration() {
     let project = project();
     let mut build = cuda(&["plain.c"]);

@@ -72,7 +72,10 @@ fn symbols(file: &File<'_>) -> Symbols {
             symbols.undefined.insert(name.into());
             continue;
         };
-        if symbol.kind() == SymbolKind::Text && !inline_sections.contains(&section) {
+        // In ELF it is also weak. A function with `target_clones` has such a section, and is not.
+        let is_inline = inline_sections.contains(&section)
+            && (symbol.is_weak() || file.format() == BinaryFormat::Coff);
+        if symbol.kind() == SymbolKind::Text && !is_inline {
             symbols.defined.insert(name.into());
         }
     }

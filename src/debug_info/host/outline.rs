@@ -9,6 +9,14 @@ use crate::debug_info::types::{has_own_name, scalar_name};
 use crate::launchers::types::MAX_DEPTH;
 
 const VOID: &str = "void";
+/// A reference is passed as one too.
+const POINTERS: [gimli::DwTag; 3] = [
+    gimli::DW_TAG_pointer_type,
+    gimli::DW_TAG_reference_type,
+    gimli::DW_TAG_rvalue_reference_type,
+];
+/// Each level multiplies the text by its number of fields.
+const MAX_STRUCT_DEPTH: usize = 3;
 
 /// The result's type, and then each parameter's.
 #[derive(Clone, Debug)]
@@ -20,9 +28,9 @@ impl Outline {
         if function.is_declaration && entries.lacks_prototype(function) {
             return None;
         }
-        let mut types = vec![with_fields(entries, entries.result_of(function))];
+        let mut types = vec![with_details(entries, entries.result_of(function))];
         for parameter in entries.parameters(function) {
-            types.push(with_fields(entries, parameter.kind));
+            types.push(with_details(entries, parameter.kind));
         }
         if entries.is_variadic(function) {
             types.push("...".into());
@@ -40,7 +48,10 @@ impl Outline {
 /// A file in C often has `void *` for a type that only CUDA knows, such as a stream.
 fn stands_for(one: &str, other: &str) -> bool {
     let is_void_pointer = matches!(one.split_once(' '), Some(("*const" | "*mut", VOID)));
-    one == other || (is_void_pointer && other.starts_with('*'))
+    let knows_less = other
+        .split_once(": ")
+        .is_some_and(|(pointer, _)| pointer == one);
+    one == other || knows_less || (is_void_pointer && other.starts_with('*'))
 }
 
 impl fmt::Display for Outline {
@@ -56,19 +67,55 @@ impl fmt::Display for Outline {
     }
 }
 
+/// A parameter or a result. After a pointer's `: ` follows what this source knows of the target.
+fn with_details(entries: &Entries, id: Option<Id>) -> String {
+    if !is_pointer(entries, id) {
+        return as_passed(entries, id, 0);
+    }
+    let pointer = spell(entries, id, 0);
+    let Some(target) = entries.target_of(id) else {
+        return pointer;
+    };
+    if target.tag == gimli::DW_TAG_subroutine_type && !entries.lacks_prototype(target) {
+        let mut parameters = Vec::new();
+        for parameter in entries.parameters(target) {
+            parameters.push(as_passed(entries, parameter.kind, 0));
+        }
+        let result = as_passed(entries, target.kind, 0);
+        return format!("{pointer}: ({}) -> {result}", parameters.join(", "));
+    }
+    // Only the size, since a header may give C a `uint16_t` where CUDA gets a `half`. C has empty structs, too.
+    match target.size {
+        Some(size) if target.is_record() && size > 1 => format!("{pointer}: {size} bytes"),
+        _ => pointer,
+    }
+}
+
 /// Two files may each have their own copy of a struct, so one that is passed by value shows its fields.
-fn with_fields(entries: &Entries, id: Option<Id>) -> String {
+fn as_passed(entries: &Entries, id: Option<Id>, depth: usize) -> String {
+    if is_pointer(entries, id) {
+        return "pointer".into();
+    }
     let name = spell(entries, id, 0);
     let Some(record) = entries.peel(id).entry.filter(|entry| entry.is_record()) else {
         return name;
     };
+    if depth == MAX_STRUCT_DEPTH {
+        return name;
+    }
     let mut fields = Vec::new();
     for member in entries.children(record) {
         if let Some(offset) = member.offset {
-            fields.push(format!("{} at {offset}", spell(entries, member.kind, 0)));
+            let kind = as_passed(entries, member.kind, depth + 1);
+            fields.push(format!("{kind} at {offset}"));
         }
     }
     format!("{name} {{ {} }}", fields.join(", "))
+}
+
+fn is_pointer(entries: &Entries, id: Option<Id>) -> bool {
+    let entry = entries.peel(id).entry;
+    entry.is_some_and(|entry| POINTERS.contains(&entry.tag))
 }
 
 /// With no typedefs and no namespaces, which C and C++ may well differ in.
@@ -79,9 +126,7 @@ fn spell(entries: &Entries, id: Option<Id>, depth: usize) -> String {
     };
     match entry.tag {
         gimli::DW_TAG_base_type => scalar_name(entry),
-        gimli::DW_TAG_pointer_type
-        | gimli::DW_TAG_reference_type
-        | gimli::DW_TAG_rvalue_reference_type => {
+        tag if POINTERS.contains(&tag) => {
             let access = if entries.peel(entry.kind).is_const {
                 "const"
             } else {

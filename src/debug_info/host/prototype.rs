@@ -12,6 +12,8 @@ use crate::launchers::types::{Body, Form, Prototype, Struct, Type};
 /// Microsoft's compiler returns a struct up to this size in a register, but only if it is one that C could have.
 const WINDOWS_REGISTER_SIZE: u32 = 8;
 
+const CALLBACK: &str = "a pointer to a function";
+
 impl<'a> TypeReader<'a> {
     /// The error completes a sentence after "since".
     pub(super) fn host_function(
@@ -37,6 +39,9 @@ impl<'a> TypeReader<'a> {
         let parameters = entries.parameters(function);
         if entries.lacks_prototype(function) && !parameters.is_empty() {
             return Err("it is defined with no prototype".into());
+        }
+        if function.has_other_convention {
+            return Err("its calling convention is not C's".into());
         }
         // All types are read before any fails, so that one probe asks all that is open.
         let mut forms = Vec::new();
@@ -113,9 +118,13 @@ impl<'a> TypeReader<'a> {
     }
 
     fn callback(&mut self, function: &'a Entry) -> Form {
-        let prototype = self
-            .prototype(function, &[])
-            .map_err(|reason| format!("a pointer to a function, and {reason}"))?;
+        let prototype = self.prototype(function, &[]).map_err(|reason| {
+            // A struct may hold a pointer to a function that takes that struct, and each turn would be told.
+            if reason.contains(CALLBACK) {
+                return format!("{CALLBACK} that takes another, which has no Rust form");
+            }
+            format!("{CALLBACK}, and {reason}")
+        })?;
         self.structs.add(Struct {
             name: String::new(),
             size: 8,

@@ -8,8 +8,8 @@ use std::sync::Mutex;
 
 use super::flags::LinkFlags;
 use super::item::{Item, LibraryName, is_system_name};
-use super::loader;
 use super::search::{Found, LibrarySearch, Origin, path_in_script};
+use super::{keep, loader};
 use crate::pipeline::Context;
 use crate::product::{CargoLink, Product};
 use crate::util::{digest, fs, lock, text};
@@ -69,6 +69,8 @@ pub(crate) fn resolve(
     for item in &flags.items {
         line.add_item(item)?;
     }
+    line.keep_shared_libraries(&flags.items)?;
+    line.offer_users_dirs()?;
     for text in runtimes {
         line.add_runtime(text)?;
     }
@@ -86,6 +88,12 @@ pub(crate) fn resolve(
         ));
     }
     line.link.arguments = flags.linker_words.clone();
+    // These arguments follow all libraries, so one that they are meant for must come again.
+    for file in line.shared_files(&flags.always_needed) {
+        let file = file.display().to_string();
+        let words = ["-Wl,--push-state,--no-as-needed", &file, "-Wl,--pop-state"];
+        line.link.arguments.extend(words.map(String::from));
+    }
     product.cargo_link = line.finish(name)?;
     Ok(())
 }
@@ -215,6 +223,36 @@ impl<'a> Line<'a> {
         let dir = self.search.expose(&library, &found, &self.links)?;
         self.link.dirs.extend(dir);
         self.add_by_name(text)
+    }
+
+    fn shared_files(&self, items: &[Item]) -> Vec<PathBuf> {
+        let mut files = Vec::new();
+        for found in items.iter().filter_map(|item| self.search.find_item(item)) {
+            if found.is_shared_library() {
+                files.push(found.file);
+            }
+        }
+        files
+    }
+
+    fn keep_shared_libraries(&mut self, items: &[Item]) -> Result<()> {
+        let files = self.shared_files(items);
+        if let Some(object) = keep::object_for(self.cx.env, &files, &self.links)? {
+            self.needs_group = true;
+            self.add_to_group(&object)?;
+        }
+        Ok(())
+    }
+
+    /// A library there may be one that only another library, or a linker script, names.
+    fn offer_users_dirs(&mut self) -> Result<()> {
+        if cfg!(unix) && !self.search.platform.is_cross() {
+            for dir in &self.search.user_dirs {
+                let alias = loader::offer_dir(self.cx.env, dir, &self.links)?;
+                self.link.dirs.extend(alias);
+            }
+        }
+        Ok(())
     }
 
     /// By its path or its file's name, so that it cannot be taken for another builder's archive.

@@ -17,6 +17,8 @@ pub(crate) struct LinkFlags {
     pub words: Vec<String>,
     /// The libraries, files and directories among them.
     pub items: Vec<Item>,
+    /// Those of `items` that follow `--no-as-needed`.
+    pub always_needed: Vec<Item>,
     /// The linker's own options, such as `-Wl,--wrap=malloc`.
     pub linker_words: Vec<String>,
     /// The rest, such as `-fopenmp`.
@@ -33,13 +35,18 @@ impl LinkFlags {
             #[cfg(feature = "_build")]
             words,
             items: Vec::new(),
+            always_needed: Vec::new(),
             linker_words: Vec::new(),
             driver_words: Vec::new(),
         };
         let mut is_value = false;
+        let mut is_always_needed = false;
         for item in parser.items {
             match item {
                 Item::Argument(word) => {
+                    if word.contains("as-needed") {
+                        is_always_needed = word.contains("no-as-needed");
+                    }
                     let takes_value = !is_value && FOR_LINKER.contains(&word.as_str());
                     if is_value || takes_value || word.starts_with("-Wl,") || word == "-rdynamic" {
                         sorted.linker_words.push(word);
@@ -50,7 +57,12 @@ impl LinkFlags {
                 }
                 // All libraries are linked as one group anyway, and its members are items too.
                 Item::Group(_) => {}
-                item => sorted.items.push(item),
+                item => {
+                    if is_always_needed {
+                        sorted.always_needed.push(item.clone());
+                    }
+                    sorted.items.push(item);
+                }
             }
         }
         sorted
@@ -65,14 +77,11 @@ impl LinkFlags {
 
 /// Rewrites the options that only nvcc knows as gcc takes them. People copy them from nvcc's command line.
 #[cfg(any(feature = "cuda", feature = "prebuilt"))]
-pub(crate) fn from_nvcc_spelling(words: &[String]) -> Vec<String> {
+pub(crate) fn from_nvcc_spelling(env: &BuildEnv, words: &[String]) -> crate::Result<Vec<String>> {
     let mut rewritten = Vec::new();
     let mut words = words.iter();
     while let Some(word) = words.next() {
-        let (name, attached) = match word.split_once('=') {
-            Some((name, value)) => (name, Some(value)),
-            None => (word.as_str(), None),
-        };
+        let (name, attached) = split_nvcc_option(word);
         let prefix = match name {
             // gcc knows this form too, and takes the next word whole.
             "-Xlinker" if attached.is_none() => {
@@ -82,8 +91,12 @@ pub(crate) fn from_nvcc_spelling(words: &[String]) -> Vec<String> {
             }
             "-Xlinker" | "--linker-options" => "-Wl,",
             "-Xcompiler" | "--compiler-options" => "",
-            "--library" => "-l",
-            "--library-path" => "-L",
+            "-l" | "--library" => "-l",
+            "-L" | "--library-path" => "-L",
+            "-optf" | "--options-file" => {
+                let headline = format!("link_flag(): `{name}` is not read");
+                return Err(crate::Error::input(headline).help("pass each of its flags by itself"));
+            }
             _ => {
                 rewritten.push(word.clone());
                 continue;
@@ -93,6 +106,11 @@ pub(crate) fn from_nvcc_spelling(words: &[String]) -> Vec<String> {
             Some(list) => list,
             None => words.next().map_or("", String::as_str),
         };
+        // For gcc it is one directory, and its name may have a comma.
+        if prefix == "-L" && env.absolute(list).is_dir() {
+            rewritten.push(format!("-L{list}"));
+            continue;
+        }
         // A backslash keeps a comma from ending an item.
         for item in list.replace("\\,", "\0").split(',') {
             if !item.is_empty() {
@@ -100,7 +118,21 @@ pub(crate) fn from_nvcc_spelling(words: &[String]) -> Vec<String> {
             }
         }
     }
-    rewritten
+    Ok(rewritten)
+}
+
+/// An option's name, and the value that is attached to it.
+#[cfg(any(feature = "cuda", feature = "prebuilt"))]
+fn split_nvcc_option(word: &str) -> (&str, Option<&str>) {
+    for name in ["-l", "-L"] {
+        if let Some(value) = word.strip_prefix(name).filter(|value| !value.is_empty()) {
+            return (name, Some(value.strip_prefix('=').unwrap_or(value)));
+        }
+    }
+    match word.split_once('=') {
+        Some((name, value)) => (name, Some(value)),
+        None => (word, None),
+    }
 }
 
 /// Those of a compiler's flags that are meant for the link.

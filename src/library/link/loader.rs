@@ -39,18 +39,17 @@ pub(super) fn make_loadable(
 
     // The whole directory is best, since a library may look for more files beside itself.
     let dir = found.dir();
-    let separate_dir = env.separate_loader_dir();
-    let may_offer_all = found.origin != Origin::Driver && !would_hide_others(dir);
-    if may_offer_all && separate_dir.is_none() && dir.join(&soname).is_file() {
-        let mark = digest(dir.as_os_str().as_encoded_bytes());
-        let alias = links.join(format!("{}-{}", fs::file_name(dir), &mark[..8]));
-        fs::link(dir, &alias)?;
+    if found.origin != Origin::Driver
+        && dir.join(&soname).is_file()
+        && let Some(alias) = offer_dir(env, dir, links)?
+    {
         return Ok(Some(alias));
     }
 
     if loader_finds(env, &soname, &real) {
         return Ok(None);
     }
+    let separate_dir = env.separate_loader_dir();
     let destination = separate_dir.as_deref().unwrap_or(links);
     let mut libraries = newer_cxx_runtime(env, dir);
     libraries.extend(with_dependencies(soname, real));
@@ -58,6 +57,21 @@ pub(super) fn make_loadable(
         fs::link(&file, &destination.join(name))?;
     }
     Ok(Some(links.to_owned()))
+}
+
+/// Puts a whole directory on the loader's path, if it has shared libraries and that does no harm.
+pub(super) fn offer_dir(env: &BuildEnv, dir: &Path, links: &Path) -> Result<Option<PathBuf>> {
+    if would_hide_others(dir) || dir.ends_with("stubs") || env.separate_loader_dir().is_some() {
+        return Ok(None);
+    }
+    let is_library = |file: &PathBuf| fs::file_name(file).contains(".so");
+    if !fs::entries(dir).iter().any(is_library) {
+        return Ok(None);
+    }
+    let mark = digest(dir.as_os_str().as_encoded_bytes());
+    let alias = links.join(format!("{}-{}", fs::file_name(dir), &mark[..8]));
+    fs::link(dir, &alias)?;
+    Ok(Some(alias))
 }
 
 /// Whether the system's cache or the user's `LD_LIBRARY_PATH` has the library already.

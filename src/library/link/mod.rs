@@ -6,6 +6,7 @@ pub(crate) mod driver;
 mod dynamic_section;
 pub(crate) mod flags;
 pub(crate) mod item;
+mod keep;
 mod loader;
 pub(crate) mod parser;
 pub(crate) mod search;

@@ -41,6 +41,10 @@ impl Found {
         self.linked_as.ends_with(".a")
     }
 
+    pub fn is_shared_library(&self) -> bool {
+        self.linked_as.ends_with(".so") || self.linked_as.contains(".so.")
+    }
+
     pub fn is_versioned(&self) -> bool {
         fs::file_name(&self.file) != self.linked_as
     }
@@ -145,8 +149,7 @@ impl<'a> LibrarySearch<'a> {
         for text in implied {
             files.extend(self.find_implied(&LibraryName::parse(text)));
         }
-        files
-            .retain(|found| !found.linked_as.ends_with(".so") && !found.linked_as.contains(".so."));
+        files.retain(|found| !found.is_shared_library());
         files
     }
 

@@ -15,7 +15,7 @@ use crate::util::{digest, fs, text};
 use crate::{Error, ErrorKind, Result};
 
 /// Raise this whenever the same debug info gives another report, or a warm cache hides the change.
-const READER_REVISION: u32 = 6;
+const READER_REVISION: u32 = 7;
 /// Each pointer to a struct that holds another may take one. What is still open then has no Rust form.
 const MAX_ROUNDS: usize = 8;
 pub(super) const MAX_ERROR_LINES: usize = 5;

@@ -6,6 +6,7 @@ use super::job::Job;
 use super::vendor::Source;
 use crate::debug_info::probe::Lookup;
 use crate::launchers::Family;
+use crate::launchers::left_out_warning;
 use crate::launchers::signatures::{Constant, FamilySignature, Member, Signatures};
 use crate::launchers::types::{Body, Type};
 use crate::pipeline::compile::prose::{read_source, without_prose};
@@ -322,7 +323,15 @@ pub(super) fn require_mapped(name: &str, users: &str, signatures: &Signatures) -
         if matches!(found.body, Body::Mapped | Body::Opaque) && found.name == name {
             return Ok(());
         }
-        names.push(found.name.as_str());
+        if !found.name.is_empty() {
+            names.push(found.name.as_str());
+        }
+    }
+    // What uses the type may have been left out for it, and the user needs that reason.
+    let left_out = left_out_warning(signatures);
+    if left_out.contains(&format!("`{name}`")) {
+        let problem = format!("map_type(): `{name}` cannot be mapped");
+        return Err(Error::input(problem).detail(left_out));
     }
     let problem = format!("map_type(): no {users} uses a type `{name}`");
     let nearest = text::nearest(name, names);
