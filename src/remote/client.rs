@@ -5,6 +5,7 @@ use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
+use std::sync::mpsc::{Receiver, sync_channel};
 use std::time::{Duration, Instant};
 
 use ureq::http::{HeaderValue, Request, Response, StatusCode, header, request};
@@ -118,28 +119,27 @@ impl Client {
         let response = self.request(name, &[301, 302, 303, 307, 308], &|agent, request| {
             agent.run(request.body(())?)
         })?;
-        let mut body = response.into_body();
+        let body = response.into_body();
         if body.content_length().is_some_and(|length| length > limit) {
             return Err(Failure::TooLarge(limit));
         }
-        let mut reader = body.as_reader();
-        let mut buffer = vec![0; CHUNK_SIZE];
+        let pieces = read_in_background(body)?;
         let mut received = 0;
         let started = Instant::now();
         loop {
-            let length = reader.read(&mut buffer)?;
-            if length == 0 {
+            let left = self
+                .patience
+                .allows(received)
+                .saturating_sub(started.elapsed());
+            let piece = pieces.recv_timeout(left).map_err(|_| Failure::TooSlow)??;
+            if piece.is_empty() {
                 return Ok(());
             }
-            received += length as u64;
+            received += piece.len() as u64;
             if received > limit {
                 return Err(Failure::TooLarge(limit));
             }
-            // A server that sends a byte now and then meets no timeout.
-            if started.elapsed() > self.patience.allows(received) {
-                return Err(Failure::TooSlow);
-            }
-            receive(&buffer[..length])?;
+            receive(&piece)?;
         }
     }
 
@@ -248,9 +248,33 @@ impl Client {
     }
 }
 
+/// The pieces of a body, and then an empty one.
+///
+/// A server that sends a byte now and then meets no timeout, and with endless trailers it can hold a single read for
+/// ever. So only a thread that we can leave behind reads.
+fn read_in_background(body: Body) -> io::Result<Receiver<io::Result<Vec<u8>>>> {
+    let (sender, receiver) = sync_channel(1);
+    let mut reader = body.into_reader();
+    std::thread::Builder::new().spawn(move || {
+        let mut buffer = vec![0; CHUNK_SIZE];
+        loop {
+            let piece = reader
+                .read(&mut buffer)
+                .map(|length| buffer[..length].to_vec());
+            let is_last = !piece.as_ref().is_ok_and(|bytes| !bytes.is_empty());
+            if sender.send(piece).is_err() || is_last {
+                return;
+            }
+        }
+    })?;
+    Ok(receiver)
+}
+
 /// Reads a short body that has arrived, so that its connection can serve the next request.
 pub(super) fn discard(response: Response<Body>) {
     let mut body = response.into_body();
-    // One read is one wait at most, whatever the server does.
-    let _ = body.as_reader().read(&mut [0; 4096]);
+    // With a length there are no trailers, so one read is one wait at most.
+    if body.content_length().is_some() {
+        let _ = body.as_reader().read(&mut [0; 4096]);
+    }
 }

@@ -1,5 +1,6 @@
 //! A slow, dead or lying server costs a bounded wait and a compile.
 
+use std::io::Write;
 use std::net::TcpListener;
 use std::path::Path;
 
@@ -19,6 +20,25 @@ const FAULTS: &str = "
     location /endless/ { rewrite \\.blob$ /unsized last; alias FILES/; }
     location = /unsized { alias FILES/huge; sub_filter a b; sub_filter_types *; }
 ";
+
+/// The URL of a server whose answers end in trailers that never end, which nginx cannot be made to send.
+fn endless_trailers() -> String {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    std::thread::spawn(move || {
+        for mut connection in listener.incoming().flatten() {
+            std::thread::spawn(move || {
+                let mut text =
+                    "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n1\r\na\r\n0\r\n";
+                while connection.write_all(text.as_bytes()).is_ok() {
+                    text = "X: y\r\n";
+                    std::thread::sleep(std::time::Duration::from_millis(500));
+                }
+            });
+        }
+    });
+    url
+}
 
 #[test]
 #[ignore = "needs nginx and LLVM 22"]
@@ -45,6 +65,7 @@ fn each_fault_of_a_server_gives_a_warning_and_the_right_code() {
             "401 Unauthorized; check KERNELSMITH_REMOTE_CACHE_TOKEN",
         ),
         (at("trickles"), "too slow"),
+        (endless_trailers(), "too slow"),
         (at("huge"), "a damaged file"),
         (at("endless"), "a damaged file"),
         (
