@@ -48,6 +48,8 @@ pub(super) struct LastConfigure {
     pub dirs: Vec<PathBuf>,
     /// The files in those and in the source directory.
     pub times: Times,
+    /// What globs, custom commands and external projects name, wherever it lies. Only a prebuilt folder needs it.
+    pub named_paths: BTreeSet<PathBuf>,
     pub has_globs: bool,
     /// Whether it ran a check or a program, either of which may read any header.
     pub runs_programs: bool,
@@ -99,6 +101,7 @@ impl State {
             ["toolchain", key] => configure.toolchain = key.to_string(),
             ["compilers", paths @ ..] => configure.compilers = owned(paths),
             ["dirs", paths @ ..] => configure.dirs = owned(paths),
+            ["named", paths @ ..] => configure.named_paths = owned(paths),
             ["time", file, time] => {
                 configure.times.insert(file.into(), time.parse().ok()?);
             }
@@ -137,6 +140,7 @@ impl State {
         writer.line(&["toolchain", &configure.toolchain]);
         writer.list(&["compilers"], &texts(&configure.compilers));
         writer.list(&["dirs"], &texts(&configure.dirs));
+        writer.list(&["named"], &texts(&configure.named_paths));
         for (file, time) in &configure.times {
             writer.line(&["time", &file.to_string_lossy(), &time.to_string()]);
         }

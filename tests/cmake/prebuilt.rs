@@ -242,6 +242,89 @@ fn no_change_goes_unnoticed() {
     );
 }
 
+const READS_BESIDE: &str = r#"add_library(p p.c)
+include(ExternalProject)
+ExternalProject_Add(third SOURCE_DIR ${CMAKE_SOURCE_DIR}/../third CONFIGURE_COMMAND "" BUILD_COMMAND "" INSTALL_COMMAND "")
+file(GLOB tables ${CMAKE_SOURCE_DIR}/../tables/*.tbl)
+if(IS_DIRECTORY ${CMAKE_SOURCE_DIR}/../extra)
+endif()
+add_custom_command(TARGET p POST_BUILD COMMAND cat ${CMAKE_SOURCE_DIR}/../note.txt)
+target_compile_options(p PRIVATE @${CMAKE_SOURCE_DIR}/../flags.rsp)
+target_compile_definitions(p PRIVATE HERE="${CMAKE_BINARY_DIR}" FAST=$ENV{P_${kind}} PUBLIC WORD=$TREES)
+"#;
+
+#[test]
+#[ignore = "needs CMake and Ninja"]
+fn what_the_project_names_beside_its_sources_counts_too() {
+    if is_build_script() {
+        return println!(
+            "{:?}",
+            Vec::from_iter(compile(&shipped("native")).defines())
+        );
+    }
+    let project = Project::new();
+    let list = format!("{WITH_C}{READS_BESIDE}");
+    project
+        .write("native/CMakeLists.txt", &list)
+        .write("native/p.c", "int p;")
+        .write("third/t.c", "")
+        .write("tables/a.tbl", "")
+        .write("extra/file", "")
+        .write("note.txt", "")
+        .write("flags.rsp", "-O1");
+    let run = |mode: &str| {
+        let mut command = script(
+            &project,
+            "what_the_project_names_beside_its_sources_counts_too",
+        );
+        command.env(MODE, mode);
+        command
+    };
+    assert_has(
+        succeeds(&mut run("update")),
+        &[
+            "the macro HERE holds a path",
+            "computes the name of a variable",
+            "$TREES",
+        ],
+    );
+    let check_after = |file: &str, cause: &str| {
+        let original = read(project.path(file));
+        project.write(file, "-O2");
+        assert_has(fails(&mut run("check")), &[file, cause]);
+        project.write(file, original);
+    };
+    for file in ["third/t.c", "note.txt", "flags.rsp"] {
+        check_after(file, "changed");
+    }
+    project.remove("extra");
+    assert_has(fails(&mut run("check")), &["extra is missing"]);
+    project.write("extra/file", "");
+
+    // No refused update touches the folder.
+    project.write("flags.rsp", "-march=native");
+    assert_has(fails(&mut run("update")), &["only on this machine"]);
+    project.write("flags.rsp", "-O1");
+    project.write("native/p.c", r#"__asm__(".incbin \"" __FILE__ "\"");"#);
+    assert_has(
+        fails(&mut run("update")),
+        &["has the assembler read a file"],
+    );
+    project.write("native/p.c", "int p;");
+    let thin = r#"set(CMAKE_C_ARCHIVE_CREATE "<CMAKE_AR> qcT <TARGET> <OBJECTS>")"#;
+    project.write("native/CMakeLists.txt", format!("{list}{thin}"));
+    assert_has(fails(&mut run("update")), &["thin archive"]);
+    project.write("native/CMakeLists.txt", &list);
+    succeeds(&mut run("check"));
+
+    // The package's own directory is not watched for a glob, since Cargo writes there.
+    project.write("native/CMakeLists.txt", list.replace("../tables/", "../"));
+    succeeds(&mut run("update"));
+    succeeds(&mut run("check"));
+    project.write("b.tbl", "");
+    assert_has(fails(&mut run("check")), &["b.tbl is new"]);
+}
+
 #[cfg(feature = "bindgen")]
 #[test]
 #[ignore = "needs CMake, Ninja and libclang"]

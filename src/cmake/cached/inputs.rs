@@ -191,7 +191,7 @@ impl LibrarySearch {
 }
 
 /// We cannot know every option, so any piece of an argument that names a file counts as an input.
-fn files_named_in(words: &[String], build_dir: &Path) -> Vec<PathBuf> {
+pub(in crate::cmake) fn files_named_in(words: &[String], build_dir: &Path) -> Vec<PathBuf> {
     let mut files = Vec::new();
     for piece in words.iter().flat_map(|word| word.split([',', '=', '@'])) {
         let file = fs::tidy(&build_dir.join(piece.trim_start_matches("-T")));
@@ -225,7 +225,7 @@ fn may_be_reached_from_root(
 }
 
 /// With `.incbin` and `.include`, an assembler reads a file and tells nobody.
-fn assembler_reads_file(text: &[u8]) -> bool {
+pub(in crate::cmake) fn assembler_reads_file(text: &[u8]) -> bool {
     for start in [".inc", ".INC", ".Inc"] {
         let mut rest = text;
         while let Some(found) = find_bytes(rest, start.as_bytes()) {

@@ -14,4 +14,5 @@ mod portable;
 mod store;
 
 pub(super) use compilers::asks_for_native;
+pub(super) use inputs::{assembler_reads_file, files_named_in};
 pub(super) use store::{Cached, Hit, Lookup};

@@ -60,6 +60,7 @@ pub(in crate::cmake) fn configure(tree: &Tree<'_>, last: &mut LastConfigure) -> 
         last.key = configure_key(tree, &setup);
     }
     last.runs_programs = trace.runs_programs;
+    last.named_paths = trace.named_paths;
     last.outputs = trace.outputs;
     last.targets_with_commands = trace.targets_with_commands;
     Ok(model)

@@ -16,7 +16,7 @@ const READERS: &str = "READ STRINGS SIZE TIMESTAMP MD5 SHA1 SHA224 SHA256 SHA384
 /// The commands whose lines are worth parsing. A large project has a hundred thousand others.
 const COMMANDS: &str = "file include configure_file aux_source_directory execute_process \
     try_compile try_run add_custom_command add_custom_target find_package find_library \
-    find_path find_file find_program";
+    find_path find_file find_program externalproject_add fetchcontent_declare fetchcontent_populate";
 const MAX_SPACES_IN_NAME: usize = 4;
 
 #[derive(Debug, Default)]
@@ -34,6 +34,7 @@ pub(super) struct Trace {
     /// Where git was run.
     pub git_dirs: BTreeSet<PathBuf>,
     // `LastConfigure` keeps the rest, and says what each means.
+    pub named_paths: BTreeSet<PathBuf>,
     pub has_globs: bool,
     pub runs_programs: bool,
     pub outputs: BTreeSet<String>,
@@ -132,12 +133,14 @@ impl Trace {
             // This form adds a command before or after a target's link.
             ("add_custom_command", ["TARGET", target, ..]) => {
                 self.targets_with_commands.insert(target.to_string());
+                self.add_named_files(call);
             }
             ("add_custom_command" | "add_custom_target", _) => {
                 let outputs = call
                     .list_after("OUTPUT")
                     .chain(call.list_after("BYPRODUCTS"));
                 self.outputs.extend(outputs.map(String::from));
+                self.add_named_files(call);
                 self.add_git(call, source);
             }
             ("configure_file", [_, output, ..]) => {
@@ -155,9 +158,9 @@ impl Trace {
             ("include", [file, "OPTIONAL", ..]) => {
                 self.tested.insert(call.path(file));
             }
-            ("aux_source_directory", [dir, ..]) => {
-                self.has_globs = true;
-                self.dirs.insert(call.path(dir));
+            ("aux_source_directory", [dir, ..]) => self.add_glob(call.path(dir)),
+            ("externalproject_add" | "fetchcontent_declare" | "fetchcontent_populate", _) => {
+                self.add_other_project(call);
             }
             ("execute_process", _) if !call.is_in_cmakes_modules() => {
                 self.runs_programs = true;
@@ -175,6 +178,31 @@ impl Trace {
                 }
             }
             _ => {}
+        }
+    }
+
+    fn add_glob(&mut self, dir: PathBuf) {
+        self.has_globs = true;
+        self.named_paths.insert(dir.clone());
+        self.dirs.insert(dir);
+    }
+
+    /// A custom command need not declare the files that it reads.
+    fn add_named_files(&mut self, call: &Call<'_>) {
+        let paths = call.named_paths().into_iter();
+        self.named_paths.extend(paths.filter(|path| path.is_file()));
+    }
+
+    /// Another project has a CMake of its own, which we do not trace. Its sources are a directory or an archive.
+    fn add_other_project(&mut self, call: &Call<'_>) {
+        self.add_named_files(call);
+        for location in call.values_of("SOURCE_DIR").chain(call.values_of("URL")) {
+            let path = call.path(location.trim_start_matches("file://"));
+            if path.is_file() {
+                self.read.insert(path);
+            } else if path.is_dir() {
+                self.named_paths.insert(path);
+            }
         }
     }
 
@@ -242,7 +270,9 @@ impl Trace {
                     let start = pattern
                         .ancestors()
                         .find(|dir| !has_wildcard(&dir.to_string_lossy()));
-                    self.dirs.extend(start.map(Path::to_owned));
+                    if let Some(dir) = start {
+                        self.add_glob(dir.to_owned());
+                    }
                 }
             }
             _ => {}

@@ -199,7 +199,7 @@ fn shared_library(file: &Path) -> String {
     format!("dylib:+verbatim={file_name}")
 }
 
-fn link_or_copy(archive: &Path, copy: &Path) -> Result<()> {
+pub(in crate::cmake) fn refuse_thin_archive(archive: &Path) -> Result<()> {
     let mut magic = [0; 7];
     std::fs::File::open(archive)
         .and_then(|mut file| file.read_exact(&mut magic))
@@ -211,6 +211,11 @@ fn link_or_copy(archive: &Path, copy: &Path) -> Result<()> {
         ))
         .help("turn off the project's option for thin archives"));
     }
+    Ok(())
+}
+
+fn link_or_copy(archive: &Path, copy: &Path) -> Result<()> {
+    refuse_thin_archive(archive)?;
     // CMake removes an archive before it writes the next, so a hard link keeps the bytes of this build.
     let real = archive.real_path().map_err(Error::io("find", archive))?;
     std::fs::hard_link(&real, copy)

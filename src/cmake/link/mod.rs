@@ -8,3 +8,4 @@ pub(super) mod shared;
 pub(super) mod usage;
 
 pub(super) use directives::emit_directives;
+pub(super) use directives::refuse_thin_archive;

@@ -3,16 +3,18 @@
 //! They are chosen and compared by the rules of a kernel builder that has a prebuilt folder. A project can have
 //! code for both vendors, so each `request` in its manifest starts with CMake's name for the language.
 
+use serde_json::Value;
+
 use crate::cmake::cached::asks_for_native;
 use crate::cmake::configure::arguments::ArchLists;
-use crate::cmake::file_api::{Model, compile_fragments, items};
+use crate::cmake::file_api::{Model, compile_fragments, items, split_fragment};
 use crate::cmake::settings::Settings;
 use crate::engine::Session;
 use crate::pipeline::Backend;
 use crate::pipeline::backend::context;
 use crate::pipeline::prebuilt::{describe_missing_arch, with_stand_ins};
 use crate::prebuilt::{Manifest, Mode};
-use crate::util::text;
+use crate::util::{fs, text};
 use crate::{AmdgpuBuild, CudaExt, CudaOutput, Error, ErrorKind, Result};
 
 /// A language that was compiled for some GPUs, which the script left to the variables.
@@ -112,7 +114,7 @@ pub(super) fn built(model: &Model, targets: &[String]) -> Result<Vec<String>> {
     let mut archs = Vec::new();
     for target in model.closure(targets)? {
         for group in items(&target["compileGroups"]) {
-            for flag in compile_fragments(group).flat_map(str::split_whitespace) {
+            for flag in &flags_of(model, group) {
                 if asks_for_native(flag) {
                     let name = target["name"].as_str().unwrap_or_default();
                     let headline = format!(
@@ -128,6 +130,19 @@ pub(super) fn built(model: &Model, targets: &[String]) -> Result<Vec<String>> {
     }
     archs.sort();
     Ok(text::unique(archs))
+}
+
+/// With those in response files.
+fn flags_of(model: &Model, group: &Value) -> Vec<String> {
+    let mut flags = Vec::new();
+    for word in compile_fragments(group).flat_map(|text| split_fragment(text, cfg!(windows))) {
+        if let Some(file) = word.strip_prefix('@') {
+            let bytes = fs::read(&model.build_dir.join(file)).unwrap_or_default();
+            flags.extend(text::decode(&bytes).split_whitespace().map(String::from));
+        }
+        flags.push(word);
+    }
+    flags
 }
 
 /// Those of `--generate-code=arch=compute_80,code=[compute_80,sm_80]`, `-arch=sm_80` or `--offload-arch=gfx90a`.

@@ -68,9 +68,24 @@ impl Dirs<'_> {
         if climbs_out(text) {
             return None;
         }
-        let text = text.replace(TREE, &self.tree.to_string_lossy());
-        Some(text.replace(SOURCE, &self.source.to_string_lossy()))
+        let text = replace_name(text, TREE, self.tree);
+        Some(replace_name(&text, SOURCE, self.source))
     }
+}
+
+/// A longer word, such as `$SOURCES`, is the project's own.
+fn replace_name(text: &str, name: &str, dir: &Path) -> String {
+    let mut pieces = text.split(name);
+    let mut replaced = pieces.next().unwrap_or_default().to_owned();
+    for rest in pieces {
+        if rest.starts_with(|c: char| c.is_alphanumeric() || c == '_') {
+            replaced += name;
+        } else {
+            replaced += &dir.to_string_lossy();
+        }
+        replaced += rest;
+    }
+    replaced
 }
 
 /// Whether a path in this text leaves the directory whose name it starts with.

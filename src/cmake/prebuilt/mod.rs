@@ -8,6 +8,7 @@ mod archs;
 mod collect;
 mod contents;
 mod folder;
+mod limits;
 mod pack;
 mod settings;
 mod sources;

@@ -7,7 +7,7 @@ use crate::cmake::settings::{Settings, Value};
 use crate::env::{BuildEnv, Variables};
 use crate::library::platform::Platform;
 use crate::prebuilt::variables;
-use crate::util::{digest, text};
+use crate::util::{digest, fs, text};
 
 /// These say which tool is used, or how many run at once. A manifest has no view on that.
 const CHOOSE_TOOLS: &str = "CC CXX ASM FC CUDACXX CUDAHOSTCXX HIPCXX NVCC_CCBIN PKG_CONFIG \
@@ -106,6 +106,11 @@ pub(super) fn hash_of_variable(env: &BuildEnv, name: &str) -> String {
 /// A path mostly says where a tool is installed, as in `CUDA_PATH`.
 fn value_that_counts(env: &BuildEnv, name: &str) -> String {
     let value = env.var(name).unwrap_or_default();
+    // It may add flags, and lies elsewhere on each machine.
+    if name == "CMAKE_TOOLCHAIN_FILE" && Path::new(&value).is_absolute() {
+        env.watch(&value);
+        return digest(&fs::read(value.as_ref()).unwrap_or_default())[..16].to_owned();
+    }
     if Path::new(&value).is_absolute() && !text::is_listed(SEARCH_PATHS, name) {
         return String::new();
     }

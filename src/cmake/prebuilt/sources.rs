@@ -24,6 +24,8 @@ pub(super) struct Sources {
     pub unread: Digests,
     /// The paths at which the project found nothing.
     pub absent: Vec<String>,
+    /// The directories that it tested for, and found.
+    pub present: Vec<String>,
     /// The environment variables that the project's own code reads, with the hashes of their values.
     pub variables: BTreeMap<String, String>,
 }
@@ -36,6 +38,7 @@ impl Sources {
                 self.unread.insert(path.into(), digest.into());
             }
             ["absent", path] if !Path::new(path).has_root() => self.absent.push(path.into()),
+            ["present", path] if !Path::new(path).has_root() => self.present.push(path.into()),
             ["reads", name, hash] => {
                 self.variables.insert(name.into(), hash.into());
             }
@@ -50,6 +53,9 @@ impl Sources {
         }
         for path in &self.absent {
             push(lines, &["absent", path]);
+        }
+        for path in &self.present {
+            push(lines, &["present", path]);
         }
         for (name, hash) in &self.variables {
             push(lines, &["reads", name, hash]);
@@ -95,6 +101,12 @@ impl Sources {
         for name in self.absent.iter().filter(|name| is_there(name)) {
             if paths.resolve(name).exists() {
                 return Some(format!("{name} is new"));
+            }
+        }
+        // A published crate may lack one, as it may lack the files in it.
+        for name in self.present.iter().filter(|_| !paths.is_published()) {
+            if !paths.resolve(name).is_dir() {
+                return Some(format!("{name} is missing"));
             }
         }
         for (name, recorded) in &self.variables {

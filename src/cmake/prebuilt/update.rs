@@ -6,12 +6,13 @@ use std::path::{Path, PathBuf};
 use super::collect::Collector;
 use super::folder::Prebuilt;
 use super::sources::{self, Digests, Sources};
-use super::{archs, pack, settings, system};
+use super::{archs, limits, pack, settings, system};
 use crate::cmake::build::files::BuildFiles;
 use crate::cmake::build::targets;
 use crate::cmake::built::Built;
+use crate::cmake::cached::files_named_in;
 use crate::cmake::configure::inputs::variables_in;
-use crate::cmake::file_api::Model;
+use crate::cmake::file_api::{Model, compile_fragments, fields, items, split_fragment};
 use crate::cmake::settings::Value;
 use crate::cmake::state::State;
 use crate::cmake::update::Update;
@@ -19,7 +20,7 @@ use crate::inputs::{InputSet, Observation};
 use crate::prebuilt::manifest::VERSION;
 use crate::prebuilt::record::{self, Origins, Used};
 use crate::prebuilt::{Manifest, variables};
-use crate::util::{digest, fs};
+use crate::util::{digest, fs, text};
 use crate::{Error, ErrorKind, Result};
 
 /// What a build is known to have looked at, by the paths that the script would use.
@@ -27,6 +28,8 @@ use crate::{Error, ErrorKind, Result};
 struct Read {
     files: BTreeSet<PathBuf>,
     absent: BTreeSet<PathBuf>,
+    /// The directories of which only the presence was asked.
+    present: BTreeSet<PathBuf>,
     /// In which it may have read any file.
     dirs: BTreeSet<PathBuf>,
     include_dirs: BTreeSet<PathBuf>,
@@ -59,6 +62,10 @@ impl Prebuilt<'_> {
         let model = tree.model()?;
         let to_build = &update.settings.build_targets;
         let targets = targets::wanted(tree, &model, update.link_targets, to_build)?;
+        let files = BuildFiles::of_build(tree, &model, &targets);
+        limits::refuse_assemblers_files(env, &files.compiled)?;
+        limits::refuse_thin_archives(&built)?;
+        limits::warn_of_paths_in_defines(tree, &model.closure(&targets)?);
         let mut manifest = Manifest {
             version: VERSION,
             settings: self.current.clone(),
@@ -84,7 +91,7 @@ impl Prebuilt<'_> {
         let mut collector = Collector::new(tree, &update.original.root, &is_own);
         collector.collect(&built, &model);
 
-        let mut read = self.read_by(update, &model, &targets);
+        let mut read = self.read_by(update, &files, files_in_flags(&model, &targets)?);
         for file in &collector.linked_sources {
             read.files.insert(self.as_written(update, file));
         }
@@ -137,10 +144,9 @@ impl Prebuilt<'_> {
         path
     }
 
-    fn read_by(&self, update: &Update<'_>, model: &Model, targets: &[String]) -> Read {
+    fn read_by(&self, update: &Update<'_>, files: &BuildFiles, in_flags: Vec<PathBuf>) -> Read {
         let tree = update.tree;
         let state = State::read(&tree.home);
-        let files = BuildFiles::of_build(tree, model, targets);
         let mut read = Read::default();
         let add = |set: &mut BTreeSet<PathBuf>, path: &Path| {
             let path = self.as_written(update, path);
@@ -157,10 +163,15 @@ impl Prebuilt<'_> {
                     add(&mut read.files, file)
                 }
                 Observation::Missing(path) => add(&mut read.absent, path),
+                Observation::Directory(dir) => add(&mut read.present, dir),
                 _ => {}
             }
         }
-        for file in files.inputs(tree).chain(&files.installed) {
+        for path in &state.configure.named_paths {
+            add(&mut read.files, path);
+            add(&mut read.dirs, path);
+        }
+        for file in files.inputs(tree).chain(&files.installed).chain(&in_flags) {
             add(&mut read.files, file);
         }
         for file in state.build.device_headers.files() {
@@ -224,7 +235,12 @@ impl Prebuilt<'_> {
                     used.copied.insert(file);
                 }
                 for name in variables_in(file) {
-                    if settings::is_projects_option(&tool_variables, &name) {
+                    if !text::is_identifier(&name) && name.contains("${") {
+                        env.warn(format!(
+                            "{} computes the name of a variable, which the prebuilt folder therefore does not compare",
+                            env.show(file)
+                        ));
+                    } else if settings::is_projects_option(&tool_variables, &name) {
                         let hash = settings::hash_of_variable(env, &name);
                         sources.variables.insert(name, hash);
                     }
@@ -257,9 +273,28 @@ impl Prebuilt<'_> {
         }
         let absent = read.absent.iter().filter_map(|path| origins.own_name(path));
         sources.absent = absent.collect();
+        let present = read.present.iter().filter_map(|dir| origins.own_name(dir));
+        sources.present = present.collect();
         sources.write(&mut manifest.cmake);
         Ok(())
     }
+}
+
+/// Such as response files and linker scripts, which no depfile lists.
+fn files_in_flags(model: &Model, targets: &[String]) -> Result<Vec<PathBuf>> {
+    let mut fragments = BTreeSet::new();
+    for target in model.closure(targets)? {
+        for group in items(&target["compileGroups"]) {
+            fragments.extend(compile_fragments(group));
+        }
+        fragments.extend(fields(&target["link"]["commandFragments"], "fragment"));
+    }
+    let mut files = Vec::new();
+    for fragment in fragments {
+        let words = split_fragment(fragment, cfg!(windows));
+        files.extend(files_named_in(&words, &model.build_dir));
+    }
+    Ok(files)
 }
 
 fn refuse_changes(before: &Digests, after: &Digests) -> Result<()> {
