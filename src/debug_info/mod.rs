@@ -7,10 +7,13 @@
 
 mod answers;
 mod declare;
+mod description;
+mod emitted;
 mod entries;
 mod enums;
 pub(crate) mod host;
 mod mapped;
+mod outline;
 mod parameters;
 pub(crate) mod probe;
 mod routes;
@@ -18,7 +21,7 @@ mod structs;
 mod types;
 mod variables;
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashSet};
 
 use self::entries::Entries;
 use self::parameters::{Parameter, TypeLists};
@@ -26,46 +29,14 @@ use self::routes::Routes;
 use self::types::TypeReader;
 use crate::Result;
 use crate::launchers::signatures::Signatures;
-use crate::product::{KernelInfo, cpp_names, symbols};
+use crate::product::{cpp_names, symbols};
 
+pub(crate) use description::Description;
+pub(crate) use emitted::{Emitted, Symbols};
 pub(crate) use entries::Sections;
+pub(crate) use outline::Outline;
 pub(crate) use probe::Dialect;
 pub(crate) use routes::Question;
-
-/// What one run of a compiler wrote, once the vendor's container is taken off.
-#[derive(Debug, Default)]
-pub(crate) struct Emitted {
-    pub sections: Sections,
-    /// By their symbols.
-    pub kernels: BTreeMap<String, KernelInfo>,
-    /// The symbol of each variable in global or constant memory, with the first 16 bytes of its value as a number.
-    pub variables: BTreeMap<String, i128>,
-    /// The symbol of each instance from `instantiate`, by its number.
-    pub instances: BTreeMap<usize, String>,
-    /// The C++ name of each `extern "C"` kernel, where the DWARF has no namespaces.
-    pub qualified_names: HashMap<String, String>,
-    /// Whether types stand in their namespaces and classes, so that the probe can name them.
-    pub has_scopes: bool,
-    /// Set if host functions are to be read, and not kernels.
-    pub host: Option<host::Symbols>,
-}
-
-#[derive(Debug, Default)]
-pub(crate) struct Description {
-    /// They have no module. The constants are the probe's lookups, by their numbers.
-    pub signatures: Signatures,
-    /// The stable symbol of each instance, by its number.
-    pub instances: BTreeMap<usize, String>,
-    /// The stable symbols of the kernels that are local to their file.
-    pub locals: Vec<String>,
-    /// Likewise those that synchronize the grid.
-    pub cooperative: Vec<String>,
-    /// The symbols of the kernels, in a compile that looked up host functions.
-    pub kernel_names: Vec<String>,
-    /// Of each function that host code defines or calls, by its symbol.
-    pub outlines: BTreeMap<String, host::Outline>,
-    pub questions: Vec<Question>,
-}
 
 /// `mapped` are the names that `map_type` was given.
 pub(crate) fn read(emitted: &Emitted, dialect: Dialect, mapped: &[String]) -> Result<Description> {

@@ -183,7 +183,9 @@ fn a_library_that_needs_a_newer_system_is_a_mismatch() {
         let error = run(&project, &build, &[NO_TOOLKIT]).unwrap_err();
         assert_eq!(error.kind(), ErrorKind::Prebuilt);
         assert_has(error, &["does not match", cause, "cannot be compiled here"]);
-        assert!(run(&project, &build, &[]).unwrap().steps_run() > 0);
+        fs::remove_dir_all(project.out()).unwrap();
+        let compiled = run(&project, &build, &[("KERNELSMITH_CACHE", "off")]);
+        assert!(compiled.unwrap().steps_run() > 0);
         run(&project, &build, &[NO_TOOLKIT, ("DOCS_RS", "1")]).unwrap();
 
         // Neither a missing library nor a missing linker says anything of the stored code.

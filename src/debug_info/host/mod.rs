@@ -5,18 +5,18 @@
 
 mod by_value;
 mod object;
-mod outline;
 mod prototype;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::Description;
+use super::description::Description;
+use super::emitted::Symbols;
 use super::entries::{Entries, Entry};
+use super::outline::Outline;
 use super::probe::{FUNCTION_VARIABLE, LAYOUT};
 use super::types::TypeReader;
 
-pub(crate) use self::object::{Symbols, read_object, read_symbols};
-pub(crate) use outline::Outline;
+pub(crate) use self::object::{read_object, read_symbols};
 
 /// Why a function has no declaration, if only its symbol is known.
 pub(crate) const NO_DEBUG_INFO: &str = "the compiler's debug info does not have it";
@@ -25,7 +25,7 @@ pub(crate) const NO_DEBUG_INFO: &str = "the compiler's debug info does not have 
 const STUB: &str = "__device_stub_";
 
 #[cfg(feature = "cuda")]
-impl super::Emitted {
+impl super::emitted::Emitted {
     /// What a device compile with lookups of functions wrote, to be read for those functions.
     pub fn with_looked_up_functions(self) -> Self {
         let mut symbols = Symbols {

@@ -1,24 +1,16 @@
 //! The symbols and the DWARF in an object for the host.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
 
 use object::{
     Architecture, BinaryFormat, ComdatKind, File, Object, ObjectComdat, ObjectSection,
     ObjectSymbol, RelocationKind, RelocationTarget, SymbolKind,
 };
 
+use crate::debug_info::emitted::{Emitted, Symbols};
+use crate::debug_info::entries::Sections;
 use crate::debug_info::types::Convention;
-use crate::debug_info::{Emitted, Sections};
 use crate::{Error, Result};
-
-/// An object's functions whose names are not mangled.
-#[derive(Debug, Default)]
-pub(crate) struct Symbols {
-    pub defined: BTreeSet<String>,
-    /// Variables are among them, since an object does not tell the two apart.
-    pub undefined: BTreeSet<String>,
-    pub convention: Convention,
-}
 
 pub(crate) fn read_object(bytes: &[u8]) -> Result<Emitted> {
     parse(bytes).ok_or_else(|| Error::object("its object with debug info is damaged"))

@@ -2,14 +2,13 @@
 
 use std::path::PathBuf;
 
-use super::{instances, update};
+use super::instances;
 use crate::Result;
 use crate::engine::{Engine, Graph, Outcome, Session};
 use crate::launchers::signatures::Signatures;
 use crate::pipeline::backend::{Backend, cannot_compile};
 use crate::pipeline::compiler::{Described, Query, ReadBack};
 use crate::pipeline::context::Context;
-use crate::prebuilt::Folder;
 use crate::product::{Product, cpp_names};
 
 /// It is empty until [`Steps::plan`] or a run of the front end adds to it.
@@ -17,7 +16,7 @@ use crate::product::{Product, cpp_names};
 pub(in crate::pipeline) struct Steps {
     pub graph: Graph,
     /// One for each step that has run, in the same order.
-    outcomes: Vec<Outcome>,
+    pub(super) outcomes: Vec<Outcome>,
     /// How many of the steps in [`Graph::ahead`] ran their tool.
     run_ahead: usize,
     read_back: Option<ReadBack>,
@@ -125,17 +124,6 @@ impl Steps {
         self.graph.extend(std::mem::take(&mut described.graph));
         self.outcomes.append(&mut described.outcomes);
         Ok(described)
-    }
-
-    /// Stores `product`, which these steps made, in a prebuilt folder.
-    pub fn update_folder(
-        &self,
-        folder: &Folder,
-        cx: &Context<'_>,
-        backend: &dyn Backend,
-        product: &Product,
-    ) -> Result<()> {
-        update::update(folder, cx, backend, product, &self.graph, &self.outcomes)
     }
 
     /// How many steps ran their tool, as opposed to reusing a result.

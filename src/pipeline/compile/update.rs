@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::char_sign;
+use super::steps::Steps;
 use crate::engine::{Graph, Outcome};
 use crate::pipeline::backend::Backend;
 use crate::pipeline::context::Context;
@@ -12,8 +13,21 @@ use crate::prebuilt::{Folder, Manifest, record, variables};
 use crate::product::Product;
 use crate::{Error, ErrorKind, Result};
 
+impl Steps {
+    /// Stores `product`, which these steps made, in a prebuilt folder.
+    pub fn update_folder(
+        &self,
+        folder: &Folder,
+        cx: &Context<'_>,
+        backend: &dyn Backend,
+        product: &Product,
+    ) -> Result<()> {
+        update(folder, cx, backend, product, &self.graph, &self.outcomes)
+    }
+}
+
 /// `outcomes` are those of the steps of `graph`, which made `product`.
-pub(super) fn update(
+fn update(
     folder: &Folder,
     cx: &Context<'_>,
     backend: &dyn Backend,

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::debug_info::Description;
-use crate::debug_info::host::Outline;
+use crate::debug_info::Outline;
 use crate::launchers::signatures::Signatures;
 use crate::product::MAX_OBJECT_SIZE;
 use crate::util::fs;

@@ -4,8 +4,8 @@
 
 use std::fmt;
 
-use crate::debug_info::entries::{Entries, Entry, Id};
-use crate::debug_info::types::{has_own_name, scalar_name};
+use super::entries::{Entries, Entry, Id};
+use super::types::{has_own_name, scalar_name};
 use crate::launchers::types::MAX_DEPTH;
 
 const VOID: &str = "void";
