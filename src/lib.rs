@@ -89,15 +89,19 @@
 //! - `cli` builds the command `kernelsmith`.
 //! - `prebuilt` alone gives a `CudaExt` and an `AmdgpuBuild` that only read prebuilt folders.
 //! - `remote` speaks HTTP, to a cache that machines share and for prebuilt objects.
+//! - `driver` is for the program, and not its build script. It loads the CUDA driver or HIP for `Launchers::Driver`.
 
 #![cfg_attr(docsrs, feature(doc_cfg))]
 // The overview links to every builder, whichever features are on.
 #![cfg_attr(not(feature = "python-pass"), allow(rustdoc::broken_intra_doc_links))]
-#![cfg_attr(not(any(feature = "_core", test)), no_std)]
+#![cfg_attr(not(any(feature = "_core", feature = "driver", test)), no_std)]
 
 mod embedded;
 pub use embedded::launch;
 pub use embedded::*;
+
+#[cfg(feature = "driver")]
+pub mod driver;
 
 // Settings, and reading prebuilt folders.
 #[cfg(any(feature = "_build", feature = "remote"))]

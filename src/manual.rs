@@ -13,7 +13,7 @@ macro_rules! pages {
 }
 
 pages! {
-    amdgpu "amdgpu" architecture "architecture" ascend "ascend" bindings "bindings"
+    amdgpu "amdgpu" architecture "architecture" ascend "ascend" bindings "bindings" both_vendors "both-vendors"
     cache "cache" ci "ci" cli "cli" cmake "cmake"
     cuda "cuda" embedding "embedding" getting_started "getting-started" host_functions "host-functions"
     launchers "launchers" manifest "manifest"

@@ -6,7 +6,7 @@ use std::path::Path;
 /// A layer may import only those before it. Those in one string may not import each other.
 const LAYERS: [&str; 14] = [
     "embedded",
-    "error",
+    "driver error",
     "util",
     "env",
     "cache_dir remote",

@@ -7,7 +7,7 @@ fn main() -> kernelsmith::Result<()> {
         // Each call adds to the list. A generic target serves a family of chips, from ROCm 6.4 on.
         .default_archs(["gfx10-3-generic", "gfx11-generic", "gfx12-generic"])
         .instantiate("shift_f32", "shift<float, 256>")
-        .launchers(Launchers::Raw)
+        .launchers(Launchers::Driver)
         .signatures("saxpy.signatures")
         .compile()?;
     Ok(())

@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use super::builder::{AmdgpuBuild, AmdgpuOutput};
 use super::hip::{self, HipLibraries};
 use super::{archs, bzl};
-use crate::Result;
 use crate::embedded::amdgpu::rank;
 use crate::env::{BuildEnv, EnvPrefix, Variables};
 use crate::library::link::cargo;
@@ -18,6 +17,7 @@ use crate::pipeline::{Backend, Context, Request, module_names};
 use crate::prebuilt::{CharSign, variables};
 use crate::product::Product;
 use crate::toolchain::settings::DeviceLibsSetting;
+use crate::{Error, Result};
 
 /// The name of that setting in a prebuilt manifest.
 const HSA_ONLY: &str = "hsa_only";
@@ -72,8 +72,9 @@ impl Backend for AmdgpuBuild {
 
     fn settings(&self, cx: &Context<'_>) -> Result<Vec<(String, String)>> {
         let switches = [
-            ("minimize", "false", !self.minimize),
-            (HSA_ONLY, "true", self.hsa_only && self.minimize),
+            ("minimize", "false", !self.is_minimized()),
+            (HSA_ONLY, "true", self.hsa_only && self.is_minimized()),
+            ("cuda_sources", "true", self.cuda_sources),
             ("fold_to_generic", "true", self.fold_to_generic),
             ("bundle", "true", self.bundle),
             (UNCOMPRESSED, "true", self.gpu.compress == Some(false)),
@@ -148,6 +149,15 @@ impl Backend for AmdgpuBuild {
     ) -> Result<Option<String>> {
         let runs_there = available.iter().filter(|arch| rank(arch, wanted).is_some());
         Ok(runs_there.max_by_key(|arch| rank(arch, wanted)).cloned())
+    }
+
+    fn is_for_amd(&self) -> bool {
+        true
+    }
+
+    /// A module's machine code is made by lld, which knows no sources.
+    fn front_end_explains(&self, error: &Error) -> bool {
+        error.to_string().contains("<inline asm>")
     }
 
     fn is_library(&self) -> bool {

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::Launchers;
 use crate::pipeline::{GpuSettings, Request, gpu_builder, kernel_builder};
 use crate::toolchain::settings::DeviceLibsSetting;
 use crate::toolchain::settings::ToolSettings;
@@ -44,7 +45,9 @@ pub struct AmdgpuBuild {
     pub(super) device_libs: DeviceLibsSetting,
     pub(super) source_lists: Vec<(PathBuf, String)>,
     pub(super) exported: Vec<String>,
-    pub(super) minimize: bool,
+    pub(super) cuda_sources: bool,
+    /// See [`Self::is_minimized`].
+    minimize: bool,
     pub(super) hsa_only: bool,
     pub(super) fold_to_generic: bool,
     pub(super) bundle: bool,
@@ -65,6 +68,7 @@ impl AmdgpuBuild {
             device_libs: DeviceLibsSetting::default(),
             source_lists: Vec::new(),
             exported: Vec::new(),
+            cuda_sources: false,
             minimize: true,
             hsa_only: false,
             fold_to_generic: false,
@@ -83,9 +87,23 @@ impl AmdgpuBuild {
         self
     }
 
+    /// Whether the sources are CUDA, and compile unedited, through headers that stand in for NVIDIA's.
+    ///
+    /// They compute what they would for `sm_80`, with warps of 32 lanes on every chip. What cannot, such as inline PTX,
+    /// is an error. It needs HIP's headers and the device libraries.
+    pub fn cuda_sources(&mut self, are_cuda: bool) -> &mut Self {
+        self.cuda_sources = are_cuda;
+        self
+    }
+
+    /// The launchers that call the driver have a handle for each variable, and need its symbol.
+    pub(super) fn is_minimized(&self) -> bool {
+        self.minimize && self.request.launchers != Some(Launchers::Driver)
+    }
+
     /// Whether to drop every symbol but the kernels' own, as is the default. No kernel is ever dropped.
     ///
-    /// Debug info from `flag("-g")` is kept.
+    /// Debug info from `flag("-g")` is kept. With [`Launchers::Driver`], every symbol is.
     pub fn minimize(&mut self, minimize: bool) -> &mut Self {
         self.minimize = minimize;
         self

@@ -43,7 +43,11 @@ fn read_kernel(note: &mut MessagePack<'_>) -> Option<KernelInfo> {
         match note.key()? {
             // The symbol of the kernel's descriptor.
             ".symbol" => kernel.name = note.text()?.strip_suffix(".kd")?.into(),
-            ".args" => kernel.args.extend(read_args(note)?),
+            ".args" => {
+                let declared = note.array(DeclaredArg::read)?;
+                kernel.needs_cooperative = synchronizes_grid(&declared);
+                kernel.args.extend(passed_args(declared)?);
+            }
             ".kernarg_segment_size" => kernel.arg_buffer_size = note.number()?,
             ".vgpr_count" => used.registers = Some(note.number()?),
             ".sgpr_count" => used.scalar_registers = Some(note.number()?),
@@ -77,10 +81,18 @@ fn read_kernel(note: &mut MessagePack<'_>) -> Option<KernelInfo> {
     Some(kernel)
 }
 
+/// A barrier of the grid reads one hidden argument, which LLVM leaves out of any other kernel.
+///
+/// Where LLVM cannot tell what a kernel reads, it keeps them all, even one that only OpenCL has a use for.
+fn synchronizes_grid(args: &[DeclaredArg<'_>]) -> bool {
+    let has = |kind: &str| args.iter().any(|arg| arg.value_kind == kind);
+    has("hidden_multigrid_sync_arg") && !has("hidden_completion_action")
+}
+
 /// The arguments that a caller passes.
-fn read_args(note: &mut MessagePack<'_>) -> Option<Vec<ArgInfo>> {
+fn passed_args(declared: Vec<DeclaredArg<'_>>) -> Option<Vec<ArgInfo>> {
     let mut args = Vec::new();
-    for arg in note.array(DeclaredArg::read)? {
+    for arg in declared {
         let kind = match arg.value_kind {
             "by_value" => ArgKind::Value,
             "global_buffer" => ArgKind::Pointer,

@@ -17,6 +17,8 @@ mod bundle;
 #[cfg(feature = "amdgpu")]
 mod compiler;
 #[cfg(feature = "amdgpu")]
+mod cuda_headers;
+#[cfg(feature = "amdgpu")]
 mod debug_object;
 #[cfg(feature = "amdgpu")]
 mod elf_flags;

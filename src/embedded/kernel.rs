@@ -105,9 +105,10 @@ impl Kernel {
         self.resources
     }
 
-    /// Whether this CUDA kernel synchronizes the grid, as with `this_grid().sync()`, so that a plain launch traps.
+    /// Whether this kernel synchronizes the grid, as with `this_grid().sync()`, so that a plain launch fails.
     ///
-    /// It is read from the code. Below `sm_70`, only PTX in the same file shows it.
+    /// It is read from the code. Below `sm_70`, only PTX in the same file shows it. On AMD, it does not show in a
+    /// kernel that is not optimized, or that calls through a pointer.
     pub const fn needs_cooperative_launch(&self) -> bool {
         self.needs_cooperative
     }

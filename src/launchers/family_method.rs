@@ -104,8 +104,9 @@ impl FamilyMethod<'_> {
             self.table(&Vec::from_iter(0..self.instances.len()))
         };
         let names = &self.family.value_names;
+        // `?` could not tell which error to convert from.
         method.kernel = format!(
-            "({table}).choose({:?}, &{names:?}, &[{}])?",
+            "match ({table}).choose({:?}, &{names:?}, &[{}]) {{ Ok(index) => index, Err(error) => return Err(error) }}",
             self.name,
             values.join(", ")
         );

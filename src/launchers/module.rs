@@ -8,8 +8,8 @@ use super::names::{self, Scope, in_docs};
 use super::rust_types::{BuilderTypes, RustTypes, TypeNames};
 use super::signatures::{FamilySignature, Signature, of_module};
 use super::types::Param;
-use super::wanted::Wanted;
-use super::{constants, cudarc, docs, raw};
+use super::wanted::{Interface, Launchers, Wanted};
+use super::{constants, cudarc, docs, driver, raw};
 use crate::product::rust::static_name;
 use crate::util::text;
 
@@ -57,6 +57,9 @@ impl<'a> Modules<'a> {
             methods: String::new(),
             traits: String::new(),
         };
+        if self.wanted.is_for_driver() {
+            draft.scope.take("vendor");
+        }
         // The names that the author chose come first, and a new variable never renames a kernel.
         let in_families = self.add_families(&mut draft);
         self.add_kernels(&mut draft, &in_families);
@@ -66,6 +69,8 @@ impl<'a> Modules<'a> {
         let embedded = format!("embedded::{}", static_name(module));
         let start = if self.wanted.is_for_cudarc() {
             cudarc::module_type(type_name, &embedded)
+        } else if self.wanted.is_for_driver() {
+            driver::module_type(type_name, self.wanted, module)
         } else {
             raw::module_type(type_name, &embedded)
         };
@@ -189,6 +194,10 @@ impl<'a> Modules<'a> {
                 cudarc::launcher(method, self.types, self.names)
             );
         }
+        if self.wanted.is_for_driver() {
+            let docs = docs::of_launcher(signatures, &format!("Launches {shown}."));
+            return format!("\n{docs}{}", driver::launcher(method, self.names));
+        }
         let docs = docs::of_launcher(
             signatures,
             &format!("The call of {shown} with these arguments."),
@@ -234,6 +243,8 @@ impl<'a> Modules<'a> {
             draft.methods += &format!("\n    /// The device's variable {shown}.\n");
             draft.methods += &if self.wanted.is_for_cudarc() {
                 cudarc::variable(&name, &kind, variable.is_const, &entry)
+            } else if self.wanted.is_for_driver() {
+                driver::variable(&name, &kind, variable.is_const, &entry)
             } else {
                 raw::variable(&name, &kind, &entry)
             };
@@ -248,7 +259,9 @@ impl<'a> Modules<'a> {
             let in_objects = self.wanted.symbols_of(draft.module, symbol);
             let symbols = text::unique(in_objects.iter().map(|(_, symbol)| with_nul(symbol)));
             let mut args = String::new();
-            if let (Ok(params), false) = (&signature.params, self.wanted.is_for_cudarc()) {
+            if let Ok(params) = &signature.params
+                && self.wanted.kind == Interface::Launchers(Launchers::Raw)
+            {
                 args = raw::argument_table(&self.wanted.signatures.structs, params);
             }
             entries += &format!(

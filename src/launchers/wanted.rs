@@ -1,6 +1,7 @@
 //! What a builder asks to have generated.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use super::signatures::{Key, Signatures};
 
@@ -12,6 +13,10 @@ pub enum Launchers {
     Cudarc,
     /// Each method returns a [`Call`](crate::launch::Call), for HIP, HSA or any other API. It is `no_std`.
     Raw,
+    /// Each method calls the CUDA driver or HIP itself. The program needs kernelsmith's feature `driver`.
+    ///
+    /// A file that a CUDA and an AMD builder of one `Kernels` both compile gets one type, for either vendor's GPU.
+    Driver,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,11 +38,26 @@ pub(crate) struct Wanted {
     pub mapped_types: Vec<(String, String)>,
     /// For each kernel and variable, the architecture of each object that has it, and its symbol there.
     pub symbols: BTreeMap<Key, Vec<(String, String)>>,
+    pub origin: Origin,
+}
+
+/// What a builder's modules are made of, and for whom.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Origin {
+    pub is_amd: bool,
+    /// By module.
+    pub sources: BTreeMap<String, Vec<PathBuf>>,
+    /// For a CUDA module, the AMD module that has joined it.
+    pub amd_twins: BTreeMap<String, String>,
 }
 
 impl Wanted {
     pub fn is_for_cudarc(&self) -> bool {
         self.kind == Interface::Launchers(Launchers::Cudarc)
+    }
+
+    pub fn is_for_driver(&self) -> bool {
+        self.kind == Interface::Launchers(Launchers::Driver)
     }
 
     /// The entry of `symbols` for a stable symbol.

@@ -54,6 +54,16 @@ pub(crate) trait Backend: Debug + Send + Sync {
         Ok(None)
     }
 
+    /// Whether HIP loads its modules, and not the CUDA driver.
+    fn is_for_amd(&self) -> bool {
+        false
+    }
+
+    /// Whether this error of a step lacks the source's line, which a run of the front end would give.
+    fn front_end_explains(&self, _error: &Error) -> bool {
+        false
+    }
+
     /// Whether the product holds host code. [`Self::settings`] then name the `TARGET`.
     fn is_library(&self) -> bool {
         false

@@ -87,6 +87,12 @@ impl<'a> Context<'a> {
         [&self.includes[..], &self.git_includes].concat()
     }
 
+    /// For headers that kernelsmith itself supplies. They count as a part of the toolchain.
+    #[cfg(feature = "_build")]
+    pub fn own_headers_dir(&self) -> PathBuf {
+        self.session.roots.build_dir().join(".headers")
+    }
+
     /// Watches include directories, and fails if one is missing.
     pub fn check_includes(&self, dirs: &[PathBuf]) -> Result<()> {
         for dir in dirs {

@@ -10,7 +10,7 @@ use super::unit::Unit;
 use super::{Builder, Erased, Listed, Setup, directives, leftovers, sources};
 use crate::engine::Session;
 use crate::env::BuildEnv;
-use crate::launchers::{Interface, write_host_functions};
+use crate::launchers::{Interface, join_twins, write_host_functions};
 use crate::product::{Artifacts, ModuleInfo, ObjectInfo, Part, Product, rust};
 use crate::util::{fs, lfs, lock, text};
 use crate::{Error, Format, Result};
@@ -145,7 +145,12 @@ impl Kernels {
                     steps.push(&mut unit.steps);
                 }
             }
-            Steps::run_all(session, steps)?;
+            if let Err(error) = Steps::run_all(session, steps) {
+                for unit in &mut units {
+                    unit.explain(&error)?;
+                }
+                return Err(error);
+            }
         }
 
         let mut parts = Vec::new();
@@ -163,9 +168,20 @@ impl Kernels {
             parts.push(embed_file(session, name, file)?);
         }
 
+        for warning in join_twins(&mut launchers)? {
+            env.warn(warning);
+        }
+        let mut for_both_vendors = Vec::new();
+        for (module, twin) in launchers.iter().flat_map(|wanted| &wanted.origin.amd_twins) {
+            if module == twin {
+                for_both_vendors.push(module.as_str());
+            }
+        }
+
         let generated = build_dir.join(format!("{}.rs", self.name));
         rust::write(
             &generated,
+            &for_both_vendors,
             parts
                 .iter()
                 .map(|part| (&part.product, part.skipped.as_deref())),

@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use super::backend::Backend;
 use super::context::Context;
 use super::request::Request;
 use crate::launchers::signatures::Signatures;
-use crate::launchers::{self, Wanted};
+use crate::launchers::{self, Origin, Wanted};
 use crate::prebuilt::Mode;
 use crate::product::{Product, symbols};
 use crate::util::{digest, fs};
@@ -60,10 +61,11 @@ pub(super) struct Candidates {
 /// What to generate for a builder. `compiled` leaves out imported objects, whose types no compiler has told.
 pub(super) fn wanted(
     cx: &Context<'_>,
-    request: &Request,
+    backend: &dyn Backend,
     compiled: &Product,
     candidates: Candidates,
 ) -> Result<Option<Wanted>> {
+    let request = backend.request();
     let Some(kind) = request.interface() else {
         return Ok(None);
     };
@@ -95,6 +97,7 @@ pub(super) fn wanted(
             .collect(),
         mapped_types: request.mapped_types.clone(),
         symbols: BTreeMap::new(),
+        origin: origin(cx, backend)?,
     };
     for module in &compiled.modules {
         wanted.modules.push(module.name.clone());
@@ -111,6 +114,23 @@ pub(super) fn wanted(
         }
     }
     Ok(Some(wanted))
+}
+
+fn origin(cx: &Context<'_>, backend: &dyn Backend) -> Result<Origin> {
+    let mut origin = Origin {
+        is_amd: backend.is_for_amd(),
+        ..Origin::default()
+    };
+    // There is one module for all sources, or one for each.
+    match &backend.module_names(cx)?[..] {
+        [only] => _ = origin.sources.insert(only.clone(), cx.sources.clone()),
+        names => {
+            for (name, source) in names.iter().zip(&cx.sources) {
+                origin.sources.insert(name.clone(), vec![source.clone()]);
+            }
+        }
+    }
+    Ok(origin)
 }
 
 /// The compiler wins over a prebuilt folder, and that over the checked-in file.

@@ -197,6 +197,14 @@ impl<'a> Unit<'a> {
         Ok(Origin::Skipped(format!("its build was skipped: {cause}")))
     }
 
+    /// Call it when a step has failed. It fails with the front end's error, if that says more.
+    pub fn explain(&mut self, error: &Error) -> Result<()> {
+        if matches!(self.origin, Origin::Compiled) && self.backend.front_end_explains(error) {
+            self.steps.check(&self.cx, self.backend, None)?;
+        }
+        Ok(())
+    }
+
     /// Call it once the steps have run. Also returns the launchers or the declarations to generate.
     pub fn finish(mut self) -> Result<(Part, Option<Wanted>)> {
         let backend = self.backend;
@@ -223,7 +231,7 @@ impl<'a> Unit<'a> {
             checked_in,
             is_skipped: skipped.is_some(),
         };
-        let launchers = signatures::wanted(cx, request, &compiled, candidates)?;
+        let launchers = signatures::wanted(cx, backend, &compiled, candidates)?;
         if skipped.is_none() {
             budget::enforce(cx.env, &request.name, &request.requirements, &product)?;
             if let Some(folder) = &self.prebuilt

@@ -20,10 +20,7 @@ fn rocm_gets_the_arguments_that_the_example_packed() {
         let text = fails(&mut gpu.command(&program));
         assert_has(
             &text,
-            &[
-                &format!("selected {arch} for {device} with ROCm 6.3"),
-                "wrong: y[0] is 1\"",
-            ],
+            &[&format!("loaded the code for {arch}"), "wrong: y[0] is 1\""],
         );
 
         let call = text
@@ -59,7 +56,7 @@ fn rocm_gets_the_arguments_that_the_example_packed() {
 
     let gpu = Gpu::new("gfx1101");
     assert_has(
-        fails(&mut gpu.command(&program)),
+        succeeds(&mut gpu.command(&program)),
         &["gfx11-generic needs ROCm 6.4 or later, and this is ROCm 6.3"],
     );
     assert_eq!(gpu.take_dispatches(), []);
@@ -67,7 +64,7 @@ fn rocm_gets_the_arguments_that_the_example_packed() {
     let hip_without_gpu = succeeds(gpu.command(&program).env("ROCR_VISIBLE_DEVICES", ""));
     assert_has(
         hip_without_gpu,
-        &["no GPU, so nothing was launched: hipSetDevice failed"],
+        &["nothing was launched: no GPU can be used: hipGetDevice failed"],
     );
     let mut without_driver = project.command(&program);
     without_driver
@@ -75,7 +72,7 @@ fn rocm_gets_the_arguments_that_the_example_packed() {
         .env("ROCR_VISIBLE_DEVICES", "");
     assert_has(
         succeeds(&mut without_driver),
-        &["no GPU, so nothing was launched: hipSetDevice failed"],
+        &["nothing was launched: no GPU can be used: hipGetDevice failed"],
     );
 }
 
@@ -95,7 +92,7 @@ fn the_example_launches_or_says_that_there_is_no_gpu() {
             if has_gpu {
                 "gave the right result"
             } else {
-                "no GPU, so nothing was launched"
+                "nothing was launched: no GPU can be used"
             },
         ],
     );

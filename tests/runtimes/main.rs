@@ -19,6 +19,8 @@ mod launchers;
 #[path = "../support/nvidia_rig.rs"]
 mod nvidia_rig;
 mod python_wheel;
+mod rocm_cuda_sources;
+mod rocm_driver_launchers;
 mod rocm_libraries;
 mod rocm_loading;
 mod rocm_selection;

@@ -108,6 +108,14 @@ impl Planner<'_> {
             Some(_) => self.no_device_libs(target),
         };
         step.help_on("hip/hip_runtime.h' file not found", missing.to_string());
+        if !self.build.cuda_sources {
+            for header in [
+                "cuda_runtime.h' file not found",
+                "cuda_fp16.h' file not found",
+            ] {
+                step.help_on(header, "to compile CUDA for AMD, call `cuda_sources(true)`");
+            }
+        }
         step
     }
 
@@ -172,6 +180,7 @@ impl Planner<'_> {
             let size = rocm::wave_size(target, &self.shared_flags);
             step.arg(format!("-D{WAVE_SIZE_MACRO}={size}"));
         }
+        self.add_cuda_dialect(step);
     }
 
     fn user_defines_wave_size(&self) -> bool {
@@ -221,6 +230,7 @@ impl Planner<'_> {
         for dir in &self.cx.include_path() {
             step.search_dir_arg("-I", dir);
         }
+        self.add_cuda_include_dir(step);
         let headers = &self.extension_headers;
         for dir in headers.python.iter().chain(&headers.tvm_ffi_include_dir()) {
             step.arg("-isystem").arg(Arg::path(dir));
@@ -250,7 +260,7 @@ impl Planner<'_> {
             .chain(&self.cx.git_includes)
             .chain(&system_includes)
             .chain(&self.cx.sources);
-        if inputs.any(|path| path.starts_with(out_dir)) {
+        if self.build.cuda_sources || inputs.any(|path| path.starts_with(out_dir)) {
             Some(out_dir)
         } else {
             None

@@ -100,7 +100,7 @@ impl Planner<'_> {
     fn variables_in_version_script(&self) -> Result<String> {
         let mut variables = String::new();
         // lld then gets no version script, and keeps every symbol.
-        if !self.build.minimize {
+        if !self.build.is_minimized() {
             return Ok(variables);
         }
         for name in &self.build.exported {

@@ -152,15 +152,8 @@ impl<'a> Planner<'a> {
                 "Python passes run on code objects, and not on libraries",
             ));
         }
-        if self.hip.headers.is_none() {
-            return Err(self.hip.no_headers());
-        }
+        self.require_all_of_hip()?;
         env.watch(self.hip.runtime()?);
-        for target in &self.targets {
-            if self.device_libs_for(target)?.is_none() {
-                return Err(self.no_device_libs(target));
-            }
-        }
         Ok(())
     }
 

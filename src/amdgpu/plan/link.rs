@@ -36,7 +36,7 @@ impl Planner<'_> {
         }
         step.args(["--discard-all", "--discard-locals"]);
 
-        if build.minimize {
+        if build.is_minimized() {
             let script = step.input(&lists.version_script);
             step.arg(Arg::from("--version-script=").then(script));
             // The check after linking explains a missing symbol better than lld does.

@@ -6,6 +6,7 @@
 mod bundling;
 mod checks;
 mod compile;
+mod cuda_sources;
 mod device_link;
 mod front_end;
 mod host_functions;

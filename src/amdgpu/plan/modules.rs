@@ -169,7 +169,7 @@ impl Planner<'_> {
         let lists = KeepLists::in_dir(&work_dir);
         steps.push(self.list_kernels(&label, &bitcode, &lists)?);
 
-        let linked = if build.minimize {
+        let linked = if build.is_minimized() {
             work_dir.join("linked.so")
         } else {
             file.clone()

@@ -41,9 +41,8 @@ impl<'a> Planner<'a> {
         let languages = sources::languages(cx)?;
         build.request.check_output(build.output.is_library())?;
         if build.request.launchers == Some(Launchers::Cudarc) {
-            return Err(
-                Error::input("`cudarc` cannot launch AMD code").help("choose `Launchers::Raw`")
-            );
+            return Err(Error::input("`cudarc` cannot launch AMD code")
+                .help("choose `Launchers::Driver` or `Launchers::Raw`"));
         }
         let env_prefix = &build.gpu.env_prefix;
         env_prefix.check()?;
@@ -55,7 +54,7 @@ impl<'a> Planner<'a> {
             &build.tools,
             env_prefix,
             build.output,
-            build.minimize,
+            build.is_minimized(),
         )?;
         let archs = requested_archs::archs(build, cx, &toolchain)?;
         let targets = targets::resolve(cx.env, &archs, build.fold_to_generic, &toolchain)?;
@@ -69,7 +68,7 @@ impl<'a> Planner<'a> {
             .map(|source| source.path.as_path())
             .collect();
         let instances = instances::plan(cx, &build.request, &hip_sources)?;
-        Ok(Self {
+        let planner = Self {
             build,
             cx,
             sources,
@@ -80,7 +79,22 @@ impl<'a> Planner<'a> {
             device_libs,
             targets,
             instances,
-        })
+        };
+        planner.provide_cuda_headers()?;
+        Ok(planner)
+    }
+
+    /// Fails unless there are HIP's headers, and the device libraries for every target.
+    pub fn require_all_of_hip(&self) -> Result<()> {
+        if self.hip.headers.is_none() {
+            return Err(self.hip.no_headers());
+        }
+        for target in &self.targets {
+            if self.device_libs_for(target)?.is_none() {
+                return Err(self.no_device_libs(target));
+            }
+        }
+        Ok(())
     }
 
     pub fn code_object_version(&self, target: &str) -> u32 {

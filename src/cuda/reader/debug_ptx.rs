@@ -131,6 +131,7 @@ mod tests {
                 return false;
             };
             let wanted = [crate::Launchers::Cudarc, crate::Launchers::Raw].map(|kind| Wanted {
+                origin: Default::default(),
                 builder: "b".into(),
                 kind: launchers::Interface::Launchers(kind),
                 modules: vec![String::new()],

@@ -129,6 +129,7 @@ mod tests {
                 instance_names: Vec::new(),
                 mapped_types: Vec::new(),
                 symbols: Default::default(),
+                origin: Default::default(),
             };
             write_host_functions(&dir.path().join("b.rs"), "b", &[wanted]).is_ok()
         });

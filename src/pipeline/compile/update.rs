@@ -46,7 +46,9 @@ fn update(
         ..Manifest::default()
     };
     let mut used = used_by(graph, outcomes);
-    used.pinned_dirs = &cx.git_includes;
+    let mut pinned_dirs = cx.git_includes.clone();
+    pinned_dirs.push(cx.own_headers_dir());
+    used.pinned_dirs = &pinned_dirs;
     record::record(
         cx.session.observer(),
         &paths(cx, backend),

@@ -97,6 +97,11 @@ extern "C" fn cuCtxGetCurrent(context: Out<'_, Handle>) -> i32 {
 }
 
 #[unsafe(no_mangle)]
+extern "C" fn cuCtxGetDevice(device: Out<'_, i32>) -> i32 {
+    answer_in_context(device, |_| Ok(0))
+}
+
+#[unsafe(no_mangle)]
 extern "C" fn cuCtxSynchronize() -> i32 {
     call_in_context(Driver::synchronize_all)
 }
