@@ -99,31 +99,38 @@ impl Lookup {
 
     pub fn code(&self, dialect: Dialect, number: usize) -> String {
         let variable = format!("{LOOKUP_VARIABLE}{number}");
-        let line = format!(
-            "#line 1 \"{}\"\n__attribute__((used))",
-            Self::marker(number)
-        );
-        let definition = match (self, dialect) {
-            (Self::Function(name), _) => {
-                format!("__typeof__(::{name}) *{FUNCTION_VARIABLE}{name} = 0;")
-            }
-            (Self::Type(name), _) => format!("__typeof__({name}) *{variable} = 0;"),
-            (Self::Constant(name), Dialect::Cxx | Dialect::Host) => {
-                format!("__typeof__({name}) {variable} = ({name});")
-            }
+        let line = format!("#line 1 \"{}\"", Self::marker(number));
+        if dialect == Dialect::C {
+            let definition = format!("__attribute__((used)) {}", self.in_c(&variable));
+            return format!(
+                "#ifdef __OPENCL_C_VERSION__\n{line}\n__constant {definition}\n#else\n{line}\n{definition}\n#endif\n"
+            );
+        }
+        // nvcc also reads the file for the host, where the name may not exist.
+        let definition = self.in_cxx(&variable);
+        format!("#if defined(__CUDA_ARCH__) || !defined(__NVCC__)\n{line}\n{definition}\n#endif\n")
+    }
+
+    fn in_c(&self, variable: &str) -> String {
+        match self {
             // The comma drops an address space from the type.
-            (Self::Constant(name), Dialect::C) => {
-                format!("__typeof__((void)0, {name}) {variable} = ({name});")
+            Self::Constant(name) => format!("__typeof__((void)0, {name}) {variable} = ({name});"),
+            Self::Type(name) | Self::Function(name) => {
+                format!("__typeof__({name}) *{variable} = 0;")
             }
-        };
-        match dialect {
-            // nvcc also reads the file for the host, where the name may not exist.
-            Dialect::Cxx | Dialect::Host => format!(
-                "#if defined(__CUDA_ARCH__) || !defined(__NVCC__)\n{line} __attribute__((device)) {definition}\n#endif\n"
+        }
+    }
+
+    /// Only standard C++, since nvcc has none of gcc's extensions on Windows.
+    fn in_cxx(&self, variable: &str) -> String {
+        match self {
+            Self::Constant(name) => format!("__device__ auto {variable} = ({name});"),
+            Self::Type(name) => format!(
+                "using {variable}_type = {name}; __device__ {variable}_type *{variable} = 0;"
             ),
-            Dialect::C => format!(
-                "#ifdef __OPENCL_C_VERSION__\n{line} __constant {definition}\n#else\n{line} {definition}\n#endif\n"
-            ),
+            Self::Function(name) => {
+                format!("__device__ decltype(::{name}) *{FUNCTION_VARIABLE}{name} = 0;")
+            }
         }
     }
 }

@@ -24,11 +24,17 @@ fn as_module((index, snippet): (usize, &str)) -> String {
 
 #[test]
 fn snippets_that_use_generated_code_compile() {
-    // These pages and the README use cudarc, so `tests/runtimes` runs their code.
+    // These pages and the README need a compiler's signatures, so `tests/runtimes` runs code like theirs.
+    let need_compiler = [
+        "both-vendors.md",
+        "getting-started.md",
+        "host-functions.md",
+        "launchers.md",
+    ];
     let pages = files_below(&Path::new(REPO).join("docs"));
     let text: String = pages
         .iter()
-        .filter(|page| !page.ends_with("getting-started.md") && !page.ends_with("launchers.md"))
+        .filter(|page| !need_compiler.iter().any(|name| page.ends_with(name)))
         .map(|page| fs::read_to_string(page).unwrap())
         .collect();
     let snippets = text

@@ -106,7 +106,7 @@ fn the_commits_exact_files_are_fetched_once() {
     let one = object_with("1");
     assert!(object(&rig.project, &rig.pinned()) == one);
     assert!(!other.exists());
-    let files = files_below(&rig.project.out().join(".git-headers"));
+    let files = files_below(&rig.project.out().join(".kernelsmith/.git-headers"));
     assert!(!files.is_empty());
     for file in files {
         assert!(
@@ -149,7 +149,7 @@ fn builds_at_once_and_after_a_kill_get_whole_checkouts() {
     let checkouts = [(); 4].map(|()| rig.project.second_checkout());
     let left = checkouts[0]
         .out()
-        .join(".git-headers/unfinished/1/tree/a.h");
+        .join(".kernelsmith/.git-headers/unfinished/1/tree/a.h");
     checkouts[0].write(&left, "");
     std::thread::scope(|scope| {
         for checkout in &checkouts {
