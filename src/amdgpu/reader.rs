@@ -100,7 +100,10 @@ fn exported_variables(header: &Header, bytes: &[u8]) -> Option<Vec<String>> {
         let name = String::from_utf8_lossy(symbols.symbol_name(LE, symbol).ok()?);
         // A kernel's descriptor is data too.
         if may_be_users(&name) && !name.ends_with(".kd") {
-            variables.push(name.into_owned());
+            // This holds only the first value of a `__managed__` variable, whose own name leads to its storage.
+            if !name.ends_with(".managed") {
+                variables.push(name.into_owned());
+            }
         }
     }
     Some(variables)

@@ -91,13 +91,11 @@ fn likeliest_first(built: &[Vendor]) -> Vec<Vendor> {
     let mut vendors = built.to_vec();
     if vendors.len() > 1 {
         let context = Cuda::get().and_then(Cuda::current_context);
-        let uses_cuda = context.is_ok_and(|handle| !handle.is_null());
-        let first = if !uses_cuda && Hip::is_in_process() {
-            Vendor::Amd
-        } else {
-            Vendor::Nvidia
-        };
-        vendors.sort_by_key(|vendor| *vendor != first);
+        if context.is_ok_and(|handle| !handle.is_null()) {
+            vendors.sort_by_key(|vendor| *vendor != Vendor::Nvidia);
+        } else if Hip::is_in_process() {
+            vendors.sort_by_key(|vendor| *vendor != Vendor::Amd);
+        }
     }
     vendors
 }

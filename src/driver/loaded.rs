@@ -50,6 +50,9 @@ impl __Loaded {
         modules: &[(Vendor, &'static Module)],
         kernels: &'static [__Kernel],
     ) -> Result<Self, Error> {
+        // A builder that was skipped comes last.
+        let mut modules = modules.to_vec();
+        modules.sort_by_key(|(_, module)| module.objects().is_empty());
         let built: Vec<_> = modules.iter().map(|(vendor, _)| *vendor).collect();
         let device = Device::current(&built)?;
         let Some((_, embedded)) = modules

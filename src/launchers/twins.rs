@@ -234,11 +234,11 @@ impl<'a> Joining<'a> {
                 if let Ok(kind) = &mut joined.kind {
                     self.adopt(kind);
                 }
-            } else if let Ok(kind) = &joined.kind
-                && !variable
-                    .kind
-                    .as_ref()
-                    .is_ok_and(|other| self.layouts().agree(kind, other))
+            } else if variable.kind.is_err() {
+                // As for one that is local to its file. CUDA keeps its handle, which then finds nothing on AMD.
+                continue;
+            } else if let (Ok(kind), Ok(other)) = (&joined.kind, &variable.kind)
+                && !self.layouts().agree(kind, other)
             {
                 let reason = "its type differs between CUDA and AMD";
                 self.warnings

@@ -128,12 +128,34 @@ fn what_would_compute_something_else_is_refused_with_its_line() {
     assert_has(error.unwrap_err(), &["call `cuda_sources(true)`"]);
 }
 
+#[test]
+#[ignore = "needs clang 22 and ROCm"]
+fn a_product_keeps_its_sign_when_it_becomes_a_half() {
+    let project = project();
+    let source =
+        "#include <cuda_fp16.h>\n__global__ void k(half *h, float a, float b) { *h = a * b; }";
+    let built = compile(project.write("k.cu", source), &for_amd("k.cu", "gfx942"));
+    let code = succeeds(
+        Command::new("llvm-objdump-22")
+            .arg("-d")
+            .args(built.files()),
+    );
+    assert!(
+        code.contains("v_cvt_f16_f32") && !code.contains("v_fma_mix"),
+        "{code}"
+    );
+}
+
 const HOST_CODE: &str = r#"#include <cuda.h>
 #include <cuda/std/type_traits>
 #include <cuda_runtime_api.h>
 __constant__ int table[4];
 __device__ float4 operator+(float4 a, float4 b) { return {a.x + b.x, a.y, a.z, a.w}; }
+__device__ float atomicMax(float *p, float x) { return atomicMax((int *)p, __float_as_int(x)); }
 template <class T> __global__ void k(T *p) {
+    const uint3 thread = threadIdx;
+    static_assert(cuda::std::is_same<decltype(rsqrt(1.f) + exp10(1.f)), float>::value, "");
+    p[2].x = atomicMax(&p[3].x, __syncthreads_or(thread.x));
     static_assert(cuda::std::is_same<T, float4>::value && warpSize == 32, "");
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ != 860
 #error

@@ -188,7 +188,11 @@ fn what_differs_between_the_vendors_gets_no_method() {
         struct PICK(OfCuda, OfAmd) { int x; };
         constexpr int LANES = PICK(32, 64);
         __device__ PICK(int, float) level;
-        __global__ void same(Shared) {}
+        static __device__ int own;
+        #ifdef __HIP__
+        __attribute__((managed)) __device__ double shared_with_host;
+        #endif
+        __global__ void same(Shared) { own++; }
         __global__ void renamed(PICK(OfCuda, OfAmd)) {}
         __global__ void nested(const Outer *outer) {}
         __global__ void narrower(PICK(long, int) n) {}
@@ -211,13 +215,15 @@ fn what_differs_between_the_vendors_gets_no_method() {
             "_Z7renamed6OfCuda\\0\", \"_Z7renamed5OfAmd",
             "its parameter `outer` differs between CUDA and AMD",
             "`level` has no handle",
+            "pub fn own(",
+            "pub fn shared_with_host(",
             "`i32`, `f32`, `i16`",
         ],
     );
     for once in ["pub struct Ops ", "pub struct Shared", "pub struct Mode"] {
         assert_eq!(code.matches(once).count(), 1, "{once}");
     }
-    assert!(!code.contains("pub struct Amd"));
+    assert!(!code.contains("pub struct Amd") && !code.contains(".managed"));
 
     let error = generate(
         &project,

@@ -18,7 +18,7 @@ macro_rules! with_text {
     };
 }
 
-const HEADERS: [(&str, &str); 19] = with_text![
+const HEADERS: [(&str, &str); 20] = with_text![
     "cooperative_groups.h",
     "cuda/std/limits",
     "cuda_bf16.h",
@@ -34,6 +34,7 @@ const HEADERS: [(&str, &str); 19] = with_text![
     "kernelsmith/rounding.h",
     "kernelsmith/runtime_api.h",
     "kernelsmith/simd.h",
+    "kernelsmith/threads.h",
     "kernelsmith/vectors.h",
     "kernelsmith/warp.h",
     "kernelsmith/wave.h",

@@ -2,6 +2,8 @@
 
 /// Our headers define these themselves.
 const REPLACED: &str = "warpSize __ldg __ldca __ldcg __ldcs __ldcv __ldlu __stcg __stcs __stwb __stwt __trap \
+    threadIdx blockIdx __syncthreads_and __syncthreads_or __syncthreads_count __nanosleep \
+    atomicAdd atomicSub atomicExch atomicMin atomicMax \
     __popc __popcll __clz __clzll __ffs __ffsll __brev __brevll __mulhi __umulhi __mul64hi __umul64hi __mul24 __umul24 \
     __hadd __rhadd __uhadd __urhadd __sad __usad __byte_perm \
     __funnelshift_l __funnelshift_lc __funnelshift_r __funnelshift_rc \
@@ -29,6 +31,7 @@ const SAME_CALLS: &str = "Success ErrorInvalidValue ErrorMemoryAllocation ErrorI
     Memcpy MemcpyAsync Memcpy2D Memcpy2DAsync MemcpyPeer MemcpyPeerAsync Memset MemsetAsync \
     MemcpyToSymbol MemcpyToSymbolAsync MemcpyFromSymbol MemcpyFromSymbolAsync GetSymbolAddress GetSymbolSize \
     MemcpyDefault MemcpyHostToHost MemcpyHostToDevice MemcpyDeviceToHost MemcpyDeviceToDevice \
+    MemcpyKind DeviceGetStreamPriorityRange StreamCreateWithPriority \
     StreamCreate StreamCreateWithFlags StreamDestroy StreamSynchronize StreamQuery StreamWaitEvent \
     StreamDefault StreamNonBlocking StreamPerThread LaunchHostFunc \
     EventCreate EventCreateWithFlags EventDestroy EventRecord EventSynchronize EventQuery EventElapsedTime \

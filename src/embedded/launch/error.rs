@@ -112,7 +112,7 @@ impl<E: fmt::Debug> fmt::Display for LaunchError<E> {
             Self::MissingVariable { variable, arch } => {
                 write!(f, "the code for {arch} has no variable `{variable}`")?;
                 if arch.starts_with("gfx") {
-                    f.write_str(": keep it with `export_symbol` in the build script")?;
+                    f.write_str(": it must not be local to its file, and raw launchers need `export_symbol`")?;
                 }
                 Ok(())
             }

@@ -35,6 +35,7 @@
 
 // It only spares a copy.
 #define __grid_constant__
+#define __builtin_align__(bytes) __align__(bytes)
 
 // Even what CUDA has only for the device runs on the host too, so that it can be tested there.
 #define KERNELSMITH_FUNCTION __host__ __device__ inline
@@ -44,14 +45,9 @@
 #include <kernelsmith/floats.h>
 #include <kernelsmith/integers.h>
 #include <kernelsmith/simd.h>
+#include <kernelsmith/threads.h>
 #include <kernelsmith/warp.h>
 #include <kernelsmith/memory.h>
 #include <kernelsmith/runtime_api.h>
-
-__device__ inline void __trap() { __builtin_trap(); }
-
-// On AMD, no launch starts before the one ahead of it has ended.
-__device__ inline void cudaGridDependencySynchronize() {}
-__device__ inline void cudaTriggerProgrammaticLaunchCompletion() {}
 
 #endif

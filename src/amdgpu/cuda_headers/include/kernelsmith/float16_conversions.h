@@ -12,6 +12,10 @@ KERNELSMITH_FUNCTION unsigned short narrow(double value, Rounding mode) {
 template <class Format>
 KERNELSMITH_FUNCTION unsigned short narrow(float value, Rounding mode) {
     if (mode != _rn) return narrow<Format>((double)value, mode);
+#ifdef __HIP_DEVICE_COMPILE__
+    // LLVM would merge a product with this conversion into `a * b + 0`, which turns -0 into +0.
+    if (!__builtin_constant_p(value)) __asm__("" : "+v"(value));
+#endif
     return __builtin_isnan(value) ? 0x7fff : Format::from_float(value);
 }
 

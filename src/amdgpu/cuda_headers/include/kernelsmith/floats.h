@@ -67,3 +67,30 @@ KERNELSMITH_FUNCTION float __frsqrt_rn(float value) { return (float)(1 / __built
 KERNELSMITH_FUNCTION float __saturatef(float value) { return value > 1 ? 1 : value > 0 ? value : 0; }
 
 KERNELSMITH_FUNCTION float __fmaf_ieee_rn(float a, float b, float c) { return __builtin_fmaf(a, b, c); }
+
+__device__ inline float __tanhf(float value) { return tanhf(value); }
+
+// CUDA overloads these for `float`. clang does not, and so would compute all around them in `double`.
+#define KERNELSMITH_FOR_FLOAT(name) \
+    template <int = 0>              \
+    __device__ inline float name(float value) { return name##f(value); }
+KERNELSMITH_FOR_FLOAT(rsqrt)
+KERNELSMITH_FOR_FLOAT(rcbrt)
+KERNELSMITH_FOR_FLOAT(exp10)
+KERNELSMITH_FOR_FLOAT(sinpi)
+KERNELSMITH_FOR_FLOAT(cospi)
+KERNELSMITH_FOR_FLOAT(erfinv)
+KERNELSMITH_FOR_FLOAT(erfcinv)
+KERNELSMITH_FOR_FLOAT(erfcx)
+KERNELSMITH_FOR_FLOAT(normcdf)
+KERNELSMITH_FOR_FLOAT(normcdfinv)
+KERNELSMITH_FOR_FLOAT(j0)
+KERNELSMITH_FOR_FLOAT(j1)
+KERNELSMITH_FOR_FLOAT(y0)
+KERNELSMITH_FOR_FLOAT(y1)
+KERNELSMITH_FOR_FLOAT(cyl_bessel_i0)
+KERNELSMITH_FOR_FLOAT(cyl_bessel_i1)
+template <int = 0>
+__device__ inline void sincos(float value, float *sine, float *cosine) { sincosf(value, sine, cosine); }
+template <int = 0>
+__device__ inline void sincospi(float value, float *sine, float *cosine) { sincospif(value, sine, cosine); }

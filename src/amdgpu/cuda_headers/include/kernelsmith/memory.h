@@ -1,4 +1,4 @@
-// Loads and stores with hints for the cache, and the atomics that HIP lacks.
+// Loads and stores with hints for the cache, and atomics.
 #pragma once
 
 namespace kernelsmith {
@@ -9,15 +9,15 @@ struct Same {
     typedef Value Type;
 };
 
-// Goes to memory each time, in the widest pieces that the value's alignment allows.
-template <class Value>
-KERNELSMITH_FUNCTION void copy_uncached(volatile void *to, const volatile void *from) {
-    if (alignof(Value) % 4 == 0) {
-        for (unsigned at = 0; at < sizeof(Value) / 4; at++) ((volatile int *)to)[at] = ((const volatile int *)from)[at];
-    } else {
-        for (unsigned at = 0; at < sizeof(Value); at++) ((volatile char *)to)[at] = ((const volatile char *)from)[at];
-    }
-}
+// The widest piece in which a value of this alignment can be moved. It may stand for a value of any type.
+template <unsigned alignment>
+struct Piece { typedef unsigned long long __attribute__((may_alias)) Type; };
+template <>
+struct Piece<4> { typedef unsigned __attribute__((may_alias)) Type; };
+template <>
+struct Piece<2> { typedef unsigned short __attribute__((may_alias)) Type; };
+template <>
+struct Piece<1> { typedef unsigned char Type; };
 
 // Adds to a value of 16 or 32 bits, and returns the old one.
 template <class Bits, class Value, class Add>
@@ -46,21 +46,42 @@ KERNELSMITH_LOAD(__ldlu)
 KERNELSMITH_STORE(__stwb)
 KERNELSMITH_STORE(__stcs)
 
-// With these, blocks see each other's values.
+// With these, blocks see each other's values, so they go to memory each time.
 template <class Value>
 KERNELSMITH_FUNCTION Value __ldcv(const Value *address) {
+    typedef typename kernelsmith::Piece<alignof(Value)>::Type Piece;
     Value value;
-    kernelsmith::copy_uncached<Value>(&value, address);
+    for (unsigned at = 0; at < sizeof(Value) / sizeof(Piece); at++) ((Piece *)&value)[at] = ((const volatile Piece *)address)[at];
     return value;
 }
 template <class Value>
 KERNELSMITH_FUNCTION Value __ldcg(const Value *address) { return __ldcv(address); }
 template <class Value>
 KERNELSMITH_FUNCTION void __stwt(Value *address, typename kernelsmith::Same<Value>::Type value) {
-    kernelsmith::copy_uncached<Value>(address, &value);
+    typedef typename kernelsmith::Piece<alignof(Value)>::Type Piece;
+    for (unsigned at = 0; at < sizeof(Value) / sizeof(Piece); at++) ((volatile Piece *)address)[at] = ((const Piece *)&value)[at];
 }
 template <class Value>
 KERNELSMITH_FUNCTION void __stcg(Value *address, typename kernelsmith::Same<Value>::Type value) { __stwt(address, value); }
+
+// HIP has its atomics for more types than CUDA, and sources define those themselves. So we pass on only CUDA's. As
+// templates, these also yield to one that a source defines for an older GPU.
+#define KERNELSMITH_ATOMIC(name, Value) \
+    template <int = 0>                  \
+    __device__ inline Value name(Value *address, Value value) { return kernelsmith_hidden_##name(address, value); }
+#define KERNELSMITH_INTEGER_ATOMIC(name) \
+    KERNELSMITH_ATOMIC(name, int) KERNELSMITH_ATOMIC(name, unsigned) KERNELSMITH_ATOMIC(name, unsigned long long)
+KERNELSMITH_INTEGER_ATOMIC(atomicAdd)
+KERNELSMITH_INTEGER_ATOMIC(atomicExch)
+KERNELSMITH_INTEGER_ATOMIC(atomicMin)
+KERNELSMITH_INTEGER_ATOMIC(atomicMax)
+KERNELSMITH_ATOMIC(atomicAdd, float)
+KERNELSMITH_ATOMIC(atomicAdd, double)
+KERNELSMITH_ATOMIC(atomicExch, float)
+KERNELSMITH_ATOMIC(atomicMin, long long)
+KERNELSMITH_ATOMIC(atomicMax, long long)
+KERNELSMITH_ATOMIC(atomicSub, int)
+KERNELSMITH_ATOMIC(atomicSub, unsigned)
 
 // As a template, it yields to that of a later HIP.
 template <int = 0>

@@ -8,7 +8,6 @@ typedef hipError_t cudaError;
 typedef hipStream_t cudaStream_t;
 typedef hipStream_t CUstream;
 typedef hipEvent_t cudaEvent_t;
-typedef hipMemcpyKind cudaMemcpyKind;
 typedef hipDeviceAttribute_t cudaDeviceAttr;
 typedef hipFuncAttribute cudaFuncAttribute;
 typedef hipFuncAttributes cudaFuncAttributes;
@@ -16,6 +15,8 @@ typedef hipFuncAttributes cudaFuncAttributes;
 // Sources declare these themselves, to do without CUDA's headers.
 #define CUstream_st ihipStream_t
 #define CUevent_st ihipEvent_t
+
+#define CUDART_CB
 
 #define cudaHostAllocDefault hipHostMallocDefault
 #define cudaHostAllocPortable hipHostMallocPortable
@@ -63,6 +64,8 @@ inline cudaError_t cudaGetDeviceProperties(cudaDeviceProp *properties, int devic
     properties->sharedMemPerBlockOptin = properties->sharedMemPerBlock;
     return status;
 }
+
+inline cudaError_t cudaEventCreate(cudaEvent_t *event, unsigned flags) { return hipEventCreateWithFlags(event, flags); }
 
 template <class Value>
 cudaError_t cudaMallocHost(Value **pointer, size_t size, unsigned flags = 0) {
