@@ -204,6 +204,8 @@ impl Entries {
                 gimli::DW_TAG_const_type => peeled.is_const = true,
                 gimli::DW_TAG_typedef => peeled.typedefs.push(entry),
                 gimli::DW_TAG_volatile_type | gimli::DW_TAG_restrict_type => {}
+                // Where others name no type, nvcc has an entry that is made from none.
+                _ if entry.name == "void" => {}
                 _ => break,
             }
             peeled.entry = self.get(entry.kind);

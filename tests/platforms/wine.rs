@@ -169,6 +169,7 @@ fn host_functions_get_their_types_from_the_device_compiler() {
         extern "C" __global__ void kernel(int *p) {}
         extern "C" ns::Job run(ns::Job job, Handle handle, float *data) { return job; }
         extern "C" void takes_owner(Owner owner) {}
+        extern "C" void gives_nothing(void *any) {}
         extern "C" Small gives_small() { return {1}; }"#,
     );
     succeeds(&mut on_windows(&project, "host-functions"));
@@ -178,6 +179,7 @@ fn host_functions_get_their_types_from_the_device_compiler() {
         &[
             "pub fn in_c(arg0: *const ::core::ffi::c_char, ...) -> i32;",
             "pub fn run(arg0: NsJob, arg1: __Mapped0, arg2: *mut f32) -> NsJob;",
+            "pub fn gives_nothing(arg0: *mut ::core::ffi::c_void);",
             "pub next: *mut NsJob",
             "align(16)",
             "`Owner`, which has a destructor",
