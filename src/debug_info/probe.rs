@@ -108,7 +108,13 @@ impl Lookup {
         }
         // nvcc also reads the file for the host, where the name may not exist.
         let definition = self.in_cxx(&variable);
-        format!("#if defined(__CUDA_ARCH__) || !defined(__NVCC__)\n{line}\n{definition}\n#endif\n")
+        let helpers = match self {
+            Self::Function(_) => include_str!("plain_function.hpp"),
+            _ => "",
+        };
+        format!(
+            "#if defined(__CUDA_ARCH__) || !defined(__NVCC__)\n{helpers}{line}\n{definition}\n#endif\n"
+        )
     }
 
     fn in_c(&self, variable: &str) -> String {
@@ -128,9 +134,10 @@ impl Lookup {
             Self::Type(name) => format!(
                 "using {variable}_type = {name}; __device__ {variable}_type *{variable} = 0;"
             ),
-            Self::Function(name) => {
-                format!("__device__ decltype(::{name}) *{FUNCTION_VARIABLE}{name} = 0;")
-            }
+            Self::Function(name) => format!(
+                "static_assert(decltype(kernelsmith_plain_function(::{name}))::kernelsmith_value, \"\"); \
+                 __device__ decltype(::{name}) *{FUNCTION_VARIABLE}{name} = 0;"
+            ),
         }
     }
 }

@@ -182,7 +182,7 @@ fn host_functions_get_their_types_from_the_device_compiler() {
             "pub fn gives_nothing(arg0: *mut ::core::ffi::c_void);",
             "pub next: *mut NsJob",
             "align(16)",
-            "`Owner`, which has a destructor",
+            "`takes_owner` has no declaration, since it takes or returns a class",
             "`gives_small` has no declaration",
         ],
     );

@@ -21,6 +21,9 @@ use crate::{Error, Result};
 const HOST: &str = "host";
 const BY_NAME: &str = "names";
 
+const NOT_FOUND_BY_NAME: &str = "it takes or returns a class that has a destructor or copies itself, \
+    or nvcc does not find it by its name when it reads the source as CUDA";
+
 /// The first compile of each source whose own text suggests that it defines such a function.
 ///
 /// Which really do is known only after the real compile, and these can run beside that.
@@ -166,8 +169,7 @@ fn ask_device_compiler(
         };
         let functions = &mut report.signatures.functions;
         for function in functions.values_mut() {
-            *function =
-                Err("nvcc does not find it by its name, when it reads the source as CUDA".into());
+            *function = Err(NOT_FOUND_BY_NAME.into());
         }
         if let Some(found) = device_job.report {
             // A kernel has a symbol in host code too.
