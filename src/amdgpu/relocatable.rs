@@ -88,3 +88,21 @@ fn bitcode_of<'a>(object: &HostObject<'a>) -> Vec<(&'a str, &'a [u8])> {
     }
     entries
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fuzzed_input_does_no_harm() {
+        use crate::util::fuzz;
+        let mut samples = fuzz::fixtures(&[".host-object"]);
+        samples.push([archive::MAGIC, &archive::member("a.o/", &samples[0])].concat());
+        fuzz::bytes(&samples, |bytes| {
+            for object in host_objects(bytes) {
+                bitcode_of(&object);
+            }
+            undefined_symbols(bytes).is_some()
+        });
+    }
+}

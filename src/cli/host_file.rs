@@ -80,3 +80,18 @@ fn merge_by_target(mut parts: Vec<ObjectInfo>, format: Format) -> Vec<ObjectInfo
     }
     objects
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fuzzed_input_does_no_harm() {
+        use crate::util::fuzz;
+        let mut samples = fuzz::fixtures(&["gfx90a.so", ".fatbin"]);
+        for sample in &mut samples {
+            sample.splice(..0, ARCHIVE.iter().copied());
+        }
+        fuzz::bytes(&samples, |bytes| read(bytes).is_ok());
+    }
+}

@@ -121,9 +121,9 @@ impl __Loaded {
                 Device::Amd(..) if cluster_size > 1 => {
                     return Err(DriverError::new("AMD's GPUs have no clusters").into());
                 }
-                // SAFETY: as above.
                 Device::Amd(hip, _) => {
-                    unsafe { hip.api.launch(function.handle, stream, &launch, args) }?
+                    // SAFETY: as above.
+                    unsafe { hip.api.launch(function.handle, stream, &launch, args) }?;
                 }
             }
             Ok(())

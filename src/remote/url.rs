@@ -158,4 +158,14 @@ mod tests {
             assert_eq!(url.is_loopback(), is_loopback, "{host}");
         }
     }
+
+    #[test]
+    fn fuzzed_input_does_no_harm() {
+        let from = Url::base("https://h/a/b").unwrap();
+        let samples = ["https://[::1]:444/c?d=e", "//other/c", "../c/d"].map(Vec::from);
+        crate::util::fuzz::text(&samples, |location| {
+            let next = from.follow(location);
+            next.is_some_and(|url| url.file(location).has_origin_of(&url) && !url.host().is_empty())
+        });
+    }
 }

@@ -174,7 +174,7 @@ fn the_device_link_takes_what_others_compiled_as_relocatable() {
     let script = r#"hipcc() { clang++-22 -fgpu-rdc -fPIC -D__AMDGCN_WAVEFRONT_SIZE=32 --offload-arch=gfx1030 --offload-arch=gfx1100 "--rocm-path=$ROCM_PATH" "$@"; }
         hipcc -c archived.hip loose.hip own.hip main.cpp
         mkdir deps && ar crs deps/libthird.a archived.o
-        hipcc --hip-link main.o own.o loose.o -Ldeps -lthird "-Wl,--allow-shlib-undefined,-rpath,$ROCM_PATH/lib" -o plain"#;
+        hipcc --hip-link main.o own.o loose.o -Ldeps -lthird "-Wl,--allow-shlib-undefined,-rpath,$ROCM_PATH/lib" -o ../plain"#;
     succeeds(project.command("sh").args(["-ec", script]));
 
     let build = r#"AmdgpuBuild::new("ops").file("own.hip").arch("gfx1030").arch("gfx1100").output(AmdgpuOutput::StaticLib)
@@ -183,7 +183,8 @@ fn the_device_link_takes_what_others_compiled_as_relocatable() {
     project
         .env("KERNELSMITH_CLANG", "clang-22")
         .make_crate(&[], build, main);
-    for program in [project.path("plain"), project.build_program()] {
+    // HIP 6.3 finds no device code in a program whose path has a blank.
+    for program in [project.home.path().join("plain"), project.build_program()] {
         let gpu = Gpu::new("gfx1100");
         succeeds(&mut gpu.command(&program));
         let dispatches = gpu.take_dispatches();

@@ -242,3 +242,27 @@ fn write_item(lines: &mut Lines, label: &str, item: &Item) {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fuzzed_input_does_no_harm() {
+        let sample = "packed $TREE/i/a.h 3 text\ncopy $TREE/b $TREE/i/a.h\nlink group\nmember archive $SOURCE/a.a\nc define A=$TREE/b";
+        let dirs = Dirs {
+            tree: Path::new("tree"),
+            source: Path::new("source"),
+        };
+        crate::util::fuzz::text(&[sample.into()], |text| {
+            let lines: Vec<Vec<_>> = text.lines().map(|line| line.split(' ').collect()).collect();
+            let Some(contents) = Contents::read(&lines, &dirs) else {
+                return false;
+            };
+            for file in &contents.packed {
+                assert!(fs::without_climbs(&file.path).unwrap().starts_with("tree"));
+            }
+            true
+        });
+    }
+}

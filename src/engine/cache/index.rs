@@ -114,4 +114,18 @@ mod tests {
             assert_eq!(Index::parse(&bytes[..at], "key"), None, "cut at {at}");
         }
     }
+
+    #[test]
+    fn fuzzed_input_does_no_harm() {
+        let mut index = Index::default();
+        index.add(SharedEntry {
+            text: "é\n".into(),
+            blobs: vec![(digest(b""), 0)],
+        });
+        let whole = index.to_text("key");
+        let (header, texts) = whole.split_once('\0').unwrap();
+        crate::util::fuzz::records(&[header.into()], |header| {
+            Index::parse(format!("{header}\0{texts}").as_bytes(), "key").is_some()
+        });
+    }
 }

@@ -135,3 +135,20 @@ fn number(bytes: &[u8], offset: usize, width: usize) -> Option<u64> {
     number[..width].copy_from_slice(bytes.get(offset..offset + width)?);
     Some(u64::from_le_bytes(number))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fuzzed_input_does_no_harm() {
+        use crate::util::fuzz;
+        let dir = tempfile::tempdir().unwrap();
+        let file = dir.path().join("lib.so");
+        // A code object is a shared library too.
+        fuzz::bytes(&fuzz::fixtures(&["gfx90a.so"]), |bytes| {
+            std::fs::write(&file, bytes).unwrap();
+            read(&file).is_some() & read_symbols(&file).is_some()
+        });
+    }
+}

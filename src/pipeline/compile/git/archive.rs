@@ -52,4 +52,10 @@ mod tests {
             assert_eq!(unpack(archive.as_bytes()), None, "{archive}");
         }
     }
+
+    #[test]
+    fn fuzzed_input_does_no_harm() {
+        let sample = b"3 a/b.h\nabc0 c\n5 d/e/f.h\n12345".to_vec();
+        crate::util::fuzz::bytes(&[sample], |bytes| unpack(bytes).is_some());
+    }
 }
