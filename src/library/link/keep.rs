@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use super::dynamic_section;
 use crate::env::BuildEnv;
-use crate::util::{fs, process};
+use crate::util::{fs, text};
 use crate::{Error, Result};
 
 /// Makes that object in `dir`, if any of these shared libraries needs it.
@@ -39,10 +39,12 @@ pub(super) fn object_for(
         rustc.args(["--target", target]);
     }
     rustc.arg(&source).arg("-o").arg(&object);
-    let finished = process::run(&mut rustc)?;
+    let finished = rustc
+        .output()
+        .map_err(Error::io("run", Path::new("rustc")))?;
     if !finished.status.success() {
         let headline = "rustc could not make the object that keeps a shared library in the link";
-        return Err(Error::input(headline).detail(finished.output));
+        return Err(Error::input(headline).detail(text::decode(&finished.stderr)));
     }
     Ok(Some(object))
 }
