@@ -3,7 +3,7 @@
 use std::fmt;
 
 /// Why a module was not loaded, or a kernel not launched.
-pub type Error = crate::launch::LaunchError<DriverError>;
+pub type Error = crate::embedded::launch::LaunchError<DriverError>;
 
 /// There is no driver or no GPU, or a call of the driver's has failed.
 #[derive(Clone)]

@@ -11,7 +11,7 @@ mod launch;
 mod loaded;
 mod variable;
 
-pub use crate::launch::DevicePointer;
+pub use crate::embedded::launch::DevicePointer;
 pub use api::Vendor;
 pub use error::{DriverError, Error};
 pub use launch::{Launch, Stream};

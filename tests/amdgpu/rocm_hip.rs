@@ -179,12 +179,12 @@ fn each_missing_part_is_named_until_a_conda_prefix_has_all() {
     project.env("ROCM_PATH", "").env("CONDA_PREFIX", &prefix);
     let parts = [
         ("HIP's headers", "include", "include"),
+        ("device libraries", "lib/amdgcn", "lib64/amdgcn"),
         (
             "HIP's runtime",
             "lib/libamdhip64.so",
             "lib64/libamdhip64.so",
         ),
-        ("device libraries", "lib/amdgcn", "lib64/amdgcn"),
     ];
     for (what, from, to) in parts {
         let error = compile(&project, &library("scale.hip")).unwrap_err();
